@@ -1,0 +1,132 @@
+"""A rule of thumb as a scikit-learn estimator: the bar that a real model has to clear."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import entr
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+DIRECTIONS = ("below", "above", "is", "is not")
+
+
+class HeuristicClassifier(ClassifierMixin, BaseEstimator):
+    """Flag rows by one column, as in "activity below 3 means churn".
+
+    `direction` is "below" or "above" for numbers (both strict), and "is" or "is not" for a category,
+    which `threshold` then names. Whatever is left unset is learnt: the rule whose two sides have the
+    lowest log loss on the training rows. A missing value is never flagged. Each side of the rule
+    is predicted its own training rate.
+    """
+
+    # What this model's entry in MODEL_TRAINING_DICT gets unless it says otherwise.
+    entry_defaults: ClassVar[dict[str, Any]] = {"preprocessing": None, "baseline": True}
+
+    def __init__(
+        self, column: str | None = None, direction: str | None = None, threshold: float | str | None = None
+    ) -> None:
+        self.column = column
+        self.direction = direction
+        self.threshold = threshold
+
+    def check_features(self, features: pd.DataFrame) -> None:
+        """Raise ValueError if the stated rule cannot apply to this table. Called before any training."""
+        if self.direction not in (None, *DIRECTIONS):
+            raise ValueError(f"direction is {self.direction!r}; use one of {', '.join(DIRECTIONS)}.")
+        if not self._columns(features):
+            names = ", ".join(map(str, features.columns[:30]))
+            raise ValueError(f"column {self.column!r} is not a feature. The features are: {names}.")
+        if not any(True for name in self._columns(features) for _ in self._rules(features[name])):
+            raise ValueError(
+                f"no rule fits column={self.column!r}, direction={self.direction!r} and "
+                f"threshold={self.threshold!r}. Numbers take 'below' or 'above' and a number; "
+                "categories take 'is' or 'is not' and one of the column's categories."
+            )
+
+    def fit(self, X: pd.DataFrame, y: ArrayLike) -> Self:
+        features = pd.DataFrame(X)
+        self.check_features(features)
+        self.classes_, actual = np.unique(y, return_inverse=True)
+        best = (True, np.inf)
+        for name in self._columns(features):
+            for direction, thresholds in self._rules(features[name]):
+                rows = _count_flagged(features[name], direction, thresholds)
+                hits = _count_flagged(features[name][actual == 1], direction, thresholds)
+                loss = _log_loss(hits, rows) + _log_loss(actual.sum() - hits, len(actual) - rows)
+                # A rule should flag the riskier side, so its mirror image comes second.
+                backwards = hits <= rows * actual.mean()
+                pick = np.lexsort((loss, backwards))[0]
+                if (backwards[pick], loss[pick]) < best:
+                    best = (backwards[pick], loss[pick])
+                    self.column_, self.direction_, self.threshold_ = name, direction, thresholds[pick]
+        flagged = self.flag(features)
+        self.rates_ = np.array(
+            [actual[side].mean() if side.any() else actual.mean() for side in (~flagged, flagged)]
+        )
+        return self
+
+    def flag(self, X: pd.DataFrame) -> NDArray[np.bool_]:
+        """Which rows the rule picks."""
+        values = pd.DataFrame(X)[self.column_]
+        if self.direction_ in ("below", "above"):
+            picked = values < self.threshold_ if self.direction_ == "below" else values > self.threshold_
+        else:
+            picked = values.isin([self.threshold_]) == (self.direction_ == "is")
+        return np.asarray(picked & values.notna(), dtype=bool)
+
+    def predict_proba(self, X: pd.DataFrame) -> NDArray[np.float64]:
+        rate = self.rates_[self.flag(X).astype(int)]
+        return np.column_stack([1 - rate, rate])
+
+    def predict(self, X: pd.DataFrame) -> NDArray[Any]:
+        return np.asarray(self.classes_[(self.predict_proba(X)[:, 1] >= 0.5).astype(int)])
+
+    def describe(self) -> str:
+        """The fitted rule in words, for the report."""
+        if self.direction_ in ("below", "above"):
+            return f"{self.column_} is {self.direction_} {self.threshold_:,.10g}"
+        return f"{self.column_} {self.direction_} {self.threshold_}"
+
+    def _columns(self, features: pd.DataFrame) -> list[Any]:
+        names = sorted(features.columns, key=_plain)
+        return [name for name in names if self.column is None or _plain(name) == _plain(self.column)]
+
+    def _rules(self, values: pd.Series) -> Iterator[tuple[str, NDArray[Any]]]:
+        """Each direction that suits this column, with the thresholds to try."""
+        seen = np.asarray(values.dropna().unique())
+        if not pd.api.types.is_numeric_dtype(values):
+            directions = DIRECTIONS[2:]
+            if self.threshold is not None:
+                known = np.asarray(values.astype("category").cat.categories)
+                seen = known[[_plain(level) == _plain(self.threshold) for level in known]]
+        elif isinstance(self.threshold, str):
+            return
+        else:
+            directions = DIRECTIONS[:2]
+            seen = np.sort(seen) if self.threshold is None else np.array([self.threshold])
+        for direction in directions:
+            if len(seen) and self.direction in (None, direction):
+                yield direction, seen
+
+
+def _plain(text: object) -> str:
+    return " ".join(str(text).split()).casefold()
+
+
+def _count_flagged(values: pd.Series, direction: str, thresholds: NDArray[Any]) -> NDArray[Any]:
+    """How many of the values each threshold would flag."""
+    present = values.dropna()
+    if direction == "below":
+        return np.asarray(np.searchsorted(np.sort(present), thresholds, side="left"))
+    if direction == "above":
+        return np.asarray(len(present) - np.searchsorted(np.sort(present), thresholds, side="right"))
+    equal = np.asarray(present.value_counts().reindex(thresholds, fill_value=0))
+    return equal if direction == "is" else len(present) - equal
+
+
+def _log_loss(hits: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
+    """The summed log loss of giving `rows` rows their own rate."""
+    rate = hits / np.maximum(rows, 1)
+    return np.asarray(rows * (entr(rate) + entr(1 - rate)))

@@ -1,0 +1,85 @@
+"""A project folder: where its files are, loading its config.py, and starting a new one."""
+
+import importlib
+import shutil
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError, describe_error, listing
+from .user_code import CONFIG_MODULE, UserCode
+
+ENGINE = Path(__file__).resolve().parent
+# An installed wheel keeps the user's files under starter/; a checkout has them beside the engine.
+STARTER = ENGINE / "starter" if (ENGINE / "starter" / "helpers").is_dir() else ENGINE.parent
+
+
+@dataclass(frozen=True)
+class Config:
+    """What config.py sets, not yet checked."""
+
+    code: UserCode
+    models: Any
+    scorer: Any
+    metrics: Any
+    diagnostics: Any
+
+
+def project_code(folder: Path) -> UserCode:
+    """The folder's own config and helpers or, if it is no project, the starter's."""
+    config = folder / "modeling" / "config.py"
+    return UserCode.read(config, folder) if config.is_file() else UserCode.read(ENGINE / "config.py", STARTER)
+
+
+@contextmanager
+def open_config(code: UserCode) -> Iterator[Config]:
+    """Run config.py. Its functions and classes can be pickled for as long as the context lasts."""
+    with code.importable():
+        try:
+            module = importlib.import_module(CONFIG_MODULE)
+        except Exception as error:
+            raise InputError(_explain(error, code)) from error
+        required = ("MODEL_TRAINING_DICT", "CV_SCORER", "MODEL_EVALUATION_LIST")
+        if absent := [name for name in required if not hasattr(module, name)]:
+            raise InputError(
+                f"{module.__file__} does not set {listing(absent)}. `omnibus init DIR` gives an example."
+            )
+        models, scorer, metrics = (getattr(module, name) for name in required)
+        yield Config(code, models, scorer, metrics, getattr(module, "EXTRA_DIAGNOSTICS", []))
+
+
+def start_project(folder: Path) -> None:
+    """Copy the starter's files into the folder, replacing nothing."""
+    names = ["config/settings.yaml", "data/example_churn.csv"]
+    names += [f"helpers/{name}.py" for name in ("__init__", "custom_scorers", "heuristic")]
+    copies = {name: STARTER / name for name in names} | {
+        "modeling/config.py": ENGINE / "config.py",
+        "train.py": ENGINE / "starter" / "train.py.txt",
+    }
+    if taken := [name for name in copies if (folder / name).exists()]:
+        raise InputError(
+            f"{folder} already holds {listing(taken)}. Choose another folder; nothing was changed."
+        )
+    for name, source in copies.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / name)
+    (folder / "diagnostics").mkdir(exist_ok=True)
+    if not (folder / ".gitignore").exists():
+        (folder / ".gitignore").write_text("/diagnostics/*\n__pycache__/\n", encoding="utf-8")
+
+
+def _explain(error: Exception, code: UserCode) -> str:
+    own = {file.path for file in code.files.values()}
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+    path, line = [(code.files[CONFIG_MODULE].path, 1), *(place for place in places if place[0] in own)][-1]
+    remedy = (
+        "Install that package, or remove the import"
+        if isinstance(error, ModuleNotFoundError)
+        else "Mend that line"
+    )
+    return f"{path}, line {line}: {describe_error(error)}\n{remedy}; --debug shows the traceback."
