@@ -1,0 +1,95 @@
+"""Cut a column into a few named levels, for segments and for comparing two sets of rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from ..stats.arrays import Array, quantile_bins
+from .columns import CATEGORY, DATE
+from .dates import date_text
+
+MISSING_LEVEL, POOLED_LEVEL = "(missing)", "(other)"
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Either the levels that are kept apart, or each bin's top value. Two more bins hold the rest and the gaps."""
+
+    levels: list[str] | None = None
+    tops: list[float] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, values: pd.Series, most: int, fewest_rows: int = 1) -> "Bins":
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            counts = values.value_counts(sort=False)
+            kept = counts[counts >= fewest_rows].nlargest(most).index
+            return cls(levels=[level for level in counts.index if level in kept])
+        present = values.dropna().to_numpy()
+        distinct = np.unique(present)
+        if len(distinct) > most:
+            distinct = pd.Series(present).groupby(quantile_bins(present, most)).max().to_numpy()
+        return cls(tops=distinct[:-1].tolist())
+
+    @property
+    def count(self) -> int:
+        return len(self.tops if self.levels is None else self.levels) + 2
+
+    def assign(self, values: pd.Series) -> Array:
+        if self.levels is None:
+            bins = np.searchsorted(self.tops, values.to_numpy(dtype=float))
+        else:
+            position = pd.Index(self.levels, dtype=object).get_indexer(values.cat.categories)
+            bins = np.append(np.where(position < 0, len(self.levels), position), 0)[values.cat.codes]
+        return np.where(values.isna(), self.count - 1, bins)
+
+    def tally(self, values: pd.Series) -> Array:
+        return np.bincount(self.assign(values), minlength=self.count)
+
+
+def segment(values: pd.Series, kind: str) -> pd.Categorical:
+    """A column's segments: numbers in quantile bins, rare levels pooled, and missing a level of its own."""
+    if kind == CATEGORY:
+        bins = Bins.of(values, most=12, fewest_rows=max(len(values) // 200, 2 if len(values) < 50 else 5))
+        names = [*(bins.levels or []), POOLED_LEVEL]
+    else:
+        bins = Bins.of(values, most=6 if values.nunique() <= 6 else 4)
+        ranges = values.groupby(bins.assign(values)).agg(["min", "max"]).dropna()
+        names = _range_names(ranges, kind) or [POOLED_LEVEL]
+    names.append(MISSING_LEVEL)
+    while len(set(names)) < len(names):
+        names = [name + "*" * names[position + 1 :].count(name) for position, name in enumerate(names)]
+    return pd.Categorical.from_codes(bins.assign(values), names).remove_unused_categories()
+
+
+def segment_columns(
+    values: pd.DataFrame, kinds: Mapping[str, str], chosen: bool
+) -> dict[str, pd.Categorical]:
+    """The segments of these columns. Unless the user chose them, only of those that bin sensibly."""
+    segments = {name: segment(values[name], kind) for name, kind in kinds.items()}
+    return {
+        name: levels
+        for name, levels in segments.items()
+        if chosen or (len(levels.categories) > 1 and (levels == POOLED_LEVEL).mean() < 0.5)
+    }
+
+
+def _range_names(ranges: pd.DataFrame, kind: str) -> list[str]:
+    """Name each bin by its ends, with just enough digits to tell neighbours apart."""
+    names: list[str] = []
+    for digits in (4, 7, 17):
+        ends = [
+            [date_text(end) if kind == DATE else _short(end, digits) for end in pair]
+            for pair in ranges.to_numpy()
+        ]
+        names = [low if low == high else f"{low} to {high}" for low, high in ends]
+        if all(before[1] != after[0] for before, after in pairwise(ends)):
+            break
+    return names
+
+
+def _short(value: float, digits: int) -> str:
+    whole = abs(value) >= 10 ** (digits - 1)
+    return (f"{value:,.0f}" if whole else f"{value:.{digits}g}").replace("-", "−", int(value < 0))

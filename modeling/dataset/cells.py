@@ -1,0 +1,84 @@
+"""A raw column as its distinct values, which is all that typing has to look at."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..stats.arrays import Array
+from .text import fold, tidy
+
+TEXT = pd.StringDtype("pyarrow")
+# Anything that `tidy` would change beyond ASCII padding.
+UNTIDY = r"[^ -~]|  "
+
+
+@dataclass(frozen=True)
+class Cells:
+    """`text[codes[row]]` is a row's tidy text. `number` holds the values that the source stored as numbers."""
+
+    codes: Array
+    text: pd.Series
+    number: Array
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "Cells":
+        if column.dtype == object:
+            # True and 1 would be one value to a hash table, and a list none at all.
+            column = column.map(lambda cell: cell if _is_number(cell) else str(cell), na_action="ignore")
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        values = pd.Series(distinct.astype(object) if isinstance(distinct, pd.CategoricalIndex) else distinct)
+        number = np.full(len(values), np.nan)
+        if values.dtype.kind in "iuf":
+            number = values.to_numpy(dtype=float, na_value=np.nan)
+            text = values.astype(TEXT).str.replace(r"\.0$", "", regex=True)
+        elif values.dtype == object:
+            number = np.array([float(cell) if _is_number(cell) else np.nan for cell in values])
+            text = values.map(_as_text, na_action="ignore").astype(TEXT)
+        else:
+            text = values.astype(TEXT)
+        text = text.fillna("").str.strip()
+        if (untidy := matches(text, UNTIDY, whole=False)).any():
+            text[untidy] = [tidy(cell) for cell in text[untidy]]
+        return cls(codes.astype(np.int32), text, number)
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.codes, minlength=len(self.text))
+
+    def spelt_as(self, spellings: Collection[str]) -> Array:
+        """Which values are one of these folded spellings."""
+        short = (self.text.str.len() <= max(map(len, spellings)) + 3).to_numpy(dtype=bool)
+        found = np.zeros(len(self.text), dtype=bool)
+        found[short] = (
+            self.text[short]
+            .str.lower()
+            .str.replace(r"^(-?\d+)[.,]00?$", r"\1", regex=True)
+            .isin([*spellings])
+        )
+        return found
+
+    def keys(self) -> list[str]:
+        return [fold(value) for value in self.text]
+
+    def first_row(self, chosen: Array) -> int:
+        """The position of the first row that holds one of the chosen values."""
+        return int(chosen[self.codes].argmax())
+
+
+def matches(text: pd.Series, pattern: str, whole: bool = True) -> Array:
+    found = text.str.contains(f"^(?:{pattern})$" if whole else pattern)
+    return np.asarray(found.to_numpy(dtype=bool, na_value=False))
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
+
+
+def _as_text(cell: Any) -> str:
+    return str(cell).removesuffix(".0") if _is_number(cell) else str(cell)

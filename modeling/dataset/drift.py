@@ -1,0 +1,49 @@
+"""Whether new rows look like the training rows, judged from a stored profile of bins."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chi2_contingency
+
+from .bins import Bins
+
+FALSE_ALARM_RATE = 0.001
+SMALLEST_SHIFT = 0.1
+
+
+@dataclass(frozen=True)
+class Profile:
+    bins: Bins
+    counts: list[int]
+    # Rows of one group repeat each other, so each counts for this much of an independent row.
+    weight: float = 1.0
+
+    @classmethod
+    def of(cls, values: pd.Series, weight: float = 1.0) -> "Profile":
+        bins = Bins.of(values, most=10, fewest_rows=len(values) // 100)
+        return cls(bins, bins.tally(values).tolist(), weight)
+
+
+def drifted_columns(profiles: Mapping[str, Profile], values: pd.DataFrame) -> dict[str, float]:
+    """The columns that differ beyond noise, each with the share of its rows that would have to change bin."""
+    shifts = {}
+    for name, profile in profiles.items():
+        counts = np.array([profile.counts, profile.bins.tally(values[name])])
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        shift = float(np.abs(shares[0] - shares[1]).sum() / 2)
+        # Half a row more in every cell keeps one odd row in a small table from counting as proof.
+        filled = counts[:, counts.sum(axis=0) > 0] * profile.weight
+        filled += counts.sum(axis=1, keepdims=True) / counts.sum(axis=1).min() / 2
+        if shift >= SMALLEST_SHIFT and chi2_contingency(filled).pvalue * len(profiles) < FALSE_ALARM_RATE:
+            shifts[name] = shift
+    return dict(sorted(shifts.items(), key=lambda item: -item[1]))
+
+
+def describe_drift(shifts: Mapping[str, float]) -> str:
+    named = [f"{name} ({shift:.0%})" for name, shift in list(shifts.items())[:8]]
+    more = f" and {len(shifts) - len(named)} more" if len(shifts) > len(named) else ""
+    return (
+        f"{', '.join(named)}{more}. The figure is the share of rows that would have to change value to match"
+    )

@@ -1,0 +1,1 @@
+"""Arrays in, numbers out. What is undefined is NaN."""
