@@ -1,0 +1,123 @@
+"""Preprocessing around an estimator, from scikit-learn's parts alone, so that a saved model needs no more."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import KFold
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler, TargetEncoder
+
+from .dataset.text import name_key
+from .stats.arrays import Array
+
+KINDS = ("one_hot", "ordinal")
+# A column with more levels becomes one number: its levels' cross-fitted target rates.
+MOST_LEVELS = 30
+RAREST_LEVEL_ROWS = 5
+
+
+def build_pipeline(estimator: Any, preprocessing: Any, features: pd.DataFrame, seed: int) -> Pipeline:
+    """`preprocessing` is one of KINDS, None or a transformer."""
+    if isinstance(preprocessing, str):
+        preprocessing = build_preprocessing(preprocessing, features, seed)
+    steps = [
+        ("preprocessing", "passthrough" if preprocessing is None else preprocessing),
+        ("model", estimator),
+    ]
+    return clone(Pipeline(steps))
+
+
+def build_preprocessing(kind: str, features: pd.DataFrame, seed: int) -> ColumnTransformer:
+    # In order of name, so that the order of a file's columns changes nothing.
+    names = sorted(features.columns, key=name_key)
+    levels = {
+        name: list(features[name].cat.categories) for name in names if features[name].dtype == "category"
+    }
+    numbers = [name for name in names if name not in levels]
+    many = [name for name in levels if len(levels[name]) > MOST_LEVELS]
+    few = [name for name in levels if name not in many]
+    categories = [levels[name] + [np.nan] * bool(features[name].isna().any()) for name in few]
+    if kind == "one_hot":
+        encoder = OneHotEncoder(
+            categories=categories,
+            handle_unknown="infrequent_if_exist",
+            min_frequency=RAREST_LEVEL_ROWS,
+            sparse_output=False,
+        )
+    else:
+        encoder = OrdinalEncoder(
+            categories=categories,
+            handle_unknown="use_encoded_value",
+            unknown_value=-1,
+            encoded_missing_value=-2,
+        )
+    imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    return ColumnTransformer(
+        [
+            ("numbers", Pipeline([("impute", imputer), ("scale", StandardScaler())]), numbers),
+            ("categories", encoder, few),
+            (
+                "many_categories",
+                Pipeline([("rates", _target_encoder(seed)), ("scale", StandardScaler())]),
+                many,
+            ),
+        ]
+    )
+
+
+def output_sources(preprocessing: ColumnTransformer) -> Array:
+    """The feature that each output column of a fitted, built-in preprocessing comes from."""
+    sources: list[str] = []
+    for part, transformer, names in preprocessing.transformers_:
+        if part == "remainder" or not len(names):
+            continue
+        if isinstance(transformer, OneHotEncoder):
+            for name, levels, rare in zip(
+                names, transformer.categories_, transformer.infrequent_categories_, strict=True
+            ):
+                sources += [name] * (len(levels) if rare is None else len(levels) - len(rare) + 1)
+        else:
+            sources += names
+        if part == "numbers":
+            sources += [names[position] for position in transformer["impute"].indicator_.features_]
+    return np.array(sources, dtype=object)
+
+
+def configured(pipeline: Pipeline, parameters: dict[str, Any], seed: int) -> Pipeline:
+    """A fresh pipeline with these parameters, the run's seed where none is set, and no threads of its own."""
+    fresh = clone(pipeline).set_params(**clone(parameters, safe=False))
+    every = {"": fresh, **fresh.get_params()}
+    for key, value in every.items():
+        owner, _, name = key.rpartition("__")
+        if name == "random_state" and value is None and not isinstance(every[owner], TargetEncoder):
+            every[owner].set_params(random_state=seed)
+        # To scikit-learn None is one job; to LightGBM and XGBoost it is every core.
+        elif name == "n_jobs" and (
+            value is not None or not type(every[owner]).__module__.startswith("sklearn")
+        ):
+            every[owner].set_params(n_jobs=1)
+    return fresh
+
+
+def positive_probability(estimator: Any, features: Any, positive: Any = 1) -> Array:
+    """The probability of the positive class, checked."""
+    classes = list(getattr(estimator, "classes_", [0, 1]))
+    probabilities = np.asarray(estimator.predict_proba(features), dtype=float)
+    scores = (
+        probabilities[:, classes.index(positive)] if positive in classes else np.zeros(len(probabilities))
+    )
+    if not ((scores > -1e-6) & (scores < 1 + 1e-6)).all():
+        raise ValueError("predict_proba returned values that are missing or outside 0 to 1")
+    return np.asarray(np.clip(scores, 0, 1))
+
+
+def _target_encoder(seed: int) -> TargetEncoder:
+    # scikit-learn 1.9 moved the seed from the encoder to its splitter.
+    if inspect.signature(TargetEncoder).parameters["random_state"].default is None:
+        return TargetEncoder(target_type="binary", random_state=seed)
+    return TargetEncoder(target_type="binary", cv=KFold(5, shuffle=True, random_state=seed))

@@ -1,0 +1,91 @@
+"""Which candidate to fit on which fold next, and which has won."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..dataset.split import Fold
+from ..stats.arrays import Array
+
+KEPT_SHARE = 1 / 3
+# A fold's score is too noisy to drop a candidate on until it rests on this many rows of the rarer class.
+EVIDENCE_ROWS = 100
+
+
+def plan_stages(actual: Array, folds: Sequence[Fold], search: str) -> list[list[int]]:
+    """Group the folds into stages, after each of which the trailing candidates are dropped."""
+    if search == "full":
+        return [list(range(len(folds)))]
+    stages: list[list[int]] = [[]]
+    evidence = 0
+    # Last fold first: in a forward split it has the most history, and is most like the test.
+    for number in reversed(range(len(folds))):
+        if evidence >= EVIDENCE_ROWS:
+            stages.append([])
+            evidence = 0
+        stages[-1].append(number)
+        evidence += np.bincount(actual[folds[number].held_out]).min()
+    return stages
+
+
+@dataclass
+class Race:
+    """The scores so far. All else follows from them, so when a leader fails late, the next in line returns."""
+
+    candidates: list[dict[str, Any]]
+    stages: list[list[int]]
+    scores: dict[tuple[int, int], float] = field(default_factory=dict)
+    errors: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def folds(self) -> list[int]:
+        return sorted(fold for stage in self.stages for fold in stage)
+
+    def next_fits(self) -> list[tuple[int, int]]:
+        """The (candidate, fold) pairs to score next; none once the race is over."""
+        running = [candidate for candidate in range(len(self.candidates)) if candidate not in self.errors]
+        seen: list[int] = []
+        for stage in self.stages:
+            seen = self.folds if len(running) == 1 else seen + stage
+            if fits := [(c, fold) for c in running for fold in seen if (c, fold) not in self.scores]:
+                return fits
+            running.sort(key=lambda candidate: (-self._mean(candidate, seen), candidate))
+            running = running[: math.ceil(len(running) * KEPT_SHARE)]
+        return []
+
+    def results(self) -> pd.DataFrame:
+        """A row per candidate, indexed by its number, the winner first. Those that ran longer rank higher."""
+        numbers = range(len(self.candidates))
+        scores = pd.DataFrame(
+            {
+                f"fold_{fold + 1}_score": [self.scores.get((c, fold), np.nan) for c in numbers]
+                for fold in self.folds
+            }
+        )
+        summary = pd.DataFrame(
+            {
+                "mean_score": scores.mean(axis=1).mask(scores.index.isin(list(self.errors))),
+                "std_score": scores.std(axis=1, ddof=0),
+                "folds_run": scores.count(axis=1),
+            }
+        )
+        keys = sorted({key for candidate in self.candidates for key in candidate})
+        parameters = {
+            key: pd.Series([_cell(c.get(key, "")) for c in self.candidates], dtype=object) for key in keys
+        }
+        table = pd.concat([summary, pd.DataFrame(parameters), scores], axis=1)
+        table["error"] = [self.errors.get(candidate, "") for candidate in numbers]
+        table = table.iloc[np.lexsort((-table["mean_score"], -table["folds_run"], table["error"] != ""))]
+        table.insert(0, "rank", range(1, len(table) + 1))
+        return table
+
+    def _mean(self, candidate: int, folds: list[int]) -> float:
+        return float(np.mean([self.scores[candidate, fold] for fold in folds]))
+
+
+def _cell(value: Any) -> Any:
+    return value if isinstance(value, str | int | float | np.number) else " ".join(repr(value).split())
