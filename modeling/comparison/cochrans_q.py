@@ -1,0 +1,50 @@
+"""Cochran's Q tests whether all the models are equally accurate at the fixed cutoff. It does not say which differ."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..diagnostics import drawing
+from ..diagnostics.form import with_finding
+from ..diagnosis import Diagnosis
+from ..phrases import number, p_value
+from ..stats.calibration import reliability
+from ..stats.significance import ALPHA, cochrans_q
+from .mcnemar import GROUPED
+from .pairs import NO_CLASSES, ONE_MODEL
+
+TITLE = "Cochran's Q"
+
+
+def compute(models: Sequence[Diagnosis]) -> pd.DataFrame | str:
+    cases = [model.case for model in models if model.case.predicted is not None]
+    if len(cases) < 2:
+        return ONE_MODEL if len(models) < 2 else NO_CLASSES
+    if cases[0].bootstrap.groups is not None:
+        return GROUPED
+    right = np.array([case.predicted == case.actual for case in cases])
+    q, p = cochrans_q(right)
+    note = "undefined: the models are right and wrong on the same rows" if np.isnan(q) else ""
+    table = pd.DataFrame([{"q": q, "p_value": p, "models": len(cases), "note": note}])
+    one_bin = np.zeros(right.shape[1], dtype=np.int8)
+    accuracy = {
+        case.name: reliability(hits, hits, one_bin).iloc[0][["observed_rate", "low", "high"]].tolist()
+        for case, hits in zip(cases, right, strict=True)
+    }
+    verdict = "differ" if p < ALPHA else "cannot be told apart"
+    finding = f"The models {verdict} in accuracy (Q = {number(q, 1)}, {p_value(p)})"
+    finding = "The models classify every row alike" if note else finding
+    return with_finding(table, finding, accuracy=accuracy, majority=max(cases[0].rate, 1 - cases[0].rate))
+
+
+def draw(table: pd.DataFrame, ax: Axes) -> None:
+    accuracy = table.attrs["accuracy"]
+    value, low, high = zip(*accuracy.values(), strict=True)
+    drawing.row_intervals(ax, value, low, high, [table.attrs["colours"][name] for name in accuracy])
+    drawing.baseline(ax, [table.attrs["majority"]] * 2, [-0.6, len(accuracy)], "Always the majority class")
+    drawing.label_rows(ax, [drawing.short(name) for name in accuracy])
+    ax.set_xlabel("Accuracy, with its 95% interval")
+    ax.locator_params(axis="x", nbins=6)
+    drawing.percent_axes(ax, "x")

@@ -1,0 +1,78 @@
+"""The diagnostics, one to a file, in the order in which a model's page shows them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..errors import InputError, suggest
+from . import (
+    bias_variance,
+    calibration,
+    concordance,
+    confusion_matrix,
+    cutoffs,
+    decision_curve,
+    distribution,
+    gains,
+    importance,
+    ks,
+    lift,
+    metrics,
+    precision_recall,
+    probability_lift,
+    profit,
+    resampling,
+    roc,
+    segments,
+)
+from .form import Diagnostic
+
+BUILT_IN = [
+    Diagnostic.of(module)
+    for module in (
+        metrics,
+        resampling,
+        roc,
+        precision_recall,
+        concordance,
+        ks,
+        distribution,
+        gains,
+        lift,
+        cutoffs,
+        confusion_matrix,
+        profit,
+        decision_curve,
+        calibration,
+        probability_lift,
+        segments,
+        importance,
+        bias_variance,
+    )
+]
+OTHER_FILES = ("predictions", "cv_results", "out_of_fold")
+
+
+def check_diagnostics(extra: Any, skip: Sequence[str], comparisons: Sequence[str] = ()) -> list[Diagnostic]:
+    """The built-in diagnostics and the user's. `skip` may also name `comparisons`."""
+    if not isinstance(extra, list | tuple):
+        raise InputError("EXTRA_DIAGNOSTICS must be a list of modules, such as [my_diagnostic].")
+    diagnostics = list(BUILT_IN)
+    for module in extra:
+        if not all(callable(getattr(module, part, None)) for part in ("compute", "draw")):
+            raise InputError(
+                f"EXTRA_DIAGNOSTICS holds {module!r:.100}, which lacks compute(case) or draw(table, ax). "
+                "Import the module (from helpers import my_diagnostic) and list it without quotes."
+            )
+        own = Diagnostic.of(module)
+        if own.name.casefold() in [*OTHER_FILES, *(other.name.casefold() for other in diagnostics)]:
+            raise InputError(f"The diagnostic name {own.name!r} is already in use. Rename its file.")
+        diagnostics.append(own)
+    names = [*(diagnostic.name for diagnostic in diagnostics), *comparisons]
+    for name in skip:
+        if name == "metrics":
+            raise InputError("evaluation.skip cannot hold 'metrics': the leaderboard is made from it.")
+        if name not in names:
+            raise InputError(
+                f"evaluation.skip names {name!r}, which is no diagnostic. {suggest(name, names)}"
+            )
+    return diagnostics

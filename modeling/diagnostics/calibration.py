@@ -1,0 +1,76 @@
+"""Whether rows scored 30% turn out positive 30% of the time. Points on the diagonal mean that the probabilities can be taken at their word."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..case import NOT_PROBABILITIES, Case
+from ..phrases import number, percent
+from ..stats.arrays import quantile_bins
+from ..stats.calibration import brier_split, calibration_intercept, calibration_slope, reliability
+from . import drawing
+from .form import with_finding
+
+BINS = 10
+
+
+def compute(case: Case) -> pd.DataFrame | str:
+    if not case.probabilities:
+        return NOT_PROBABILITIES
+    actual, scores, groups = case.actual, case.scores, case.bootstrap.groups
+    binnings = {
+        "quantile": quantile_bins(scores, BINS),
+        "uniform": np.searchsorted(np.arange(1, BINS) / BINS, scores, side="left"),
+    }
+    bins = {name: reliability(actual, scores, numbers, groups) for name, numbers in binnings.items()}
+    table = pd.concat(bins, names=["binning", "bin"]).reset_index()
+    slope, intercept = (
+        calibration_slope(actual, scores, groups),
+        calibration_intercept(actual, scores, groups),
+    )
+    for name, estimate in (("slope", slope), ("intercept", intercept)):
+        table[name], table[f"{name}_low"], table[f"{name}_high"] = estimate.value, estimate.low, estimate.high
+    note = "no slope: the scores are constant, or the classes do not overlap" if np.isnan(slope.value) else ""
+    table = table.assign(**brier_split(actual, scores, case.thresholds), note=note)
+    finding = f"It predicts {percent(float(scores.mean()))} on average, and {percent(case.rate)} is observed"
+    finding += "" if note else f"; the slope is {number(slope.value, 2)}, where 1 is ideal"
+    return with_finding(table, finding)
+
+
+def draw(table: pd.DataFrame, ax: Axes) -> None:
+    colour = table.attrs["colour"]
+    quantile, uniform = (table[table["binning"] == name] for name in ("quantile", "uniform"))
+    ax.vlines(uniform["mean_score"], uniform["low"], uniform["high"], color=drawing.GREY, linewidth=1)
+    ax.plot(
+        uniform["mean_score"],
+        uniform["observed_rate"],
+        "s",
+        color=drawing.GREY,
+        mfc="white",
+        ms=5,
+        label="Equal-width bins",
+        clip_on=False,
+    )
+    ax.vlines(
+        quantile["mean_score"], quantile["low"], quantile["high"], color=colour, alpha=0.55, linewidth=2.5
+    )
+    ax.plot(
+        quantile["mean_score"],
+        quantile["observed_rate"],
+        "-o",
+        color=colour,
+        ms=5,
+        label="Equal-count bins, 95% interval",
+        clip_on=False,
+    )
+    frame(table, ax)
+
+
+def frame(table: pd.DataFrame, ax: Axes) -> None:
+    top = min(1.0, 1.08 * max(table["mean_score"].max(), table["high"].max()))
+    drawing.baseline(ax, [0, top], [0, top], "Perfect")
+    outcome = table.attrs["words"].outcome
+    ax.set(
+        xlim=(0, top), ylim=(0, top * 1.02), xlabel=f"Predicted chance of {outcome}", ylabel="Observed rate"
+    )
+    drawing.percent_axes(ax, "xy")

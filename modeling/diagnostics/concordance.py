@@ -1,0 +1,56 @@
+"""Of all pairs of one positive and one negative row, how many the model puts in the right order. Somers' D is right minus wrong."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..case import Case
+from ..phrases import number, percent
+from ..stats.arrays import ratio
+from ..stats.significance import Z_95, auc_influence, variance_of_sum
+from . import drawing
+from .form import with_finding
+
+
+def compute(case: Case) -> pd.DataFrame:
+    concordant, discordant, tied = case.thresholds.pairs()
+    pairs = concordant + discordant + tied
+    somers_d = (concordant - discordant) / pairs
+    reach = (
+        2 * Z_95 * variance_of_sum(auc_influence(case.actual, case.thresholds), case.bootstrap.groups) ** 0.5
+    )
+    row = {
+        "concordant": concordant,
+        "discordant": discordant,
+        "tied": tied,
+        "concordant_share": concordant / pairs,
+        "concordant_ratio": float(ratio(float(concordant), float(discordant))),
+        "somers_d": somers_d,
+        "low": max(somers_d - reach, -1),
+        "high": min(somers_d + reach, 1),
+        "note": "" if discordant else "no ratio: no pair is discordant",
+    }
+    finding = (
+        f"{percent(concordant / pairs)} of pairs are in the right order; Somers' D is {number(somers_d)}"
+    )
+    return with_finding(pd.DataFrame([row]), finding)
+
+
+def draw(table: pd.DataFrame, ax: Axes) -> None:
+    counts = table[["concordant", "tied", "discordant"]].iloc[0].to_numpy()
+    shares = counts / counts.sum()
+    bars = ax.barh(range(3), shares, 0.55, color=[table.attrs["colour"], drawing.GREY, drawing.INK])
+    ax.bar_label(
+        bars,
+        [f"{percent(share)}\n{count:,}" for share, count in zip(shares, counts, strict=True)],
+        padding=5,
+        fontsize=9.5,
+    )
+    chance = (1 - shares[1]) / 2
+    drawing.baseline(ax, [chance, chance], [-0.45, 0.45], "Chance, with as many ties")
+    drawing.label_rows(ax, ["Right order", "Tied", "Wrong order"])
+    ax.set(
+        xlim=(0, 1.3),
+        xticks=[0, 0.25, 0.5, 0.75, 1],
+        xlabel=f"Pairs of one {table.attrs['words'].outcome} and one not",
+    )
+    drawing.percent_axes(ax, "x")

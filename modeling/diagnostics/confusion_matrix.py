@@ -1,0 +1,74 @@
+"""The four outcomes under each cutoff in use. No tuned cutoff was chosen on the rows that it is judged on."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..case import Case
+from ..phrases import number, percent
+from ..rules import CAPACITY, EXPECTED_GAIN, FIXED, Rule
+from ..stats.weighted import Counts
+from . import drawing
+from .form import with_finding
+
+TITLE = "Confusion matrices"
+
+
+def compute(case: Case) -> pd.DataFrame:
+    table = pd.DataFrame([_row(case, rule) for rule in case.rules.values()])
+    last = table.iloc[-1]
+    finding = f"The {drawing.RULE_TITLES[last['rule']].replace('Most p', 'p').replace('Cap', 'cap')} rule "
+    finding += f"catches {last['tp']:,} of {last['tp'] + last['fn']:,} {case.words.positives}, with {last['fp']:,} false alarms"
+    return with_finding(table, finding)
+
+
+def _row(case: Case, rule: Rule) -> dict[str, object]:
+    counts = Counts.of(case.actual, case.acts[rule.name])
+    notes = {
+        "no useful cutoff": rule.cutoff is None,
+        "no precision or lift: no row is flagged": not counts.tp + counts.fp,
+        "the cutoff is on expected gain": rule.ranks_by == EXPECTED_GAIN,
+        "counts are cross-fitted": case.cross_fitted and rule.name not in (FIXED, CAPACITY),
+    }
+    return {
+        "rule": rule.name,
+        "cutoff": np.nan if rule.cutoff is None else rule.cutoff,
+        **{name: int(count) for name, count in vars(counts).items()},
+        **{name: float(getattr(counts, name)()) for name in ("fpr", "fnr", "precision", "lift")},
+        "note": "; ".join(note for note, holds in notes.items() if holds),
+    }
+
+
+def draw(table: pd.DataFrame, ax: Axes) -> None:
+    words = table.attrs["words"]
+    for position, row in enumerate(table.to_dict("records")):
+        left = position * 2.25
+        cells = [
+            ("caught", "tp", 1 - row["fnr"]),
+            ("missed", "fn", row["fnr"]),
+            ("false alarm", "fp", row["fpr"]),
+            ("left alone", "tn", 1 - row["fpr"]),
+        ]
+        drawing.matrix(
+            ax,
+            left,
+            0,
+            [(f"{row[key]:,}\n{name}", share) for name, key, share in cells],
+            table.attrs["colour"],
+            9,
+        )
+        cutoff = "no useful cutoff" if np.isnan(row["cutoff"]) else f"cutoff {number(row['cutoff'])}"
+        ax.text(
+            left + 1,
+            -0.1,
+            f"{drawing.RULE_TITLES[row['rule']]}\n{cutoff}",
+            ha="center",
+            va="bottom",
+            fontweight="bold",
+        )
+        rates = f"FPR {percent(row['fpr'])}, FNR {percent(row['fnr'])}\nlift {number(row['lift'], 2)}"
+        ax.text(left + 1, 2.1, rates, ha="center", va="top", fontsize=9.5, color=drawing.MUTED)
+    ax.set_yticks([0.5, 1.5], [drawing.short(label, 12) for label in (words.positive, words.negative)])
+    ax.set(xlim=(0, 2.25 * len(table) - 0.25), ylim=(2.65, -0.65), ylabel=f"Actual {words.target}")
+    ax.grid(False)
+    drawing.bare(ax)

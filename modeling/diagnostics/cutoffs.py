@@ -1,0 +1,70 @@
+"""What moving the cutoff trades: fewer rows and higher precision to the right, more positives reached to the left."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..case import Case
+from ..phrases import number, percent
+from ..rules import YOUDEN
+from ..stats.bootstrap import percentile_interval
+from ..stats.weighted import Counts
+from . import drawing
+from .form import with_finding
+
+TITLE = "Metrics by cutoff"
+
+
+def compute(case: Case) -> pd.DataFrame:
+    curve, youden = case.curve, case.rules[YOUDEN].cutoff
+    columns = {
+        name: getattr(curve.counts, name)() for name in ("share", "precision", "recall", "f1", "fpr", "fnr")
+    }
+    table = pd.DataFrame({"cutoff": curve.cutoff, **columns, "youden_j": columns["recall"] - columns["fpr"]})
+    for name in ("precision", "recall"):
+        table[f"{name}_low"], table[f"{name}_high"] = percentile_interval(getattr(curve.resampled, name)())
+    table["youden_cutoff"] = np.nan if youden is None else youden
+    finding = "There is no useful cutoff: none beats picking at random"
+    if youden is not None:
+        counts = Counts.of(case.actual, case.acts[YOUDEN])
+        finding = (
+            f"The Youden cutoff of {number(youden)} flags {percent(float(counts.share()))} of {case.words.rows} "
+            f"and reaches {percent(float(counts.recall()))} of {case.words.positives}"
+        )
+    return with_finding(table[1:][::-1], finding)
+
+
+def draw(table: pd.DataFrame, ax: Axes) -> None:
+    colour = table.attrs["colour"]
+    marker = "o" if len(table) <= 10 else ""
+    for column, label, line_colour, style in (
+        ("recall", "Recall (1 − FNR)", colour, "-"),
+        ("precision", "Precision", drawing.INK, "-"),
+        ("f1", "F1", colour, ":"),
+        ("share", "Share flagged", drawing.GREY, "-"),
+        ("fpr", "FPR", drawing.GREY, "--"),
+    ):
+        ax.plot(
+            table["cutoff"],
+            table[column],
+            linestyle=style,
+            marker=marker,
+            color=line_colour,
+            drawstyle="steps-pre",
+            lw=1.7,
+            label=label,
+        )
+        if f"{column}_low" in table:
+            drawing.band(
+                ax,
+                table["cutoff"],
+                table[f"{column}_low"],
+                table[f"{column}_high"],
+                line_colour,
+                step=True,
+                label="",
+            )
+    if not np.isnan(youden := table["youden_cutoff"].iloc[0]):
+        ax.axvline(youden, color=drawing.MUTED, linewidth=1.2, linestyle="-.", label="Youden cutoff")
+    ax.set(ylim=(0, 1.03), xlabel=f"Cutoff on the score for {table.attrs['words'].outcome}")
+    drawing.percent_axes(ax, "y")

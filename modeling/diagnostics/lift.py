@@ -1,0 +1,33 @@
+"""How many times more positives the top share holds than a random pick of its size. It falls to 1 at everybody."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..case import Case
+from ..phrases import number
+from . import drawing
+from .form import with_finding
+from .points import gains_table
+
+
+def compute(case: Case) -> pd.DataFrame:
+    table = gains_table(case)
+    table[["low", "high"]] = table[["low", "high"]].div(table["share"], axis=0)
+    finding = f"The top 10% hold {number(table['lift'][9], 1)} times as many {case.words.positives} as chance"
+    return with_finding(table.drop(columns="gain"), finding)
+
+
+def draw(table: pd.DataFrame, ax: Axes) -> None:
+    drawing.curve(ax, table, "share", "lift")
+    frame(table, ax)
+
+
+def frame(table: pd.DataFrame, ax: Axes) -> None:
+    drawing.baseline(ax, [0, 1], [1, 1], "Chance")
+    ax.set(
+        xlim=(0, 1),
+        ylim=(0, max(ax.get_ylim()[1], 2)),
+        xlabel=f"Top share of {table.attrs['words'].rows}",
+        ylabel="Lift (times chance)",
+    )
+    drawing.percent_axes(ax, "x")

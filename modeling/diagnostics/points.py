@@ -1,0 +1,46 @@
+"""Points and bands on a case's curves, which several diagnostics share."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from ..case import Case
+from ..phrases import number
+from ..rules import EXPECTED_GAIN
+from ..stats.arrays import Array
+from ..stats.bootstrap import percentile_interval
+from ..stats.weighted import Counts
+from .drawing import RULE_TITLES
+
+Quantity = Callable[[Counts], Array]
+SHARES = np.arange(1, 101) / 100
+
+
+def rule_points(case: Case, x: Quantity, y: Quantity) -> list[tuple[str, str, float, float]]:
+    """Where each cutoff in use falls on a curve."""
+    points = []
+    for name, rule in case.rules.items():
+        if rule.cutoff is not None:
+            counts = Counts.of(case.actual, case.acts[name])
+            cutoff = "" if rule.ranks_by == EXPECTED_GAIN else f" ({number(rule.cutoff, 2)})"
+            points.append((name, RULE_TITLES[name] + cutoff, float(x(counts)), float(y(counts))))
+    return points
+
+
+def band_at(case: Case, x: Quantity, y: Quantity, at: Array) -> tuple[Array, Array]:
+    """The interval of y where x takes the given values."""
+    resampled = case.curve.resampled
+    return percentile_interval(
+        np.array([np.interp(at, xs, ys) for xs, ys in zip(x(resampled), y(resampled), strict=True)])
+    )
+
+
+def gains_table(case: Case) -> pd.DataFrame:
+    """Gain and lift in steps of 1%, with the gain's interval."""
+    gain = case.thresholds.gain_at(SHARES)
+    low, high = band_at(case, Counts.share, Counts.recall, SHARES)
+    counts = {"rows": SHARES * len(case.actual), "positives": gain * case.thresholds.positives}
+    return pd.DataFrame(
+        {"share": SHARES, "gain": gain, "lift": gain / SHARES, "low": low, "high": high, **counts}
+    )

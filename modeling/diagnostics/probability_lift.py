@@ -1,0 +1,41 @@
+"""In ten bins of the score, the error of giving every row the overall rate over the model's own error. Above 1, the model's probabilities are the closer."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..case import NOT_PROBABILITIES, Case
+from ..phrases import number
+from ..stats.arrays import quantile_bins, ratio
+from ..stats.calibration import reliability
+from . import drawing
+from .form import with_finding
+
+
+def compute(case: Case) -> pd.DataFrame | str:
+    if not case.probabilities:
+        return NOT_PROBABILITIES
+    table = reliability(case.actual, case.scores, quantile_bins(case.scores, 10), case.bootstrap.groups)
+    if len(table) < 2:
+        return "every row has the same score, so there is only one bin"
+    overall_error = table["rows"] @ (case.rate - table["observed_rate"]).abs()
+    model_error = table["rows"] @ (table["mean_score"] - table["observed_rate"]).abs()
+    lift = float(ratio(overall_error, round(model_error, 9) and model_error))
+    note = "no lift: every bin's mean score equals its rate" if np.isnan(lift) else ""
+    table = table.assign(overall_rate=case.rate, probability_lift=lift, note=note)
+    table.insert(0, "bin", range(1, len(table) + 1))
+    finding = f"Giving everyone the overall rate would err {number(lift, 1)} times as much as the model"
+    return with_finding(table, "Every bin's mean score equals its observed rate" if note else finding)
+
+
+def draw(table: pd.DataFrame, ax: Axes) -> None:
+    bins = table["bin"]
+    ax.bar(bins, table["observed_rate"], 0.7, color=drawing.GREY, alpha=0.5, label="Observed, 95% interval")
+    ax.vlines(bins, table["low"], table["high"], color=drawing.MUTED, linewidth=1.2)
+    ax.plot(bins, table["mean_score"], "o", color=table.attrs["colour"], label="Predicted", clip_on=False)
+    drawing.baseline(ax, [0.5, len(bins) + 0.5], table["overall_rate"].iloc[[0, 0]], "Overall rate")
+    ax.set(
+        xticks=bins, xlabel="Bin of the score, lowest first", ylabel=f"Rate of {table.attrs['words'].outcome}"
+    )
+    ax.grid(False, axis="x")
+    drawing.percent_axes(ax, "y")

@@ -1,0 +1,48 @@
+"""Positives caught against false alarms, at every cutoff. The further the curve bows above the diagonal, the better the ranking."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..case import Case
+from ..phrases import capitalised, number
+from ..stats.weighted import Counts
+from . import drawing
+from .form import with_finding
+from .points import band_at, rule_points
+
+TITLE = "ROC curve"
+
+
+def compute(case: Case) -> pd.DataFrame:
+    counts, auc = case.curve.counts, case.thresholds.auc()
+    low, high = band_at(case, Counts.fpr, Counts.recall, counts.fpr())
+    table = pd.DataFrame(
+        {
+            "cutoff": case.curve.cutoff,
+            "fpr": counts.fpr(),
+            "tpr": counts.recall(),
+            "low": low,
+            "high": high,
+            "auc": auc,
+        }
+    )
+    finding = f"The area under the ROC curve is {number(auc)}, where chance gives 0.5"
+    return with_finding(table, finding, marks=rule_points(case, Counts.fpr, Counts.recall))
+
+
+def draw(table: pd.DataFrame, ax: Axes) -> None:
+    drawing.curve(ax, table, "fpr", "tpr")
+    frame(table, ax)
+    drawing.rule_marks(ax, table.attrs["marks"])
+
+
+def frame(table: pd.DataFrame, ax: Axes) -> None:
+    words = table.attrs["words"]
+    drawing.baseline(ax, [0, 1], [0, 1], "Chance")
+    ax.set(
+        xlim=(0, 1),
+        ylim=(0, 1.02),
+        xlabel=f"{capitalised(words.negatives)} flagged (FPR)",
+        ylabel=f"{capitalised(words.positives)} flagged (TPR)",
+    )
+    drawing.percent_axes(ax, "xy")
