@@ -1,0 +1,139 @@
+"""Checks of the data, which need no model."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from ..dataset.bins import Bins
+from ..dataset.drift import Profile, describe_drift, drifted_columns
+from ..dataset.load import Dataset
+from ..phrases import Words, number, percent
+from ..stats.arrays import Array
+from ..stats.thresholds import Thresholds
+from .finding import Finding
+
+LEAK_AUC = 0.97
+LEAK_PURITY, LEAK_REACH = 0.99, 0.3
+FEWEST_ROWS_FOR_LEAK = 10
+MOST_ROWS_FOR_LEAK = 50_000
+FEW_POSITIVES, VERY_FEW_POSITIVES = 50, 20
+
+
+def check_data(dataset: Dataset, words: Words, by_time: bool) -> list[Finding]:
+    findings = [
+        *leakage(dataset, words),
+        *overlap(dataset, by_time),
+        *few_positives(dataset.test.actual, words, dataset.schema.groups(dataset.test)),
+        *drift(dataset.schema.profiles, dataset.test.values, "test rows"),
+    ]
+    return sorted(findings, key=lambda finding: finding.order)
+
+
+def leakage(dataset: Dataset, words: Words) -> Iterator[Finding]:
+    rows = np.random.default_rng(0).permutation(len(dataset.train))[:MOST_ROWS_FOR_LEAK]
+    actual = dataset.train.actual[rows]
+    if np.bincount(actual, minlength=2).min() < FEWEST_ROWS_FOR_LEAK:
+        return
+    for column in dataset.schema.features:
+        if evidence := _gives_away(dataset.train.values[column.name].iloc[rows], actual, words):
+            remedy = "If it is known only after the outcome, list it in data.drop. It was kept."
+            yield Finding(
+                "leakage",
+                f"The column {column.name!r} nearly gives the target away: {evidence}.",
+                remedy,
+                serious=True,
+            )
+
+
+def _gives_away(values: pd.Series, actual: Array, words: Words) -> str:
+    if (auc := _either_way_auc(actual, values.isna().to_numpy(dtype=float))) >= LEAK_AUC:
+        return f"its being missing alone has an AUC of {number(auc)}"
+    if values.dtype != "category":
+        if (auc := _either_way_auc(actual, values.fillna(values.median()).fillna(0).to_numpy())) >= LEAK_AUC:
+            return f"its value alone has an AUC of {number(auc)}"
+    bins = Bins.of(values, most=len(values) if values.dtype == "category" else 32)
+    level = bins.assign(values)
+    # Each half is scored by the other half's rates, or a column of many levels would always seem to leak.
+    rates, half = np.empty(len(actual)), np.arange(len(actual)) % 2 == 0
+    for side in (half, ~half):
+        hits, rows = (
+            np.bincount(level[~side], actual[~side], bins.count),
+            np.bincount(level[~side], minlength=bins.count),
+        )
+        rates[side] = ((hits + actual.mean()) / (rows + 1))[level[side]]
+    if (auc := Thresholds.of(actual, rates).auc()) >= LEAK_AUC:
+        return f"its levels alone have an AUC of {number(auc)}"
+    # A column filled in for only some of the positives has a modest AUC, but levels that are pure.
+    rarer = actual == (actual.mean() <= 0.5)
+    level = np.append(level, np.where(values.isna(), bins.count - 1, bins.count))
+    hits, rows = np.bincount(level, np.tile(rarer, 2)), np.bincount(level)
+    pure = (hits >= LEAK_PURITY * rows) & (rows >= 2 * FEWEST_ROWS_FOR_LEAK)
+    reach = max(hits[:-1][pure[:-1]].sum(), hits[-1] * pure[-1]) / rarer.sum()
+    if reach >= LEAK_REACH and rarer.mean() < 0.4:
+        whom = words.positives if actual.mean() <= 0.5 else words.negatives
+        return f"{percent(reach)} of {whom} have values that almost no one else has"
+    return ""
+
+
+def _either_way_auc(actual: Array, scores: Array) -> float:
+    return 0.5 + abs(Thresholds.of(actual, scores).auc() - 0.5)
+
+
+def overlap(dataset: Dataset, by_time: bool) -> Iterator[Finding]:
+    train, test, schema = dataset.train, dataset.test, dataset.schema
+    keys = {schema.id: (train.ids, test.ids)}
+    if schema.group in test.values:
+        keys[schema.group] = train.values[schema.group], test.values[schema.group]
+    for name, (known, new) in keys.items():
+        if known is None or new is None:
+            continue
+        known, new = (ids.dropna().astype(str) for ids in (known, new))
+        if shared := int((new.isin(known.unique()) & (new != "")).sum()):
+            remedy = "Set split.group to that column, or take them out of one file, unless you will score the same ones again."
+            evidence = (
+                f"{shared:,} of {len(test):,} test rows have a {name} that is also among the training rows."
+            )
+            yield Finding("overlap", evidence, remedy, serious=not by_time and shared >= 0.01 * len(test))
+            return
+    names = [column.name for column in schema.features]
+    known = _row_hashes(train.values[names])
+    copies = int(np.isin(_row_hashes(test.values[names]), known).sum())
+    # With few distinct values, rows repeat by chance. Shuffling each column on its own shows how often.
+    rng = np.random.default_rng(0)
+    shuffled = pd.DataFrame(
+        {name: test.values[name].array.take(rng.permutation(len(test))) for name in names}
+    )
+    by_chance = int(np.isin(_row_hashes(shuffled), known).sum())
+    if copies >= max(0.02 * len(test), 3 * by_chance + 3):
+        evidence = f"{copies:,} of {len(test):,} test rows equal a training row in every feature; chance would give about {by_chance:,}."
+        remedy = "If they are copies, remove them, since a model scores them from memory."
+        yield Finding("overlap", evidence, remedy, serious=copies >= 0.05 * len(test))
+
+
+def _row_hashes(values: pd.DataFrame) -> Array:
+    return np.asarray(pd.util.hash_pandas_object(values, index=False))
+
+
+def few_positives(actual: Array, words: Words, groups: Array | None) -> Iterator[Finding]:
+    counts = [
+        int((actual == value).sum()) if groups is None else len(np.unique(groups[actual == value]))
+        for value in (0, 1)
+    ]
+    if min(counts) < FEW_POSITIVES:
+        whom = words.positives if counts[1] <= counts[0] else words.negatives
+        evidence = f"The test rows hold only {min(counts)} {'' if groups is None else 'groups of '}{whom}, so the intervals are wide and may still be too narrow."
+        yield Finding(
+            "few_positives",
+            evidence,
+            "Add rows, or raise split.test_share.",
+            serious=min(counts) < VERY_FEW_POSITIVES,
+        )
+
+
+def drift(profiles: Mapping[str, Profile], values: pd.DataFrame, what: str) -> Iterator[Finding]:
+    if shifts := drifted_columns(profiles, values):
+        remedy = "Check that they were recorded the same way; if the change is real, train on newer rows."
+        yield Finding(
+            "drift", f"The {what} differ from the training rows in {describe_drift(shifts)}.", remedy
+        )

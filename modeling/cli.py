@@ -1,0 +1,241 @@
+"""The commands. The engine is imported only once the settings have passed, since that takes seconds."""
+
+import io
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import __version__
+from .errors import InputError
+
+EXIT_PARTIAL, EXIT_BAD_INPUT, EXIT_INTERRUPTED = 1, 2, 130
+APP_OPTIONS: dict[str, Any] = {
+    "add_completion": False,
+    "pretty_exceptions_enable": False,
+    "rich_markup_mode": None,
+    "context_settings": {"help_option_names": ["-h", "--help"]},
+}
+app = typer.Typer(no_args_is_help=True, **APP_OPTIONS)
+
+
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False)
+
+
+Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV, Parquet or Excel file.")]
+Target = Annotated[str | None, _option("--target", "COLUMN", "The column to predict.")]
+Positive = Annotated[str | None, _option("--positive", "LABEL", "The label that counts as positive.")]
+SettingsFile = Annotated[Path | None, _option("--settings", "FILE", "A settings file.")]
+Assignments = Annotated[
+    list[str] | None, _option("--set", "KEY=VALUE", "Any setting, such as split.folds=3. Repeats.")
+]
+Output = Annotated[
+    Path | None, _option("--output", "DIR", "The run folder. Default: diagnostics/<timestamp>.")
+]
+Jobs = Annotated[int | None, _option("--jobs", "N", "Worker processes. Default: one per core.")]
+Debug = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"omnibus {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def omnibus(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train and evaluate binary classifiers from one config, and end in a decision."""
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")], debug: Debug = False) -> None:
+    """Start a project: settings, config, helpers and an example table."""
+    with _plain_errors(debug):
+        from .project import start_project
+
+        start_project(folder)
+        typer.echo(
+            f"Started a project in {folder}. In there, run `omnibus train`, then edit config/settings.yaml."
+        )
+
+
+@app.command()
+def train(
+    context: typer.Context,
+    table: Annotated[
+        Path | None, typer.Argument(metavar="[TABLE]", help="Default: the study in config/settings.yaml.")
+    ] = None,
+    target: Target = None,
+    positive: Positive = None,
+    models: Annotated[str | None, _option("--models", "A,B", "Train only these.")] = None,
+    settings: SettingsFile = None,
+    assignments: Assignments = None,
+    output: Output = None,
+    jobs: Jobs = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Reuse nothing from the cache.")] = False,
+    debug: Debug = False,
+) -> None:
+    """Train, diagnose and compare the models in modeling/config.py."""
+    with _plain_errors(debug):
+        from .settings import gather_settings, parse_assignments, resolve_settings
+
+        project = context.obj or Path()
+        flags = {"data.path": table, "data.target": target, "data.positive": positive, "jobs": jobs}
+        given = parse_assignments(assignments or [])
+        resolved = resolve_settings(
+            *gather_settings(settings, project, flags, project_file=table is None), given
+        )
+
+        from .journal import Journal
+        from .run import run_training
+
+        _finish(
+            run_training(
+                None,
+                resolved,
+                project,
+                Journal(verbose=True),
+                models=_names(models),
+                output=output,
+                fresh=fresh,
+            )
+        )
+
+
+@app.command()
+def predict(
+    table: Table,
+    output: Annotated[Path, _option("--output", "FILE", "The .csv or .parquet file to write.")],
+    run: Annotated[
+        Path | None, _option("--run", "DIR", "A run folder that you trust. Default: the newest.")
+    ] = None,
+    model: Annotated[str | None, _option("--model", "NAME", "Default: the recommended model.")] = None,
+    top: Annotated[
+        int | None, _option("--top", "N", "Act on the top N rows, in place of the run's decision.")
+    ] = None,
+    assignments: Assignments = None,
+    debug: Debug = False,
+) -> None:
+    """Rank new rows with a stored run, and mark whom to act on."""
+    with _plain_errors(debug):
+        from .journal import Journal
+        from .predict import check_output, predict_rows, write_scores
+        from .settings import parse_assignments
+        from .stored import StoredRun
+
+        journal = Journal(verbose=True)
+        stored = StoredRun.open(run) if run else StoredRun.newest(Path("diagnostics"))
+        check_output(output, table, stored)
+        with journal.catching_warnings():
+            scored, notes = predict_rows(stored, table, model, top, parse_assignments(assignments or []))
+        write_scores(scored, output)
+        for note in [*notes, *journal.warnings]:
+            journal.say(note, "yellow")
+        journal.say(
+            f"Scored {len(scored):,} rows with {stored.model_name(model)} from {stored.folder.name}, "
+            f"and marked {int(scored['act'].to_numpy().sum()):,} to act on: {output}"
+        )
+
+
+@app.command()
+def evaluate(
+    table: Table,
+    target: Target = None,
+    scores: Annotated[str | None, _option("--scores", "A,B", "Columns of predictions made anywhere.")] = None,
+    run: Annotated[
+        Path | None, _option("--run", "DIR", "A run folder that you trust, to check on these rows.")
+    ] = None,
+    positive: Positive = None,
+    settings: SettingsFile = None,
+    assignments: Assignments = None,
+    output: Output = None,
+    jobs: Jobs = None,
+    debug: Debug = False,
+) -> None:
+    """Diagnose predictions made anywhere, or a stored run on newer rows."""
+    with _plain_errors(debug):
+        from .settings import gather_settings, parse_assignments, resolve_settings
+
+        if bool(_names(scores)) == bool(run):
+            raise InputError(
+                "Pass either --target COLUMN --scores A,B for predictions in the table, or --run DIR."
+            )
+        flags = {"data.target": target, "data.positive": positive, "jobs": jobs}
+        layers = [*gather_settings(settings, Path(), flags), parse_assignments(assignments or [])]
+        resolved = resolve_settings(*layers)
+
+        from .journal import Journal
+        from .later import check_later
+        from .report.folder import refuse_used_folder
+        from .scores import study_scores
+        from .stored import StoredRun
+
+        refuse_used_folder(output)
+        if run:
+            _finish(check_later(StoredRun.open(run), table, Path(), Journal(verbose=True), output, *layers))
+        else:
+            _finish(
+                study_scores(table, _names(scores) or [], resolved, Path(), Journal(verbose=True)).write(
+                    output
+                )
+            )
+
+
+def main() -> None:
+    _prepare_process()
+    app(prog_name="omnibus")
+
+
+def train_project(project: Path) -> None:
+    """What a project's train.py runs: the train command, on that project."""
+    _prepare_process()
+    only_train = typer.Typer(**APP_OPTIONS)
+    only_train.command()(train)
+    only_train(obj=project)
+
+
+def _prepare_process() -> None:
+    # Stop as cleanly for a scheduler's SIGTERM as for Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+
+
+def _names(listed: str | None) -> list[str] | None:
+    return [name.strip() for name in listed.split(",") if name.strip()] if listed else None
+
+
+def _finish(result: Any) -> None:
+    if result.summary["status"] != "complete":
+        raise typer.Exit(EXIT_PARTIAL)
+
+
+@contextmanager
+def _plain_errors(debug: bool) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError, KeyboardInterrupt) as error:
+        if debug:
+            sys.excepthook(type(error), error, error.__traceback__)
+        if isinstance(error, InputError):
+            message, code = f"Error: {error}", EXIT_BAD_INPUT
+        elif isinstance(error, OSError):
+            message = f"Error: the work could not be finished: {error}\nMend that and run the same command: finished fits are reused."
+            code = EXIT_PARTIAL
+        else:
+            message, code = (
+                "Stopped. Run the same command to go on: finished fits are reused.",
+                EXIT_INTERRUPTED,
+            )
+        typer.echo(message, err=True)
+        raise typer.Exit(code) from None

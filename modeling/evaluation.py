@@ -1,0 +1,126 @@
+"""Evaluate one fitted scikit-learn classifier: its predictions, its metrics, or its whole folder of diagnostics."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .case import Case
+from .dataset.split import make_folds
+from .diagnostics import metrics as metrics_diagnostic
+from .errors import InputError
+from .foreign import Foreign, labelled_rows
+from .journal import Journal
+from .judging import Contender, TrainingRows, judge_models, make_trial
+from .model import search_grids
+from .pipeline import positive_probability
+from .pool import Failure, Pool
+from .project import open_config, project_code
+from .publishing import check_config
+from .report.folder import refuse_used_folder, write_model_folder
+from .report.tables import prediction_table
+from .rules import DEFAULT_CUTOFF, Payoffs
+from .scoring import check_metrics
+from .settings import resolve_settings
+from .training.entries import check_entry
+from .training.fits import Plan
+
+__all__ = ["produce_predictions", "run_evaluation_metrics", "run_omnibus_model_evaluation"]
+
+
+def produce_predictions(
+    estimator: Any, features: Any, target: Any, *, positive: Any = None, cutoff: float = DEFAULT_CUTOFF
+) -> pd.DataFrame:
+    """Each row's `actual` class (1 is the positive label), `0_prob`, `1_prob` and `predicted_class`."""
+    schema, rows, table = labelled_rows(
+        features, target, resolve_settings({"data.positive": positive, "data.segments": []})
+    )
+    scores = positive_probability(Foreign.around(estimator, schema.labels, features), table)
+    return prediction_table(rows.actual, scores, (scores >= cutoff).astype(int), rows.position)
+
+
+def run_evaluation_metrics(
+    predictions: pd.DataFrame, metrics: Sequence[Any] | None = None, *, resamples: int = 1000, seed: int = 0
+) -> pd.DataFrame:
+    """Each metric of `produce_predictions`' table, with its interval. By default, MODEL_EVALUATION_LIST's."""
+    scores, flagged = (
+        predictions["1_prob"].to_numpy(dtype=float),
+        predictions["predicted_class"].to_numpy() == 1,
+    )
+    cutoff = scores[flagged].min() if flagged.any() else max(np.nextafter(scores.max(), 2), DEFAULT_CUTOFF)
+    if not np.array_equal(scores >= cutoff, flagged):
+        raise InputError(
+            "predicted_class must be 1 for the rows whose 1_prob reaches some cutoff, and 0 for the rest."
+        )
+    settings = resolve_settings(
+        {"data.positive": 1, "decision.cutoff": cutoff, "evaluation.resamples": resamples, "seed": seed}
+    )
+    schema, rows, _ = labelled_rows(predictions[[]], predictions["actual"], settings)
+    with open_config(project_code(Path())) as config:
+        checked = check_metrics(config.metrics if metrics is None else list(metrics))
+        return metrics_diagnostic.compute(
+            Case.of(make_trial(schema, rows, settings, checked, checked[0]), "model", scores)
+        )
+
+
+def run_omnibus_model_evaluation(
+    estimator: Any,
+    features: Any,
+    target: Any,
+    folder: str | Path,
+    *,
+    positive: Any = None,
+    training: tuple[Any, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    project: str | Path = ".",
+) -> dict[str, str]:
+    """Fill `folder` with every diagnostic of a fitted classifier on test rows. Return each one's status.
+
+    With `training` features and target, clones are cross-validated to choose the cutoffs, and refitted
+    for the bias-variance split. Without, cutoffs are judged by cross-fitting. `estimator` is never changed.
+    """
+    folder, journal = Path(folder), Journal()
+    refuse_used_folder(folder)
+    resolved = resolve_settings(settings or {}, {} if positive is None else {"data.positive": positive})
+    schema, rows, table = labelled_rows(features, target, resolved)
+    model = Foreign.around(estimator, schema.labels, features)
+    with (
+        open_config(project_code(Path(project))) as config,
+        Pool(journal, resolved.jobs, resolved.seed, config.code) as pool,
+    ):
+        scorer, metrics, diagnostics = check_config(config, resolved)
+        trial = replace(make_trial(schema, rows, resolved, metrics, scorer.metric), features=table)
+        contender, training_rows = Contender(folder.name, model), None
+        if training:
+            same_positive = resolve_settings(
+                settings or {}, {"data.positive": schema.labels.positive, "data.segments": []}
+            )
+            past_schema, past, past_table = labelled_rows(*training, same_positive)
+            groups, payoffs = (
+                past_schema.groups(past),
+                Payoffs.of(resolved.decision.payoff, past_schema.payoff_values(past)),
+            )
+            folds = make_folds(past.actual, resolved.split.folds, resolved.seed, groups=groups)
+            entry = check_entry(
+                folder.name, {"model": model, "preprocessing": None}, past_table, resolved.seed
+            )
+            search = search_grids(
+                [Plan.of(entry, scorer, resolved.seed)], past_table, past.actual, folds, "full", pool
+            )[folder.name]
+            if isinstance(search, Failure):
+                raise InputError(f"The estimator cannot be fitted on the training rows: {search.reason}")
+            contender, training_rows = (
+                replace(contender, search=search),
+                TrainingRows(past_table, past.actual, folds, groups, payoffs),
+            )
+        columns = {str(name): [name] for name in table.columns}
+        diagnoses, failed = judge_models(
+            [contender], trial, scorer, columns, training_rows, diagnostics, pool
+        )
+        if failed:
+            raise InputError(f"The estimator failed: {failed[folder.name]}")
+        written = write_model_folder(diagnoses[0], diagnostics, folder, pool)
+    return {name: outcome.status for name, outcome in written.outcomes.items()}

@@ -1,0 +1,188 @@
+"""The one style and frame of every figure.
+
+Margins are set from a few text measurements: matplotlib's layout engines would double the drawing time.
+"""
+
+import io
+import math
+import textwrap
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.image import imread
+from matplotlib.text import Text
+from PIL import Image
+
+from ..diagnostics.drawing import GREY, INK, MODEL_COLOURS, MUTED, short
+from ..diagnostics.form import Diagnostic
+
+WIDTH, HEIGHT, DPI = 7.2, 4.6, 160
+EDGE = 0.22
+TITLE_SIZE, LEGEND_SIZE = 12.5, 9.5
+# Used where installed, for scripts that matplotlib's own font lacks.
+FALLBACK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Hiragino Sans", "Arial Unicode MS")
+
+
+@cache
+def _style() -> dict[Any, Any]:
+    installed = {font.name for font in fontManager.ttflist}
+    defaults = {
+        key: value
+        for key, value in matplotlib.rcParamsDefault.items()
+        if key not in ("backend", "interactive")
+    }
+    return defaults | {
+        "font.family": ["DejaVu Sans", *(name for name in FALLBACK_FONTS if name in installed)],
+        "font.size": 10.5,
+        "text.color": INK,
+        "axes.edgecolor": GREY,
+        "axes.labelcolor": MUTED,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.spines.left": False,
+        "axes.grid": True,
+        "axes.axisbelow": True,
+        "axes.formatter.useoffset": False,
+        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=MODEL_COLOURS),
+        "grid.color": "#e6e9ed",
+        "lines.linewidth": 2,
+        "xtick.labelcolor": MUTED,
+        "ytick.labelcolor": MUTED,
+        "xtick.labelsize": 10,
+        "ytick.labelsize": 10,
+        "xtick.bottom": False,
+        "ytick.left": False,
+    }
+
+
+class NotebookFigure(Figure):
+    """A figure that a notebook shows although pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=100)
+        return png.getvalue()
+
+
+def stored_figure(path: Path) -> Figure:
+    pixels = imread(path)
+    figure = NotebookFigure((pixels.shape[1] / DPI, pixels.shape[0] / DPI), DPI)
+    figure.add_axes((0, 0, 1, 1), frameon=False, xticks=[], yticks=[]).imshow(pixels)
+    return figure
+
+
+def make_figure(diagnostic: Diagnostic, table: pd.DataFrame) -> Figure:
+    with matplotlib.rc_context(_style()):
+        return _figure(diagnostic, table)
+
+
+def make_png(diagnostic: Diagnostic, table: pd.DataFrame) -> bytes:
+    with matplotlib.rc_context(_style()):
+        canvas: Any = _figure(diagnostic, table).canvas
+        canvas.draw()
+    png = io.BytesIO()
+    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba(), "raw", "RGBA", 0, 1)
+    image.convert("RGB").save(png, "png", compress_level=2, dpi=(DPI, DPI))
+    return png.getvalue()
+
+
+def _figure(diagnostic: Diagnostic, table: pd.DataFrame) -> Figure:
+    figure = NotebookFigure((WIDTH, HEIGHT), DPI)
+    renderer: Any = FigureCanvasAgg(figure).get_renderer()  # type: ignore[no-untyped-call]
+    ax = figure.add_axes((0.12, 0.2, 0.83, 0.6))
+    diagnostic.draw(table, ax)
+
+    def inches(text: str, font: FontProperties) -> float:
+        return (
+            max(
+                float(renderer.get_text_width_height_descent(line, font, ismath=False)[0])
+                for line in text.split("\n")
+            )
+            / DPI
+        )
+
+    finding = table.attrs.get("finding") or ax.get_title() or diagnostic.title
+    ax.set_title("")
+    subtitle = " · ".join(short(part, 40) for part in (diagnostic.title, table.attrs.get("model")) if part)
+    top = _add_titles(figure, finding, subtitle, inches)
+    bottom = _add_legend(figure, ax, inches)
+    _fit_axes(figure, ax, top, bottom, inches)
+    # Users' text is never mathematics, but a log axis's own labels are.
+    for text in figure.findobj(Text):
+        if "\\mathdefault" not in text.get_text() and text.get_text():
+            text.set_parse_math(False)
+    return figure
+
+
+def _wrapped(text: str, font: FontProperties, room: float, most_lines: int, inches: Any) -> str:
+    width = len(text) + 1
+    lines = text
+    while text and width > 8 and (needed := inches(lines, font)) > room:
+        width = min(width - 1, int(max(map(len, lines.split("\n"))) * room / needed))
+        lines = textwrap.fill(text, max(width, 8), max_lines=most_lines, placeholder="…")
+    return lines
+
+
+def _add_titles(figure: Figure, finding: str, subtitle: str, inches: Any) -> float:
+    """Return the inches that the titles take."""
+    height, font = figure.get_figheight(), FontProperties(size=TITLE_SIZE, weight="bold")
+    title = _wrapped(finding, font, WIDTH - 2 * EDGE, 3, inches)
+    figure.text(EDGE / WIDTH, 1 - 0.18 / height, title, va="top", fontproperties=font, linespacing=1.25)
+    used = 0.22 + 0.225 * (title.count("\n") + 1)
+    figure.text(EDGE / WIDTH, 1 - used / height, subtitle, va="top", color=MUTED, fontsize=10)
+    return used + 0.38
+
+
+def _add_legend(figure: Figure, ax: Axes, inches: Any) -> float:
+    """Put the legend below the axes, where it hides nothing. Return the inches that it takes."""
+    handles, labels = ax.get_legend_handles_labels()
+    if not labels or ax.get_legend():
+        return 0.12
+    widths = [inches(label, FontProperties(size=LEGEND_SIZE)) + 0.48 for label in labels]
+    for lines in range(1, len(labels) + 1):
+        columns = math.ceil(len(labels) / lines)
+        # matplotlib fills the columns in turn, the longer ones first.
+        size, longer = divmod(len(labels), columns)
+        starts = [column * size + min(column, longer) for column in range(columns + 1)]
+        if sum(max(widths[start:end]) for start, end in zip(starts, starts[1:], strict=False)) < WIDTH - EDGE:
+            break
+    options: dict[str, Any] = {
+        "frameon": False,
+        "handlelength": 1.6,
+        "handletextpad": 0.5,
+        "columnspacing": 1.3,
+    }
+    figure.legend(handles, labels, loc="lower center", ncols=columns, fontsize=LEGEND_SIZE, **options)
+    return 0.2 + 0.21 * lines
+
+
+def _fit_axes(figure: Figure, ax: Axes, top: float, bottom: float, inches: Any) -> None:
+    height = figure.get_figheight()
+    left = EDGE
+    if ax.axison:
+        bottom += 0.26 * any(label.get_text() for label in ax.get_xticklabels()) + 0.24 * bool(
+            ax.get_xlabel()
+        )
+        y_labels = [label for label in ax.get_yticklabels() if label.get_text()]
+        longest = sorted(y_labels, key=lambda label: -len(label.get_text()))[:4]
+        ticks = max(
+            (min(inches(label.get_text(), label.get_fontproperties()), 3.6) for label in longest), default=0
+        )
+        ticks = 0.4 if ax.get_yscale() != "linear" else ticks
+        font = ax.yaxis.label.get_fontproperties()
+        ax.yaxis.label.set_text(_wrapped(ax.get_ylabel(), font, height - top - bottom + 0.3, 2, inches))
+        left += ticks + 0.1 + (0.08 + 0.18 * (ax.get_ylabel().count("\n") + 1) if ax.get_ylabel() else 0)
+        ax.xaxis.label.set_text(_wrapped(ax.get_xlabel(), font, WIDTH - left - 0.1, 2, inches))
+        bottom += 0.18 * ax.get_xlabel().count("\n")
+    # A colour bar or twin axis that the diagnostic added has placed itself.
+    if len(figure.axes) == 1:
+        ax.set_position(
+            (left / WIDTH, bottom / height, 1 - (left + EDGE + 0.14) / WIDTH, 1 - (top + bottom) / height)
+        )

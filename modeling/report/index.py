@@ -1,0 +1,27 @@
+"""The list of a project's runs."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..files import write_file
+from .pages import render
+
+
+def list_runs(runs: Path) -> list[tuple[Path, dict[str, Any]]]:
+    """Each run folder with its summary, newest first. Anything else in there is passed over."""
+    found = []
+    for path in runs.glob("*/summary.json"):
+        with suppress(OSError, ValueError):
+            summary = json.loads(path.read_text(encoding="utf-8"))
+            if isinstance(summary, dict) and {"format_version", "created", "status", "data"} <= set(summary):
+                found.append((path.parent, summary))
+    return sorted(found, key=lambda run: run[1]["created"], reverse=True)
+
+
+def write_index(runs: Path) -> None:
+    listed = None
+    # Another run may finish while this one writes; then write again.
+    while listed != (listed := list_runs(runs)):
+        write_file(runs / "index.html", render("index.html", runs=listed))

@@ -1,0 +1,104 @@
+"""What the terminal shows of the data and of the results."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from ..checks.finding import Finding
+from ..dataset.schema import Schema
+from ..diagnostics.drawing import short
+from ..journal import Journal, printable
+from ..phrases import capitalised, counted, interval, metric_title, number
+from ..study import Origin, Study
+from .summary import failures
+
+MOST_LINES = 12
+
+
+def show_data(journal: Journal, origin: Origin, schema: Schema) -> None:
+    data, labels = origin.data, schema.labels
+    split = (
+        f": {data['training_rows']:,} to train on and {data['test_rows']:,} to test on"
+        if data["training_rows"]
+        else ""
+    )
+    journal.say(f"Read {counted(data['rows'], 'row')} from {data['source']}{split}.", "bold")
+    journal.say(
+        f"Positive: {labels.target} = {labels.positive} ({labels.why}); {data['test_positives']:,} test rows have it."
+    )
+    if data["training_rows"]:
+        kinds = Counter(column.kind for column in schema.features)
+        journal.say(f"Features: {', '.join(f'{count} {kind}' for kind, count in kinds.items())} columns.")
+        _some(journal, [f"Excluded {name}: {reason}." for name, reason in data["excluded"].items()])
+    _some(journal, origin.notes)
+    show_findings(journal, origin.findings)
+
+
+def show_findings(journal: Journal, findings: Sequence[Finding]) -> None:
+    for finding in findings:
+        level, style = ("Serious", "red") if finding.serious else ("Warning", "yellow")
+        journal.say(f"{level} [{finding.code}] {finding.message}", style)
+
+
+def show_results(journal: Journal, study: Study, summary: Mapping[str, Any], folder: Path) -> None:
+    journal.show(_leaderboard(study))
+    # Serious findings about the data are said again, as they have long scrolled away.
+    show_findings(journal, [finding for finding in study.findings if finding.model or finding.serious])
+    show_ending(journal, summary, folder / "report.html")
+    journal.say("")
+    verdict = study.verdict
+    lines = [
+        (verdict.alarm, "bold red"),
+        (study.changed, "bold"),
+        (f"{verdict.action} {verdict.result}", "bold"),
+    ]
+    for text, style in [*lines, (verdict.population, ""), (verdict.model, ""), (verdict.assumption, "dim")]:
+        if text:
+            journal.say(text, style)
+
+
+def show_ending(journal: Journal, summary: Mapping[str, Any], path: Path) -> None:
+    for failure in failures(summary):
+        journal.say(f"{failure.rstrip('.')}. See run.log.", "red")
+    journal.sum_up_warnings()
+    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    journal.say(f"Results, after {journal.seconds:.0f} s: {shown}")
+
+
+def _some(journal: Journal, lines: Sequence[str]) -> None:
+    for line in lines[:MOST_LINES]:
+        journal.say(line, "dim")
+    for line in lines[MOST_LINES:]:
+        journal.log(line)
+    if len(lines) > MOST_LINES:
+        journal.say(f"{len(lines) - MOST_LINES:,} more such lines are in run.log.", "dim")
+
+
+def _leaderboard(study: Study) -> Table:
+    case = study.featured.case
+    second = [metric for metric in case.metrics if metric is not case.primary and metric.ranks_only][:1]
+    shown = [case.primary, *second]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
+    table.add_column("Model", overflow="fold")
+    if study.origin.searches:
+        table.add_column("CV score", justify="right")
+    for metric in shown:
+        table.add_column(Text(printable(f"{capitalised(metric_title(metric.name))} (95%)")), no_wrap=True)
+    for model in study.models:
+        cells = [short(model.name, 24).lstrip("\u200b")]
+        if study.origin.searches:
+            cells.append(number(study.origin.searches[model.name].cv_score, 4))
+        found = model.table("metrics")
+        for metric in shown if found is not None else ():
+            row = found.set_index("metric").loc[metric.name]  # type: ignore[union-attr]
+            cells.append(f"{number(row['value'])} ({interval(row['low'], row['high'])})")
+        table.add_row(
+            *(Text(printable(cell)) for cell in cells),
+            style="bold" if model.name == study.origin.recommended else "",
+        )
+    return table

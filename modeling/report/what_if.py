@@ -1,0 +1,72 @@
+"""The counts behind the report's what-if panel: running totals at a few hundred cutoffs, and no rows."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from ..case import Case
+from ..rules import EXPECTED_GAIN, Tuning, room
+from ..stats.arrays import Array
+from ..stats.thresholds import Thresholds
+
+POSITIVE_OUTCOMES = ("true_positive", "false_negative")
+
+
+def panel_data(case: Case) -> dict[str, Any]:
+    """The panel chooses a cutoff on `tuning` and judges it on `test`, as the run does."""
+    rule, payoff = case.decision_rule, case.settings.decision.payoff
+    sides = {"test": Tuning(case.actual, case.scores, case.payoffs)}
+    sides["tuning"] = case.tuning or sides["test"]
+    ranked = {"test": Thresholds.of(case.actual, rule.ranking(case.scores, case.payoffs))}
+    ranked["tuning"] = (
+        Thresholds.of(case.tuning.actual, rule.ranking(case.tuning.scores, case.tuning.payoffs))
+        if case.tuning
+        else ranked["test"]
+    )
+    capacities = [*np.arange(101) / 100, rule.capacity or 1]
+    wanted = [table.cutoff[_last_steps(table, capacities)] for table in ranked.values()]
+    wanted += [ranked["tuning"].cutoff[_best_steps(ranked["tuning"], sides["tuning"], capacities)]]
+    chosen = np.inf if rule.cutoff is None else rule.cutoff
+    cutoffs = np.unique(np.concatenate([*wanted, [chosen, -np.inf]]))[::-1]
+    amounts = payoff.model_dump() if payoff else None
+    return {
+        "words": asdict(case.words),
+        "payoff": amounts,
+        "capacity": rule.capacity,
+        "byGain": rule.ranks_by == EXPECTED_GAIN,
+        "chosen": int(np.flatnonzero(cutoffs == chosen)[0]),
+        **{name: _totals(ranked[name], sides[name], cutoffs, amounts or {}) for name in sides},
+    }
+
+
+def _last_steps(table: Thresholds, capacities: list[float]) -> Array:
+    return np.asarray(
+        np.searchsorted(table.acted, [room(share, table.rows) for share in capacities], side="right") - 1
+    )
+
+
+def _best_steps(table: Thresholds, rows: Tuning, capacities: list[float]) -> Array:
+    """The corners of the ROC hull, where any fixed payoffs peak, and today's payoffs' peak under each capacity."""
+    sizes = np.diff(table.acted)
+    corners = isotonic_regression(np.diff(table.tp) / sizes, weights=sizes, increasing=False).blocks
+    if rows.payoffs is None:
+        return np.asarray(corners)
+    gains = table.cumulate(rows.payoffs.gain_from_acting(rows.actual))
+    return np.append(corners, [gains[: last + 1].argmax() for last in _last_steps(table, capacities)])
+
+
+def _totals(table: Thresholds, rows: Tuning, cutoffs: Array, amounts: Mapping[str, Any]) -> dict[str, Any]:
+    steps = table.step_at(cutoffs)
+    sums = {}
+    for outcome, amount in amounts.items():
+        if amount["column"] and amount["times"]:
+            column = (getattr(rows.payoffs, outcome) - amount["plus"]) / amount["times"]
+            sums[outcome] = (
+                table.cumulate(column * (rows.actual == (outcome in POSITIVE_OUTCOMES)))[steps]
+                .round(6)
+                .tolist()
+            )
+    return {"tp": table.tp[steps].tolist(), "fp": table.fp[steps].tolist(), "sums": sums}

@@ -1,0 +1,180 @@
+"""What `train`, `evaluate` and `load_run` return."""
+
+import shutil
+import warnings
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from .comparison import COMPARISONS
+from .diagnostics import OTHER_FILES
+from .diagnostics.form import DONE
+from .errors import InputError, suggest
+from .files import read_csv, safe_name
+from .predict import predict_rows
+from .report import tables
+from .report.figures import make_figure, stored_figure
+from .report.folder import refuse_used_folder
+from .report.pages import COMPARISON, render
+from .stored import StoredRun
+from .study import Study
+
+TEXT_COLUMNS = ("model", "model_a", "model_b", "better", "metric", "column", "segment", "note", "error")
+
+
+class Result:
+    """A finished study. `summary` is what summary.json holds, and `folder` is None until it is on disk."""
+
+    def __init__(
+        self,
+        summary: dict[str, Any],
+        folder: Path | None = None,
+        study: Study | None = None,
+        write: Callable[[Path], dict[str, Any]] | None = None,
+    ) -> None:
+        self.summary = summary
+        self.folder = folder and folder.absolute()
+        self._study, self._write = study, write
+
+    @property
+    def models(self) -> list[str]:
+        """The models that finished, best first."""
+        return [name for name, model in self.summary["models"].items() if "folder" in model]
+
+    @property
+    def recommended(self) -> str | None:
+        """The best model by cross-validation. Scores made elsewhere have none."""
+        name: str | None = self.summary["recommended"]
+        return name
+
+    @property
+    def verdict(self) -> str:
+        return str(self.summary["verdict"]["text"]) if self.models else "Every model failed."
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        self._model(None)
+        return tables.leaderboard(self._study) if self._study else self._read("leaderboard.csv")
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """Every model's metrics with their intervals."""
+        self._model(None)
+        parts = {name: self.table("metrics", name) for name in self.models}
+        return pd.concat(parts, names=["model", None]).reset_index(level=0).reset_index(drop=True)
+
+    @property
+    def pairwise(self) -> pd.DataFrame:
+        """Paired differences; empty for a single model."""
+        if self.summary["comparison"]["diagnostics"].get("pairwise") != DONE:
+            return pd.DataFrame(
+                columns=["model_a", "model_b", "metric", "difference", "low", "high", "p_value"]
+            )
+        return self.table("pairwise")
+
+    def table(self, name: str, model: str | None = None) -> pd.DataFrame:
+        """A diagnostic's table. `model` is by default the best one; "comparison" gives the overlaid curves."""
+        owner, folder = self._locate(name, model)
+        if self._study and name == "predictions":
+            return tables.case_predictions(self._study.models[self.models.index(str(owner))].case)
+        if self._study and name not in OTHER_FILES:
+            table = self._in_memory(self._study, name, owner).copy()
+            table.attrs = {}
+            return table
+        return self._read(f"{folder}/{safe_name(name)}.csv")
+
+    def figure(self, name: str, model: str | None = None) -> Figure:
+        """A diagnostic's figure. For a loaded run it shows the stored image."""
+        if name in OTHER_FILES:
+            raise InputError(f"{name} is a table with no figure. Use table({name!r}).")
+        owner, folder = self._locate(name, model)
+        if self._study:
+            diagnostic = next(
+                item for item in (self._study.diagnostics if owner else COMPARISONS) if item.name == name
+            )
+            return make_figure(diagnostic, self._in_memory(self._study, name, owner))
+        return stored_figure(self._on_disk() / folder / f"{safe_name(name)}.png")
+
+    def predict(
+        self,
+        table: pd.DataFrame | str | Path,
+        *,
+        model: str | None = None,
+        top: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """Score new rows, as `omnibus predict` does. What it would report comes as warnings."""
+        if self.folder is None:
+            raise InputError(
+                "This result holds scores, not models, so it cannot predict. Use train or load_run."
+            )
+        source = table if isinstance(table, pd.DataFrame) else Path(table)
+        scored, notes = predict_rows(StoredRun.open(self.folder), source, model, top, settings or {})
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return (
+            scored.set_axis(table.index)
+            if isinstance(table, pd.DataFrame) and len(table) == len(scored)
+            else scored
+        )
+
+    def save(self, folder: str | Path) -> Path:
+        """Write the whole run folder to a new or empty folder."""
+        folder = Path(folder)
+        refuse_used_folder(folder)
+        if self.folder is None and self._write:
+            self.summary, self.folder = self._write(folder), folder.absolute()
+        else:
+            shutil.copytree(self._on_disk(), folder, dirs_exist_ok=True)
+        return folder
+
+    def __repr__(self) -> str:
+        return f"<Result: {self.verdict}>"
+
+    def _repr_html_(self) -> str:
+        board = self.leaderboard.dropna(axis=1, how="all") if self.models else pd.DataFrame()
+        return render("notebook.html", verdict=self.verdict, checks=self.summary["checks"], board=board)
+
+    def _model(self, name: str | None) -> str:
+        if not self.models:
+            raise InputError("Every model failed, so there are no results. See run.log in the run folder.")
+        if name is not None and name not in self.models:
+            raise InputError(f"There is no finished model {name!r}. {suggest(name, self.models)}")
+        return name or self.models[0]
+
+    def _locate(self, name: str, model: str | None) -> tuple[str | None, str]:
+        """The model that has this diagnostic (None for the comparison), and its folder."""
+        comparison, best = self.summary["comparison"], self.summary["models"][self._model(None)]
+        across = model == COMPARISON and model not in self.models
+        if across or (
+            model is None and name in comparison["diagnostics"] and name not in best["diagnostics"]
+        ):
+            owner, part, known = None, comparison, list(comparison["diagnostics"])
+        else:
+            owner = self._model(model)
+            part = self.summary["models"][owner]
+            known = [
+                *part["diagnostics"],
+                "predictions",
+                *["cv_results", "out_of_fold"] * (part["cv_score"] is not None),
+            ]
+        if name not in known:
+            raise InputError(
+                f"There is no diagnostic {name!r} for {owner or 'the comparison'}. {suggest(name, known)}"
+            )
+        if name in part["reasons"]:
+            raise InputError(f"There is no {name} for {owner or 'the comparison'}: {part['reasons'][name]}.")
+        return owner, part.get("folder", COMPARISON)
+
+    def _in_memory(self, study: Study, name: str, owner: str | None) -> pd.DataFrame:
+        return (study.models[self.models.index(owner)].outcomes if owner else study.comparison)[name].table
+
+    def _on_disk(self) -> Path:
+        assert self.folder is not None, "a result is in memory or on disk"
+        return self.folder
+
+    def _read(self, path: str) -> pd.DataFrame:
+        return read_csv(self._on_disk() / path, (*TEXT_COLUMNS, self.summary["data"]["id"] or ""))

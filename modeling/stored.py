@@ -1,0 +1,110 @@
+"""Open a run folder. It needs nothing from the project that made it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from .dataset.schema import Schema
+from .diagnostics.form import FAILED
+from .errors import InputError, describe_error, suggest
+from .report.index import list_runs
+from .report.summary import FORMAT_VERSION, RUNNING
+from .rules import Rule
+from .settings import Settings, read_settings_file, resolve_settings
+from .study import TRAINING
+from .training.saved import load_model
+from .user_code import UserCode
+
+# These describe the training file alone; the other data settings hold for later files too.
+FILE_SETTINGS = ("path", "sheet", "separator", "header_row", "skip_rows")
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: Path
+    summary: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: Path) -> "StoredRun":
+        summary = _read_json(folder / "summary.json")
+        if summary.get("format_version") != FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has format version {summary.get('format_version')}, and this Omnibus reads "
+                f"{FORMAT_VERSION}. Upgrade omnibus-eval."
+            )
+        if summary["status"] == RUNNING:
+            raise InputError(
+                f"The run in {folder} has not finished. If it was stopped, train again: finished fits are reused."
+            )
+        return cls(folder.absolute(), summary)
+
+    @classmethod
+    def newest(cls, runs: Path) -> "StoredRun":
+        for folder, summary in list_runs(runs):
+            if (
+                summary.get("kind") == TRAINING
+                and summary["status"] != RUNNING
+                and summary.get("recommended")
+            ):
+                return cls.open(folder)
+        raise InputError(
+            f"There is no finished training run in {runs}. Train first, or name a run with --run DIR."
+        )
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema.from_json(_read_json(self.folder / "inputs" / "schema.json"))
+
+    @cached_property
+    def code(self) -> UserCode:
+        inputs = self.folder / "inputs"
+        if not (inputs / "config.py").is_file():
+            raise InputError(f"{inputs / 'config.py'} is missing. Copy the run folder whole.")
+        return UserCode.read(inputs / "config.py", inputs)
+
+    @property
+    def models(self) -> dict[str, Any]:
+        return {name: model for name, model in self.summary["models"].items() if model["status"] != FAILED}
+
+    def settings(self, *overrides: Mapping[str, Any]) -> Settings:
+        """The run's settings, for use on another file."""
+        stored = read_settings_file(self.folder / "inputs" / "settings.yaml", self.folder)
+        cleared = dict.fromkeys([*(f"data.{key}" for key in FILE_SETTINGS), "dask_scheduler", "cache.folder"])
+        settings, before = resolve_settings(stored, cleared, *overrides), resolve_settings(stored).decision
+        if any(
+            getattr(settings.decision, key) != getattr(before, key)
+            for key in ("payoff", "capacity", "cutoff")
+        ):
+            raise InputError(
+                "A run's cutoffs were chosen for its own decision.payoff, capacity and cutoff. To change those, "
+                "train again, which reuses the fits. To act on fewer rows now, use --top N."
+            )
+        return settings
+
+    def model_name(self, name: str | None) -> str:
+        """The named model or else the recommended one, if this run can predict with it."""
+        if self.summary["kind"] != TRAINING or not self.models:
+            raise InputError(f"{self.folder} holds no trained model. Name the folder of a training run.")
+        if name is not None and name not in self.models:
+            raise InputError(f"The run has no finished model {name!r}. {suggest(name, self.models)}")
+        return name or str(self.summary["recommended"])
+
+    def estimator(self, name: str) -> Any:
+        """Call within `self.code.importable()`."""
+        return load_model(self.folder / self.models[name]["folder"], self.summary["versions"])
+
+    def rules(self, name: str) -> dict[str, Rule]:
+        """A model's rules, the deciding one last."""
+        return {rule["name"]: Rule(**rule) for rule in self.models[name]["rules"]}
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_text(encoding="utf-8")))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"{path} cannot be read ({describe_error(error)}). Name a whole run folder, such as diagnostics/<timestamp>."
+        ) from error

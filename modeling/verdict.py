@@ -1,0 +1,124 @@
+"""The decision in plain words. The terminal, the report and summary.json all carry these sentences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .case import Case
+from .decision import CHOSEN, NOBODY, Decision, Policy, Standing
+from .phrases import capitalised, joined, metric_title, number, percent
+from .rules import CAPACITY, EXPECTED_GAIN, PROFIT
+
+ASSUMPTION = "The payoffs are your estimate of what acting achieves. The model finds who is likely; it does not measure that."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """In the order in which they are said. Any but `action` and `model` may be empty."""
+
+    alarm: str
+    action: str
+    result: str
+    population: str
+    model: str
+    assumption: str
+
+    @property
+    def sentences(self) -> list[str]:
+        return [sentence for sentence in vars(self).values() if sentence]
+
+
+def word_verdict(
+    case: Case, decision: Decision, standing: Standing, recommended: bool, unbeaten_baselines: Sequence[str]
+) -> Verdict:
+    chosen = decision.policy(CHOSEN)
+    alarm = ""
+    if unbeaten_baselines:
+        alarm = (
+            f"No model clearly beats the baselines ({joined(unbeaten_baselines)}). Do not rely on one yet."
+        )
+    return Verdict(
+        alarm,
+        _action(case, chosen),
+        _result(case, decision) if chosen.count else _why_nobody(case, decision),
+        _population(case, chosen),
+        _model(case, standing, recommended),
+        ASSUMPTION if case.payoffs else "",
+    )
+
+
+def _action(case: Case, chosen: Policy) -> str:
+    words = case.words
+    if chosen.share in (0, 1):
+        return f"{words.action} {f'all {words.rows}' if chosen.share else 'nobody'}."
+    ranked = " by expected gain" if case.decision_rule.ranks_by == EXPECTED_GAIN else ""
+    return f"{words.action} the top {percent(chosen.share)} of {words.rows}{ranked}."
+
+
+def _result(case: Case, decision: Decision) -> str:
+    words, chosen, nobody = case.words, decision.policy(CHOSEN), decision.policy(NOBODY)
+    text = f"That reaches {percent(chosen.reached)} of {words.positives}"
+    if chosen.share < 1:
+        text += f", {number(chosen.lift, 1)} times as many as chance"
+    if chosen.profit is None:
+        return text + "."
+    text += f", for {words.money(chosen.low)} to {words.money(chosen.high)} per {words.row}"
+    if nobody.profit:
+        text += f", against {words.money(nobody.profit)} for doing nothing"
+    if nobody.advantage_low is not None and nobody.advantage_low <= 0:
+        text += ". That is not clearly better than doing nothing"
+    return text + "."
+
+
+def _why_nobody(case: Case, decision: Decision) -> str:
+    rule = decision.rule
+    within = " within the capacity" if rule.capacity else ""
+    if rule.cutoff is not None:
+        return f"No test {case.words.row} reaches the cutoff{within and ', or those that do are tied and exceed the capacity'}."
+    if rule.name == PROFIT:
+        return f"At these payoffs, no cutoff{within} earns more than doing nothing."
+    if rule.name == CAPACITY:
+        return f"More {case.words.rows} share the top score than the capacity allows, and the model cannot choose among them."
+    return "There is no useful cutoff: none beats picking at random."
+
+
+def _population(case: Case, chosen: Policy) -> str:
+    words, size = case.words, case.settings.decision.population
+    if not size or not chosen.count:
+        return ""
+    scale = size / len(case.actual)
+    # Rounding up could pass the capacity.
+    text = (
+        f"Of {size:,} {words.rows}, that is about {_rounded(chosen.count * scale, down=True):,.0f}, "
+        f"reaching about {_rounded(chosen.positives * scale):,.0f} {words.positives}"
+    )
+    if chosen.low is not None and chosen.high is not None:
+        text += f", for {words.money(_rounded(chosen.low * size), 0)} to {words.money(_rounded(chosen.high * size), 0)} in all"
+    return text + "."
+
+
+def _rounded(value: float, down: bool = False) -> float:
+    """Three significant digits, as these are estimates."""
+    unit = 10 ** max(len(str(int(abs(value)))) - 3, 0)
+    return float(((value + 1e-9) // unit if down else round(value / unit)) * unit)
+
+
+def _model(case: Case, standing: Standing, recommended: bool) -> str:
+    relations = [
+        f"{verb} {joined(names, word)}"
+        for verb, names, word in (
+            ("beats", standing.beats, "and"),
+            ("cannot be told from", standing.cannot_be_told_from, "or"),
+            ("loses to", standing.loses_to, "and"),
+        )
+        if names
+    ]
+    metric = metric_title(standing.metric)
+    if not relations:
+        return f"These figures are for {case.name}, the only model."
+    compared = f"by {metric} on the test rows it {', and '.join(relations)}."
+    if recommended:
+        return f"Use {case.name}, the best in cross-validation. {capitalised(compared)}"
+    return (
+        f"These figures are for {case.name}, which leads on these rows. With no training rows to choose by, "
+        f"no model is recommended. {capitalised(compared.replace('the test rows', 'these rows'))}"
+    )
