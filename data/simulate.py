@@ -59,6 +59,4 @@ def simulate_customers(
 
 
 if __name__ == "__main__":
-    simulate_customers().to_csv(
-        Path(__file__).with_name("example_churn.csv"), index=False, lineterminator="\n"
-    )
+    simulate_customers().to_csv(Path(__file__).with_name("example_churn.csv"), index=False, lineterminator="\n")

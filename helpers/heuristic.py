@@ -62,9 +62,7 @@ class HeuristicClassifier(ClassifierMixin, BaseEstimator):
                     best = (backwards[pick], loss[pick])
                     self.column_, self.direction_, self.threshold_ = name, direction, thresholds[pick]
         flagged = self.flag(features)
-        self.rates_ = np.array(
-            [actual[side].mean() if side.any() else actual.mean() for side in (~flagged, flagged)]
-        )
+        self.rates_ = np.array([actual[side].mean() if side.any() else actual.mean() for side in (~flagged, flagged)])
         return self
 
     def flag(self, X: pd.DataFrame) -> NDArray[np.bool_]:

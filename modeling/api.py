@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ from .scores import paired_frame, study_scores
 from .settings import GivenSettings, gather_settings, resolve_settings
 from .stored import StoredRun
 
-TableLike = pd.DataFrame | str | Path
+TableLike: TypeAlias = pd.DataFrame | str | Path
 
 
 def train(
@@ -63,9 +63,7 @@ def evaluate(
     """
     frame, name, names = paired_frame(target, scores, columns)
     layers = gather_settings(settings, Path(project), {"data.target": name, "data.positive": positive})
-    return study_scores(
-        frame, names, resolve_settings(*layers), Path(project), Journal(), metrics
-    ).in_memory()
+    return study_scores(frame, names, resolve_settings(*layers), Path(project), Journal(), metrics).in_memory()
 
 
 def evaluate_run(
@@ -90,7 +88,7 @@ def load_run(folder: str | Path) -> Result:
 
 
 def _source(table: TableLike) -> pd.DataFrame | Path:
-    if not isinstance(table, TableLike):
+    if not isinstance(table, pd.DataFrame | str | Path):
         raise InputError(f"The table must be a pandas DataFrame or a path, but is a {type(table).__name__}.")
     return table if isinstance(table, pd.DataFrame) else Path(table).expanduser()
 

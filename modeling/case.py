@@ -148,9 +148,7 @@ class Case(Trial):
 
     @cached_property
     def measured(self) -> dict[str, Measured]:
-        return measure(
-            self.usable_metrics, self.actual, self.scores, self.cutoff, self.bootstrap, self.thresholds
-        )
+        return measure(self.usable_metrics, self.actual, self.scores, self.cutoff, self.bootstrap, self.thresholds)
 
     @cached_property
     def curve(self) -> Curve:
@@ -168,9 +166,7 @@ class Case(Trial):
         weighted = WeightedScores(self.actual, self.scores, table)
         totals = self.curve_bootstrap.apply(lambda weights: np.stack(weighted.totals(weights, steps), axis=1))
         cutoff = np.where(steps == 0, np.nan, table.cutoff[steps])
-        return Curve(
-            steps, cutoff, _counts(table.tp[steps], table.fp[steps]), _counts(totals[:, 0], totals[:, 1])
-        )
+        return Curve(steps, cutoff, _counts(table.tp[steps], table.fp[steps]), _counts(totals[:, 0], totals[:, 1]))
 
     @property
     def curve_bootstrap(self) -> Bootstrap:

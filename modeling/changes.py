@@ -40,9 +40,7 @@ def compare_estimates(before: Mapping[str, Estimates], now: Mapping[str, Estimat
     tables = []
     for model, figures in now.items():
         shared = [name for name in figures if name in before[model]]
-        old, new = (
-            pd.DataFrame([side[name] for name in shared], dtype=float) for side in (before[model], figures)
-        )
+        old, new = (pd.DataFrame([side[name] for name in shared], dtype=float) for side in (before[model], figures))
         difference, error = (
             new["value"] - old["value"],
             np.hypot(old["standard_error"], new["standard_error"]),
@@ -56,9 +54,7 @@ def compare_estimates(before: Mapping[str, Estimates], now: Mapping[str, Estimat
             "difference": difference,
         }
         ends = {"low": difference - Z_95 * error, "high": difference + Z_95 * error}
-        tables.append(
-            pd.DataFrame({**columns, **ends, "p_value": p, "p_holm": holm(p), "changed": holm(p) < ALPHA})
-        )
+        tables.append(pd.DataFrame({**columns, **ends, "p_value": p, "p_holm": holm(p), "changed": holm(p) < ALPHA}))
     return pd.concat(tables, ignore_index=True)
 
 

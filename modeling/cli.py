@@ -1,5 +1,6 @@
 """The commands. The engine is imported only once the settings have passed, since that takes seconds."""
 
+import gc
 import io
 import signal
 import sys
@@ -31,12 +32,8 @@ Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV, Parque
 Target = Annotated[str | None, _option("--target", "COLUMN", "The column to predict.")]
 Positive = Annotated[str | None, _option("--positive", "LABEL", "The label that counts as positive.")]
 SettingsFile = Annotated[Path | None, _option("--settings", "FILE", "A settings file.")]
-Assignments = Annotated[
-    list[str] | None, _option("--set", "KEY=VALUE", "Any setting, such as split.folds=3. Repeats.")
-]
-Output = Annotated[
-    Path | None, _option("--output", "DIR", "The run folder. Default: diagnostics/<timestamp>.")
-]
+Assignments = Annotated[list[str] | None, _option("--set", "KEY=VALUE", "Any setting, such as split.folds=3. Repeats.")]
+Output = Annotated[Path | None, _option("--output", "DIR", "The run folder. Default: diagnostics/<timestamp>.")]
 Jobs = Annotated[int | None, _option("--jobs", "N", "Worker processes. Default: one per core.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]
 
@@ -49,9 +46,7 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def omnibus(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Train and evaluate binary classifiers from one config, and end in a decision."""
 
@@ -63,9 +58,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")], debug: Debug = 
         from .project import start_project
 
         start_project(folder)
-        typer.echo(
-            f"Started a project in {folder}. In there, run `omnibus train`, then edit config/settings.yaml."
-        )
+        typer.echo(f"Started a project in {folder}. In there, run `omnibus train`, then edit config/settings.yaml.")
 
 
 @app.command()
@@ -91,9 +84,7 @@ def train(
         project = context.obj or Path()
         flags = {"data.path": table, "data.target": target, "data.positive": positive, "jobs": jobs}
         given = parse_assignments(assignments or [])
-        resolved = resolve_settings(
-            *gather_settings(settings, project, flags, project_file=table is None), given
-        )
+        resolved = resolve_settings(*gather_settings(settings, project, flags, project_file=table is None), given)
 
         from .journal import Journal
         from .run import run_training
@@ -115,13 +106,9 @@ def train(
 def predict(
     table: Table,
     output: Annotated[Path, _option("--output", "FILE", "The .csv or .parquet file to write.")],
-    run: Annotated[
-        Path | None, _option("--run", "DIR", "A run folder that you trust. Default: the newest.")
-    ] = None,
+    run: Annotated[Path | None, _option("--run", "DIR", "A run folder that you trust. Default: the newest.")] = None,
     model: Annotated[str | None, _option("--model", "NAME", "Default: the recommended model.")] = None,
-    top: Annotated[
-        int | None, _option("--top", "N", "Act on the top N rows, in place of the run's decision.")
-    ] = None,
+    top: Annotated[int | None, _option("--top", "N", "Act on the top N rows, in place of the run's decision.")] = None,
     assignments: Assignments = None,
     debug: Debug = False,
 ) -> None:
@@ -151,9 +138,7 @@ def evaluate(
     table: Table,
     target: Target = None,
     scores: Annotated[str | None, _option("--scores", "A,B", "Columns of predictions made anywhere.")] = None,
-    run: Annotated[
-        Path | None, _option("--run", "DIR", "A run folder that you trust, to check on these rows.")
-    ] = None,
+    run: Annotated[Path | None, _option("--run", "DIR", "A run folder that you trust, to check on these rows.")] = None,
     positive: Positive = None,
     settings: SettingsFile = None,
     assignments: Assignments = None,
@@ -166,9 +151,7 @@ def evaluate(
         from .settings import gather_settings, parse_assignments, resolve_settings
 
         if bool(_names(scores)) == bool(run):
-            raise InputError(
-                "Pass either --target COLUMN --scores A,B for predictions in the table, or --run DIR."
-            )
+            raise InputError("Pass either --target COLUMN --scores A,B for predictions in the table, or --run DIR.")
         flags = {"data.target": target, "data.positive": positive, "jobs": jobs}
         layers = [*gather_settings(settings, Path(), flags), parse_assignments(assignments or [])]
         resolved = resolve_settings(*layers)
@@ -183,11 +166,7 @@ def evaluate(
         if run:
             _finish(check_later(StoredRun.open(run), table, Path(), Journal(verbose=True), output, *layers))
         else:
-            _finish(
-                study_scores(table, _names(scores) or [], resolved, Path(), Journal(verbose=True)).write(
-                    output
-                )
-            )
+            _finish(study_scores(table, _names(scores) or [], resolved, Path(), Journal(verbose=True)).write(output))
 
 
 def main() -> None:
@@ -206,6 +185,8 @@ def train_project(project: Path) -> None:
 def _prepare_process() -> None:
     # Stop as cleanly for a scheduler's SIGTERM as for Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Collecting garbage less often spares a good part of the time that importing the libraries takes.
+    gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

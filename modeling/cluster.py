@@ -57,13 +57,9 @@ class Cluster:
             engines = self.client.run(_on_worker("fingerprint", "engine_digest"))
             versions = self.client.run(_on_worker("fingerprint", "library_versions"))
         except TimeoutError as error:
-            raise InputError(
-                f"The Dask scheduler has no workers. Start one with `dask worker {address}`."
-            ) from error
+            raise InputError(f"The Dask scheduler has no workers. Start one with `dask worker {address}`.") from error
         except ImportError as error:
-            raise InputError(
-                f"A Dask worker lacks a package ({error}). Install omnibus-eval on each."
-            ) from error
+            raise InputError(f"A Dask worker lacks a package ({error}). Install omnibus-eval on each.") from error
         wanted = library_versions()["scikit-learn"]
         for worker, engine in engines.items():
             if engine != engine_digest() or versions[worker]["scikit-learn"] != wanted:

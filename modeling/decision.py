@@ -69,9 +69,7 @@ def standing(name: str, pairwise: pd.DataFrame | None, metric: str) -> Standing:
     for pair in [] if pairwise is None else pairwise[pairwise["metric"] == metric].to_dict("records"):
         if name in (pair["model_a"], pair["model_b"]):
             other = pair["model_b"] if pair["model_a"] == name else pair["model_a"]
-            {name: result.beats, other: result.loses_to}.get(
-                pair["better"], result.cannot_be_told_from
-            ).append(other)
+            {name: result.beats, other: result.loses_to}.get(pair["better"], result.cannot_be_told_from).append(other)
     return result
 
 
@@ -81,8 +79,7 @@ def decide(case: Case, baselines: Sequence[Case]) -> Decision:
     for name, label, acted, note in options:
         counts = Counts.of(case.actual, acted)
         shares = [
-            float(value)
-            for value in (counts.share(), counts.tp + counts.fp, counts.tp, counts.recall(), counts.lift())
+            float(value) for value in (counts.share(), counts.tp + counts.fp, counts.tp, counts.recall(), counts.lift())
         ]
         share, count, positives, reached, lift = shares
         policies.append(Policy(name, label, share, round(count, 6), round(positives, 6), reached, lift, note))
@@ -132,6 +129,4 @@ def _fitted_to(most: int, flagged: Array, scores: Array) -> tuple[Array, str]:
         return flagged, ""
     edge = np.sort(scores[flagged])[::-1][most]
     above, tied = scores > edge, scores == edge
-    return above + tied * (
-        most - above.sum()
-    ) / tied.sum(), f"flags {percent(float(flagged.mean()))}, cut to capacity"
+    return above + tied * (most - above.sum()) / tied.sum(), f"flags {percent(float(flagged.mean()))}, cut to capacity"

@@ -19,9 +19,7 @@ def suggest(name: object, options: Iterable[object]) -> str:
     """A sentence that names the nearest option, or else lists them."""
     by_case = {str(option).casefold(): str(option) for option in options}
     nearest = get_close_matches(str(name).casefold(), by_case, n=1)
-    return (
-        f"Did you mean {by_case[nearest[0]]!r}?" if nearest else f"Choose from {listing(by_case.values())}."
-    )
+    return f"Did you mean {by_case[nearest[0]]!r}?" if nearest else f"Choose from {listing(by_case.values())}."
 
 
 def describe_error(error: BaseException) -> str:

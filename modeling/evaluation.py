@@ -52,9 +52,7 @@ def run_evaluation_metrics(
     )
     cutoff = scores[flagged].min() if flagged.any() else max(np.nextafter(scores.max(), 2), DEFAULT_CUTOFF)
     if not np.array_equal(scores >= cutoff, flagged):
-        raise InputError(
-            "predicted_class must be 1 for the rows whose 1_prob reaches some cutoff, and 0 for the rest."
-        )
+        raise InputError("predicted_class must be 1 for the rows whose 1_prob reaches some cutoff, and 0 for the rest.")
     settings = resolve_settings(
         {"data.positive": 1, "decision.cutoff": cutoff, "evaluation.resamples": resamples, "seed": seed}
     )
@@ -104,9 +102,7 @@ def run_omnibus_model_evaluation(
                 Payoffs.of(resolved.decision.payoff, past_schema.payoff_values(past)),
             )
             folds = make_folds(past.actual, resolved.split.folds, resolved.seed, groups=groups)
-            entry = check_entry(
-                folder.name, {"model": model, "preprocessing": None}, past_table, resolved.seed
-            )
+            entry = check_entry(folder.name, {"model": model, "preprocessing": None}, past_table, resolved.seed)
             search = search_grids(
                 [Plan.of(entry, scorer, resolved.seed)], past_table, past.actual, folds, "full", pool
             )[folder.name]
@@ -117,9 +113,7 @@ def run_omnibus_model_evaluation(
                 TrainingRows(past_table, past.actual, folds, groups, payoffs),
             )
         columns = {str(name): [name] for name in table.columns}
-        diagnoses, failed = judge_models(
-            [contender], trial, scorer, columns, training_rows, diagnostics, pool
-        )
+        diagnoses, failed = judge_models([contender], trial, scorer, columns, training_rows, diagnostics, pool)
         if failed:
             raise InputError(f"The estimator failed: {failed[folder.name]}")
         written = write_model_folder(diagnoses[0], diagnostics, folder, pool)

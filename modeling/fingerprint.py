@@ -29,11 +29,7 @@ def library_versions() -> dict[str, str]:
 @cache
 def engine_digest() -> str:
     engine = Path(__file__).parent
-    files = [
-        file
-        for file in engine.rglob("*.py")
-        if file.relative_to(engine).parts[0] not in ("config.py", "starter")
-    ]
+    files = [file for file in engine.rglob("*.py") if file.relative_to(engine).parts[0] not in ("config.py", "starter")]
     digests = sorted(hashlib.sha256(file.read_bytes().replace(b"\r", b"")).digest() for file in files)
     return hashlib.sha256(b"".join(digests)).hexdigest()
 
@@ -98,9 +94,7 @@ def _parts(thing: Any) -> Iterator[Any]:
         reduced = thing.__reduce_ex__(4)
         yield type(thing)
         yield from (
-            [reduced]
-            if isinstance(reduced, str)
-            else (*reduced[:3], *(list(rest or ()) for rest in reduced[3:5]))
+            [reduced] if isinstance(reduced, str) else (*reduced[:3], *(list(rest or ()) for rest in reduced[3:5]))
         )
 
 
@@ -111,12 +105,7 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
     # A module that is imported inside the function is among its names, but not its globals.
     finder = function.__globals__.get("__loader__")
     package = function.__globals__.get("__package__") or ""
-    own = [
-        module
-        for name in names
-        for module in (name, f"{package}.{name}")
-        if module in getattr(finder, "files", ())
-    ]
+    own = [module for name in names for module in (name, f"{package}.{name}") if module in getattr(finder, "files", ())]
     yield [import_module(module) for module in own if module not in function.__globals__]
 
 
@@ -125,9 +114,7 @@ def _closure(function: FunctionType) -> list[Any]:
 
 
 def _names(code: CodeType) -> set[str]:
-    return set(code.co_names).union(
-        *(_names(const) for const in code.co_consts if isinstance(const, CodeType))
-    )
+    return set(code.co_names).union(*(_names(const) for const in code.co_consts if isinstance(const, CodeType)))
 
 
 def _is_users(module: str) -> bool:

@@ -32,9 +32,7 @@ class Foreign(ClassifierMixin, BaseEstimator):
         classes = list(estimator.classes_)
         encoded = list(encode_target(pd.Series(classes), labels, set()))
         if sorted(encoded) != [0, 1]:
-            raise InputError(
-                f"The estimator's classes are {listing(classes)}, but must be the target's two labels."
-            )
+            raise InputError(f"The estimator's classes are {listing(classes)}, but must be the target's two labels.")
         return cls(
             estimator,
             (classes[encoded.index(0)], classes[encoded.index(1)]),
@@ -66,9 +64,7 @@ def labelled_rows(features: Any, target: Any, settings: Settings) -> tuple[Schem
     table = (
         features
         if isinstance(features, pd.DataFrame)
-        else pd.DataFrame(
-            features, index=getattr(target, "index", None) if isinstance(target, pd.Series) else None
-        )
+        else pd.DataFrame(features, index=getattr(target, "index", None) if isinstance(target, pd.Series) else None)
     )
     if len(table) != len(target):
         raise InputError(f"The features have {len(table):,} rows, but the target has {len(target):,}.")

@@ -53,9 +53,7 @@ class Contender:
     colour: str | None = None
 
 
-def make_trial(
-    schema: Schema, rows: Rows, settings: Settings, metrics: list[Metric], primary: Metric
-) -> Trial:
+def make_trial(schema: Schema, rows: Rows, settings: Settings, metrics: list[Metric], primary: Metric) -> Trial:
     labels = schema.labels
     kinds = {name: kind for name, kind in segment_kinds(schema, settings).items() if name in rows.values}
     return Trial(
@@ -83,9 +81,7 @@ def judge_models(
 ) -> tuple[list[Diagnosis], dict[str, str]]:
     """Each model's diagnosis, and the reasons of those that failed. `columns` maps columns to their features."""
     cases, failed = [], {}
-    for contender, colour in zip(
-        contenders, colours_for([item.baseline for item in contenders]), strict=True
-    ):
+    for contender, colour in zip(contenders, colours_for([item.baseline for item in contenders]), strict=True):
         try:
             cases.append((contender, _case(contender, trial, training, contender.colour or colour)))
         except Exception as error:
@@ -93,10 +89,7 @@ def judge_models(
     with pool.journal.timing("probes"):
         refits = _refits([contender for contender, _ in cases], trial, training, pool)
         shuffles = _shuffles([contender for contender, _ in cases], trial, scorer, columns, pool)
-    probes = [
-        {"bias_variance": refit, "importance": shuffle}
-        for refit, shuffle in zip(refits, shuffles, strict=True)
-    ]
+    probes = [{"bias_variance": refit, "importance": shuffle} for refit, shuffle in zip(refits, shuffles, strict=True)]
     probed = [
         replace(case, refits=_or_reason(refit), shuffles=_or_reason(shuffle))
         for (_, case), refit, shuffle in zip(cases, refits, shuffles, strict=True)
@@ -112,9 +105,7 @@ def judge_models(
             failed[case.name] = f"its diagnostics stopped: {result.reason}"
             continue
         broken = {
-            name: Outcome(FAILED, reason=found.reason)
-            for name, found in probe.items()
-            if isinstance(found, Failure)
+            name: Outcome(FAILED, reason=found.reason) for name, found in probe.items() if isinstance(found, Failure)
         }
         diagnoses.append(Diagnosis(case, result[0] | broken, result[1]))
     return diagnoses, failed
@@ -167,9 +158,7 @@ def _refits(
     ]
     size = min(len(training.actual), settings.bias_variance_rows)
     return [
-        fits
-        if isinstance(fits, Failure)
-        else Refits(np.array([fit.probabilities for fit in fits]), actual, size)
+        fits if isinstance(fits, Failure) else Refits(np.array([fit.probabilities for fit in fits]), actual, size)
         for fits in _run_groups(pool, "Bias and variance", tasks, fits=True)
     ]
 
@@ -195,9 +184,7 @@ def _shuffles(
             columns,
             settings.importance_repeats,
             trial.settings.seed,
-            built_in=bool(
-                contender.search and contender.search.plan.entry.built_in and scorer.predictions_only
-            ),
+            built_in=bool(contender.search and contender.search.plan.entry.built_in and scorer.predictions_only),
         )
         for contender in contenders
     ]

@@ -62,9 +62,7 @@ def check_later(
             raise InputError(
                 f"The new rows have {describe_classes(rows.actual)}. Judging a model takes both classes; add rows."
             )
-        trial = replace(
-            make_trial(schema, rows, settings, metrics, scorer.metric), features=schema.feature_frame(rows)
-        )
+        trial = replace(make_trial(schema, rows, settings, metrics, scorer.metric), features=schema.feature_frame(rows))
         findings = [
             *few_positives(rows.actual, trial.words, trial.bootstrap.groups),
             *drift(schema.profiles, rows.values, "new rows"),
@@ -78,7 +76,5 @@ def check_later(
             folder = open_run(origin, settings, run.code, schema, project, output, journal)
             columns = {column.name: column.features for column in schema.features}
             diagnoses, failed = judge_models(contenders, trial, scorer, columns, None, diagnostics, pool)
-            origin = replace(
-                origin, failed=failed, recommended=None if recommended in failed else recommended
-            )
+            origin = replace(origin, failed=failed, recommended=None if recommended in failed else recommended)
             return publish(origin, diagnostics, diagnoses, folder, project, pool)

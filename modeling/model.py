@@ -71,9 +71,7 @@ def train_model(
     trained: dict[str, TrainedModel | Failure] = {}
     rows, rows_key = Shared(lambda: (features, actual)), fingerprint(features, actual)
     winners = {name: found for name, found in searches.items() if isinstance(found, Search)}
-    tasks = [
-        found.plan.refit_task(found.winner, rows, rows_key, found.fit_seconds) for found in winners.values()
-    ]
+    tasks = [found.plan.refit_task(found.winner, rows, rows_key, found.fit_seconds) for found in winners.values()]
     for name, task, pipeline in zip(winners, tasks, pool.run("Refitting", tasks, fits=True), strict=True):
         if isinstance(pipeline, Failure):
             trained[name] = pipeline

@@ -60,13 +60,13 @@ def percent(share: float | None) -> str:
         return BLANK
     nearest_end = min(share, 1 - share)
     digits = 0 if nearest_end <= 0 or 0.1 <= share <= 0.99 else 1 if nearest_end >= 0.001 else 3
-    return f"{share * 100:.{digits}f}%"
+    return f"{round(share * 100, digits):g}%"
 
 
 def p_value(value: float | None) -> str:
     if value is None or math.isnan(value):
         return "p undefined"
-    return "p < 0.001" if value < 0.001 else f"p = {value:.3f}"
+    return "p\u00a0<\u00a00.001" if value < 0.001 else f"p\u00a0=\u00a0{value:.3f}"
 
 
 def interval(low: float | None, high: float | None, digits: int = 3) -> str:

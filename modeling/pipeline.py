@@ -18,7 +18,6 @@ from .stats.arrays import Array
 KINDS = ("one_hot", "ordinal")
 # A column with more levels becomes one number: its levels' cross-fitted target rates.
 MOST_LEVELS = 30
-RAREST_LEVEL_ROWS = 5
 
 
 def build_pipeline(estimator: Any, preprocessing: Any, features: pd.DataFrame, seed: int) -> Pipeline:
@@ -35,20 +34,13 @@ def build_pipeline(estimator: Any, preprocessing: Any, features: pd.DataFrame, s
 def build_preprocessing(kind: str, features: pd.DataFrame, seed: int) -> ColumnTransformer:
     # In order of name, so that the order of a file's columns changes nothing.
     names = sorted(features.columns, key=name_key)
-    levels = {
-        name: list(features[name].cat.categories) for name in names if features[name].dtype == "category"
-    }
+    levels = {name: list(features[name].cat.categories) for name in names if features[name].dtype == "category"}
     numbers = [name for name in names if name not in levels]
     many = [name for name in levels if len(levels[name]) > MOST_LEVELS]
     few = [name for name in levels if name not in many]
     categories = [levels[name] + [np.nan] * bool(features[name].isna().any()) for name in few]
     if kind == "one_hot":
-        encoder = OneHotEncoder(
-            categories=categories,
-            handle_unknown="infrequent_if_exist",
-            min_frequency=RAREST_LEVEL_ROWS,
-            sparse_output=False,
-        )
+        encoder = OneHotEncoder(categories=categories, handle_unknown="ignore", sparse_output=False)
     else:
         encoder = OrdinalEncoder(
             categories=categories,
@@ -77,10 +69,7 @@ def output_sources(preprocessing: ColumnTransformer) -> Array:
         if part == "remainder" or not len(names):
             continue
         if isinstance(transformer, OneHotEncoder):
-            for name, levels, rare in zip(
-                names, transformer.categories_, transformer.infrequent_categories_, strict=True
-            ):
-                sources += [name] * (len(levels) if rare is None else len(levels) - len(rare) + 1)
+            sources += [name for name, levels in zip(names, transformer.categories_, strict=True) for _ in levels]
         else:
             sources += names
         if part == "numbers":
@@ -97,9 +86,7 @@ def configured(pipeline: Pipeline, parameters: dict[str, Any], seed: int) -> Pip
         if name == "random_state" and value is None and not isinstance(every[owner], TargetEncoder):
             every[owner].set_params(random_state=seed)
         # To scikit-learn None is one job; to LightGBM and XGBoost it is every core.
-        elif name == "n_jobs" and (
-            value is not None or not type(every[owner]).__module__.startswith("sklearn")
-        ):
+        elif name == "n_jobs" and (value is not None or not type(every[owner]).__module__.startswith("sklearn")):
             every[owner].set_params(n_jobs=1)
     return fresh
 
@@ -108,9 +95,7 @@ def positive_probability(estimator: Any, features: Any, positive: Any = 1) -> Ar
     """The probability of the positive class, checked."""
     classes = list(getattr(estimator, "classes_", [0, 1]))
     probabilities = np.asarray(estimator.predict_proba(features), dtype=float)
-    scores = (
-        probabilities[:, classes.index(positive)] if positive in classes else np.zeros(len(probabilities))
-    )
+    scores = probabilities[:, classes.index(positive)] if positive in classes else np.zeros(len(probabilities))
     if not ((scores > -1e-6) & (scores < 1 + 1e-6)).all():
         raise ValueError("predict_proba returned values that are missing or outside 0 to 1")
     return np.asarray(np.clip(scores, 0, 1))

@@ -108,9 +108,7 @@ class Pool:
         calls = {}
         for number, task in sorted(tasks.items(), key=lambda item: -item[1].cost):
             failures = [
-                stored
-                for shared in task.shared.values()
-                if isinstance(stored := self._stored[shared], Failure)
+                stored for shared in task.shared.values() if isinstance(stored := self._stored[shared], Failure)
             ]
             call = failures[0] if failures else _pickled_call(task)
             if isinstance(call, Failure):
@@ -134,9 +132,7 @@ class Pool:
                     raise
                 if isinstance(error, TimeoutError):
                     raise OSError("the Dask cluster has lost all its workers") from error
-                self.journal.say(
-                    f"A worker died ({type(error).__name__}); its work is being done again.", "yellow"
-                )
+                self.journal.say(f"A worker died ({type(error).__name__}); its work is being done again.", "yellow")
                 self._sent.clear()
                 if deaths >= 2:
                     del calls[batch[0]]

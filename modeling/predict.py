@@ -34,8 +34,7 @@ def predict_rows(
         rows, notes = schema.read(source, settings.data, labelled=False)
         size = max(1000, CELLS_PER_BATCH // len(schema.features))
         batches = (
-            feature_frame(rows.values.iloc[start : start + size], schema.columns)
-            for start in range(0, len(rows), size)
+            feature_frame(rows.values.iloc[start : start + size], schema.columns) for start in range(0, len(rows), size)
         )
         try:
             scores = np.concatenate([positive_probability(estimator, batch) for batch in batches])
@@ -43,34 +42,24 @@ def predict_rows(
             raise InputError(
                 f"{name} cannot score these rows ({describe_error(error)}). Compare them with columns.csv in the run."
             ) from error
-    notes += [
-        f"[{finding.code}] {finding.message}" for finding in drift(schema.profiles, rows.values, "new rows")
-    ]
+    notes += [f"[{finding.code}] {finding.message}" for finding in drift(schema.profiles, rows.values, "new rows")]
     rules, payoffs = run.rules(name), Payoffs.of(settings.decision.payoff, schema.payoff_values(rows))
     rule = list(rules.values())[-1]
     ranking = rule.ranking(scores, payoffs)
-    act = (
-        rule.act(scores, payoffs) if top is None else keep_top(np.ones(len(scores), dtype=bool), ranking, top)
-    )
-    if top is None and (
-        over := int((ranking >= (np.inf if rule.cutoff is None else rule.cutoff)).sum() - act.sum())
-    ):
+    act = rule.act(scores, payoffs) if top is None else keep_top(np.ones(len(scores), dtype=bool), ranking, top)
+    if top is None and (over := int((ranking >= (np.inf if rule.cutoff is None else rule.cutoff)).sum() - act.sum())):
         notes.append(
             f"{over:,} more rows reach the cutoff, but not within the capacity of {rule.capacity:.0%} of these rows."
         )
     if top is not None and act.sum() < min(top, len(scores)):
-        notes.append(
-            f"Only {act.sum():,} rows are marked, since the next ones are tied and would pass {top:,}."
-        )
+        notes.append(f"Only {act.sum():,} rows are marked, since the next ones are tied and would pass {top:,}.")
     labels = [schema.labels.negative, schema.labels.positive]
     table = pd.DataFrame(
         {
             "1_prob": scores,
             **({EXPECTED_GAIN: ranking} if rule.ranks_by == EXPECTED_GAIN else {}),
             "rank": rankdata(-ranking, method="min").astype(int),
-            "predicted_label": pd.Categorical.from_codes(
-                rules[FIXED].act(scores, None).astype(np.int8), labels
-            ),
+            "predicted_label": pd.Categorical.from_codes(rules[FIXED].act(scores, None).astype(np.int8), labels),
             "act": act.astype(np.int8),
         }
     )
@@ -84,13 +73,9 @@ def check_output(output: Path, table: Path, run: StoredRun) -> None:
     if output.suffix.lower() not in (".csv", *PARQUET_SUFFIXES) or output.is_dir():
         raise InputError(f"--output must be a .csv or .parquet file, but is {output}.")
     if output.exists() and table.exists() and output.samefile(table):
-        raise InputError(
-            f"--output is the input table, {table}, which is never replaced. Choose another name."
-        )
+        raise InputError(f"--output is the input table, {table}, which is never replaced. Choose another name.")
     if output.exists() and output.resolve().is_relative_to(run.folder.resolve()):
-        raise InputError(
-            f"{output} is in the run folder, whose files are never replaced. Choose another name."
-        )
+        raise InputError(f"{output} is in the run folder, whose files are never replaced. Choose another name.")
     if output.exists() and not _holds_scores(output):
         raise InputError(
             f"{output} exists and is no earlier output of predict, so it is not replaced. Choose another name."

@@ -44,9 +44,7 @@ def open_config(code: UserCode) -> Iterator[Config]:
             raise InputError(_explain(error, code)) from error
         required = ("MODEL_TRAINING_DICT", "CV_SCORER", "MODEL_EVALUATION_LIST")
         if absent := [name for name in required if not hasattr(module, name)]:
-            raise InputError(
-                f"{module.__file__} does not set {listing(absent)}. `omnibus init DIR` gives an example."
-            )
+            raise InputError(f"{module.__file__} does not set {listing(absent)}. `omnibus init DIR` gives an example.")
         models, scorer, metrics = (getattr(module, name) for name in required)
         yield Config(code, models, scorer, metrics, getattr(module, "EXTRA_DIAGNOSTICS", []))
 
@@ -60,9 +58,7 @@ def start_project(folder: Path) -> None:
         "train.py": ENGINE / "starter" / "train.py.txt",
     }
     if taken := [name for name in copies if (folder / name).exists()]:
-        raise InputError(
-            f"{folder} already holds {listing(taken)}. Choose another folder; nothing was changed."
-        )
+        raise InputError(f"{folder} already holds {listing(taken)}. Choose another folder; nothing was changed.")
     for name, source in copies.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / name)
@@ -78,8 +74,6 @@ def _explain(error: Exception, code: UserCode) -> str:
         places.append((error.filename or "", error.lineno))
     path, line = [(code.files[CONFIG_MODULE].path, 1), *(place for place in places if place[0] in own)][-1]
     remedy = (
-        "Install that package, or remove the import"
-        if isinstance(error, ModuleNotFoundError)
-        else "Mend that line"
+        "Install that package, or remove the import" if isinstance(error, ModuleNotFoundError) else "Mend that line"
     )
     return f"{path}, line {line}: {describe_error(error)}\n{remedy}; --debug shows the traceback."

@@ -25,9 +25,7 @@ from .user_code import UserCode
 
 
 def check_config(config: Config, settings: Settings) -> tuple[Scorer, list[Metric], list[Diagnostic]]:
-    diagnostics = check_diagnostics(
-        config.diagnostics, settings.evaluation.skip, [item.name for item in COMPARISONS]
-    )
+    diagnostics = check_diagnostics(config.diagnostics, settings.evaluation.skip, [item.name for item in COMPARISONS])
     return *check_scoring(config.scorer, config.metrics), diagnostics
 
 

@@ -70,9 +70,7 @@ class Result:
     def pairwise(self) -> pd.DataFrame:
         """Paired differences; empty for a single model."""
         if self.summary["comparison"]["diagnostics"].get("pairwise") != DONE:
-            return pd.DataFrame(
-                columns=["model_a", "model_b", "metric", "difference", "low", "high", "p_value"]
-            )
+            return pd.DataFrame(columns=["model_a", "model_b", "metric", "difference", "low", "high", "p_value"])
         return self.table("pairwise")
 
     def table(self, name: str, model: str | None = None) -> pd.DataFrame:
@@ -92,9 +90,7 @@ class Result:
             raise InputError(f"{name} is a table with no figure. Use table({name!r}).")
         owner, folder = self._locate(name, model)
         if self._study:
-            diagnostic = next(
-                item for item in (self._study.diagnostics if owner else COMPARISONS) if item.name == name
-            )
+            diagnostic = next(item for item in (self._study.diagnostics if owner else COMPARISONS) if item.name == name)
             return make_figure(diagnostic, self._in_memory(self._study, name, owner))
         return stored_figure(self._on_disk() / folder / f"{safe_name(name)}.png")
 
@@ -108,18 +104,12 @@ class Result:
     ) -> pd.DataFrame:
         """Score new rows, as `omnibus predict` does. What it would report comes as warnings."""
         if self.folder is None:
-            raise InputError(
-                "This result holds scores, not models, so it cannot predict. Use train or load_run."
-            )
+            raise InputError("This result holds scores, not models, so it cannot predict. Use train or load_run.")
         source = table if isinstance(table, pd.DataFrame) else Path(table)
         scored, notes = predict_rows(StoredRun.open(self.folder), source, model, top, settings or {})
         for note in notes:
             warnings.warn(note, stacklevel=2)
-        return (
-            scored.set_axis(table.index)
-            if isinstance(table, pd.DataFrame) and len(table) == len(scored)
-            else scored
-        )
+        return scored.set_axis(table.index) if isinstance(table, pd.DataFrame) and len(table) == len(scored) else scored
 
     def save(self, folder: str | Path) -> Path:
         """Write the whole run folder to a new or empty folder."""
@@ -149,9 +139,7 @@ class Result:
         """The model that has this diagnostic (None for the comparison), and its folder."""
         comparison, best = self.summary["comparison"], self.summary["models"][self._model(None)]
         across = model == COMPARISON and model not in self.models
-        if across or (
-            model is None and name in comparison["diagnostics"] and name not in best["diagnostics"]
-        ):
+        if across or (model is None and name in comparison["diagnostics"] and name not in best["diagnostics"]):
             owner, part, known = None, comparison, list(comparison["diagnostics"])
         else:
             owner = self._model(model)
@@ -162,9 +150,7 @@ class Result:
                 *["cv_results", "out_of_fold"] * (part["cv_score"] is not None),
             ]
         if name not in known:
-            raise InputError(
-                f"There is no diagnostic {name!r} for {owner or 'the comparison'}. {suggest(name, known)}"
-            )
+            raise InputError(f"There is no diagnostic {name!r} for {owner or 'the comparison'}. {suggest(name, known)}")
         if name in part["reasons"]:
             raise InputError(f"There is no {name} for {owner or 'the comparison'}: {part['reasons'][name]}.")
         return owner, part.get("folder", COMPARISON)

@@ -33,9 +33,7 @@ class Payoffs:
             return None
         return cls(
             **{
-                outcome: np.asarray(
-                    amount.plus + (amount.times * columns[amount.column] if amount.column else 0)
-                )
+                outcome: np.asarray(amount.plus + (amount.times * columns[amount.column] if amount.column else 0))
                 for outcome, amount in settings
             }
         )
@@ -134,9 +132,7 @@ def cross_fit(rows: Tuning, rules: Mapping[str, Rule], seed: int, groups: Array 
     if groups is None:
         fold = np.empty(len(order), dtype=np.int8)
         for members in (rows.actual[order] == 1, rows.actual[order] == 0):
-            fold[members] = rng.permutation(
-                np.resize(np.arange(CROSS_FIT_FOLDS, dtype=np.int8), members.sum())
-            )
+            fold[members] = rng.permutation(np.resize(np.arange(CROSS_FIT_FOLDS, dtype=np.int8), members.sum()))
     else:
         fold = (rng.permutation(groups.max() + 1) % CROSS_FIT_FOLDS)[groups[order]]
     capacity = next((rule.capacity for rule in rules.values() if rule.capacity), None)
@@ -146,16 +142,12 @@ def cross_fit(rows: Tuning, rules: Mapping[str, Rule], seed: int, groups: Array 
             continue
         held_out = rows.take(order[fold == number])
         for name, rule in choose_rules(rows.take(order[fold != number]), capacity).items():
-            acts[name][order[fold == number]] = replace(rule, capacity=None).act(
-                held_out.scores, held_out.payoffs
-            )
+            acts[name][order[fold == number]] = replace(rule, capacity=None).act(held_out.scores, held_out.payoffs)
     for name, rule in rules.items():
         # The top share is found without the classes, so it can be judged on the same rows.
         if name == CAPACITY or rule.cutoff is None:
             acts[name] = rule.act(rows.scores, rows.payoffs)
-        acts[name] = keep_top(
-            acts[name], rule.ranking(rows.scores, rows.payoffs), room(rule.capacity, len(order))
-        )
+        acts[name] = keep_top(acts[name], rule.ranking(rows.scores, rows.payoffs), room(rule.capacity, len(order)))
     return acts
 
 

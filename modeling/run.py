@@ -45,42 +45,28 @@ def run_training(
     if source is None:
         raise InputError("No table is named. Pass one (train TABLE --target COLUMN), or set data.path.")
     if not 0 <= (settings.decision.cutoff or 0) <= 1:
-        raise InputError(
-            f"decision.cutoff is a probability, from 0 to 1, but is {settings.decision.cutoff:g}."
-        )
+        raise InputError(f"decision.cutoff is a probability, from 0 to 1, but is {settings.decision.cutoff:g}.")
     refuse_used_folder(output)
     code = project_code(project)
     with journal.catching_warnings(), open_config(code) as config:
         scorer, metrics, diagnostics = check_config(config, settings)
-        entries = (
-            choose_models(models, None)
-            if isinstance(models, Mapping)
-            else choose_models(config.models, models)
-        )
+        entries = choose_models(models, None) if isinstance(models, Mapping) else choose_models(config.models, models)
         with journal.timing("reading"):
             dataset = load_dataset(source, settings)
         schema, train, test = dataset.schema, dataset.train, dataset.test
         payoffs = Payoffs.of(settings.decision.payoff, schema.payoff_values(train))
-        training = TrainingRows(
-            schema.feature_frame(train), train.actual, dataset.folds, schema.groups(train), payoffs
-        )
-        trial = replace(
-            make_trial(schema, test, settings, metrics, scorer.metric), features=schema.feature_frame(test)
-        )
+        training = TrainingRows(schema.feature_frame(train), train.actual, dataset.folds, schema.groups(train), payoffs)
+        trial = replace(make_trial(schema, test, settings, metrics, scorer.metric), features=schema.feature_frame(test))
         plans = [
             Plan.of(check_entry(name, entry, training.features, settings.seed), scorer, settings.seed)
             for name, entry in entries.items()
         ]
         data = describe_data(schema, dataset.source, content_hash(source), len(train), test.actual)
         with journal.timing("checks"):
-            origin = Origin(
-                TRAINING, data, dataset.notes, check_data(dataset, trial.words, bool(settings.split.time))
-            )
+            origin = Origin(TRAINING, data, dataset.notes, check_data(dataset, trial.words, bool(settings.split.time)))
         show_data(journal, origin, schema)
 
-        cache = Cache(
-            settings.cache.folder or project / "diagnostics" / ".cache", settings.cache.megabytes, fresh
-        )
+        cache = Cache(settings.cache.folder or project / "diagnostics" / ".cache", settings.cache.megabytes, fresh)
         with Pool(journal, settings.jobs, settings.seed, code, cache, settings.dask_scheduler) as pool:
             folder = open_run(origin, settings, code, schema, project, output, journal)
             folders = {name: folder / safe_name(name) for name in entries}
@@ -96,16 +82,10 @@ def run_training(
             ]
             columns = {column.name: column.features for column in schema.features}
             diagnoses, failed = judge_models(contenders, trial, scorer, columns, training, diagnostics, pool)
-            failed |= {
-                name: outcome.reason for name, outcome in outcomes.items() if isinstance(outcome, Failure)
-            }
+            failed |= {name: outcome.reason for name, outcome in outcomes.items() if isinstance(outcome, Failure)}
             searches = {model.name: trained[model.name].search for model in diagnoses}
             cv_scores = {name: search.cv_score for name, search in searches.items()}
-            best = (
-                recommend(cv_scores, [item.name for item in contenders if item.baseline])
-                if cv_scores
-                else None
-            )
+            best = recommend(cv_scores, [item.name for item in contenders if item.baseline]) if cv_scores else None
             origin = replace(origin, recommended=best, searches=searches, failed=failed)
             return publish(origin, diagnostics, diagnoses, folder, project, pool)
 

@@ -50,9 +50,7 @@ class ScoresStudy:
     def write(self, output: Path | None) -> Result:
         pool = Pool(self.journal, self.settings.jobs, self.settings.seed, self.code)
         with self.journal.catching_warnings(), self.code.importable(), pool:
-            folder = open_run(
-                self.origin, self.settings, self.code, self.schema, self.project, output, self.journal
-            )
+            folder = open_run(self.origin, self.settings, self.code, self.schema, self.project, output, self.journal)
             return publish(self.origin, self.diagnostics, self.diagnoses, folder, self.project, pool)
 
     def in_memory(self) -> Result:
@@ -74,9 +72,7 @@ def study_scores(
 ) -> ScoresStudy:
     code = project_code(project)
     with journal.catching_warnings(), open_config(code) as config:
-        scorer, metrics, diagnostics = check_config(
-            replace(config, metrics=[*config.metrics, *more_metrics]), settings
-        )
+        scorer, metrics, diagnostics = check_config(replace(config, metrics=[*config.metrics, *more_metrics]), settings)
         with journal.timing("reading"):
             schema, rows, scores, notes, name = _read(source, names, settings)
         primary = scorer.metric
@@ -86,31 +82,23 @@ def study_scores(
         # Threads share the rows; worker processes would each need a copy of millions of them.
         trial = replace(trial, bootstrap=replace(trial.bootstrap, threads=effective_n_jobs(settings.jobs)))
         findings = list(few_positives(rows.actual, trial.words, trial.bootstrap.groups))
-        origin = Origin(
-            SCORES, describe_data(schema, name, content_hash(source), 0, rows.actual), notes, findings
-        )
+        origin = Origin(SCORES, describe_data(schema, name, content_hash(source), 0, rows.actual), notes, findings)
         show_data(journal, origin, schema)
         diagnoses = []
         with journal.timing("diagnostics"), journal.progress("Diagnostics", len(scores)) as advance:
-            for (model, values), colour in zip(
-                scores.items(), colours_for([False] * len(scores)), strict=True
-            ):
+            for (model, values), colour in zip(scores.items(), colours_for([False] * len(scores)), strict=True):
                 case = Case.of(trial, model, values, colour=colour)
                 diagnoses.append(Diagnosis(case, *diagnose(case, diagnostics)))
                 advance()
     return ScoresStudy(origin, settings, schema, code, project, diagnostics, diagnoses, journal)
 
 
-def paired_frame(
-    target: Any, scores: Any, columns: pd.DataFrame | None
-) -> tuple[pd.DataFrame, str, list[str]]:
+def paired_frame(target: Any, scores: Any, columns: pd.DataFrame | None) -> tuple[pd.DataFrame, str, list[str]]:
     """Arrays or Series as one table, with the names of its target and score columns."""
     if isinstance(scores, pd.DataFrame):
         scores = dict(scores.items())
     scores = (
-        {str(name): values for name, values in scores.items()}
-        if isinstance(scores, Mapping)
-        else {"model": scores}
+        {str(name): values for name, values in scores.items()} if isinstance(scores, Mapping) else {"model": scores}
     )
     name = str(getattr(target, "name", None) or "actual")
     others = {} if columns is None else {str(key): values for key, values in pd.DataFrame(columns).items()}

@@ -60,11 +60,7 @@ def check_scoring(scorer: Any, entries: Any) -> tuple[Scorer, list[Metric]]:
     column = CLASS if scorer._response_method == "predict" else PROBABILITY
     _try_scorer(scorer, column, metrics)
     options = {key: value for key, value in options.items() if (key, value) != ("average", "binary")}
-    twins = [
-        metric
-        for metric in metrics
-        if metric.function is function and metric.column == column and not options
-    ]
+    twins = [metric for metric in metrics if metric.function is function and metric.column == column and not options]
     if not twins:
         title = getattr(function, "__name__", "").strip("<>").replace("lambda", "") or "cv_scorer"
         title += "_cv" * (title in [*RESERVED_NAMES, *(metric.name for metric in metrics)])
@@ -74,9 +70,7 @@ def check_scoring(scorer: Any, entries: Any) -> tuple[Scorer, list[Metric]]:
         metrics += twins
     if twins[0].sign != scorer._sign:
         _refuse_direction(scorer)
-    return Scorer(
-        scorer, twins[0].name if name == "CV_SCORER" else name, twins[0], predictions_only=True
-    ), metrics
+    return Scorer(scorer, twins[0].name if name == "CV_SCORER" else name, twins[0], predictions_only=True), metrics
 
 
 def check_metrics(entries: Any) -> list[Metric]:
@@ -85,16 +79,12 @@ def check_metrics(entries: Any) -> list[Metric]:
     metrics = [_check_metric(entry) for entry in entries]
     names = [*RESERVED_NAMES, *(metric.name for metric in metrics)]
     if taken := [name for name in names if names.count(name) > 1]:
-        raise InputError(
-            f"The metric name {taken[0]!r} is already in use. Rename it in MODEL_EVALUATION_LIST."
-        )
+        raise InputError(f"The metric name {taken[0]!r} is already in use. Rename it in MODEL_EVALUATION_LIST.")
     return metrics
 
 
 def _check_metric(entry: Any) -> Metric:
-    if not (
-        isinstance(entry, tuple) and len(entry) in (3, 4) and callable(entry[1]) and isinstance(entry[2], str)
-    ):
+    if not (isinstance(entry, tuple) and len(entry) in (3, 4) and callable(entry[1]) and isinstance(entry[2], str)):
         raise InputError(
             f"MODEL_EVALUATION_LIST holds {entry!r:.120}. Write each entry as "
             'evaluation_named_tuple("1_prob", a_function, "its_name").'
@@ -131,12 +121,8 @@ def _check_metric(entry: Any) -> Metric:
         and column == PROBABILITY
         and not np.allclose([np.mean(per_row(ACTUAL, p)) for p in (GOOD, POOR)], [good, poor])
     ):
-        raise InputError(
-            f"The metric {name!r} is not the mean of its per_row values. Mend or remove per_row."
-        )
-    ranks_only = (
-        column == PROBABILITY and bool(np.isclose(poor, squared, rtol=1e-12, atol=0)) and good != poor
-    )
+        raise InputError(f"The metric {name!r} is not the mean of its per_row values. Mend or remove per_row.")
+    ranks_only = column == PROBABILITY and bool(np.isclose(poor, squared, rtol=1e-12, atol=0)) and good != poor
     return Metric(name, column, function, bool(greater_is_better), ranks_only)
 
 
@@ -164,9 +150,7 @@ def _as_scorer(scorer: Any) -> Any:
 
 def _try_scorer(scorer: Any, column: str, metrics: Sequence[Metric]) -> None:
     if outdated := {"needs_proba", "needs_threshold"} & set(scorer._kwargs):
-        raise InputError(
-            f"CV_SCORER uses {outdated.pop()}, which scikit-learn has removed. {USE_PROBABILITIES}"
-        )
+        raise InputError(f"CV_SCORER uses {outdated.pop()}, which scikit-learn has removed. {USE_PROBABILITIES}")
     of_probabilities = [
         *FROM_RANKS,
         *FROM_ROWS,
@@ -182,9 +166,7 @@ def _try_scorer(scorer: Any, column: str, metrics: Sequence[Metric]) -> None:
             "(actual, predicted), where the classes are 0 and 1, and return one number."
         ) from error
     if np.isnan(poor):
-        raise InputError(
-            "CV_SCORER returns NaN on ordinary predictions, so it could choose nothing. Mend its metric."
-        )
+        raise InputError("CV_SCORER returns NaN on ordinary predictions, so it could choose nothing. Mend its metric.")
     if good < poor:
         _refuse_direction(scorer)
 

@@ -48,9 +48,7 @@ class Section(BaseModel):
     def _empty_means_default(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        return {
-            key: value for key, value in given.items() if value is not None or key not in cls.model_fields
-        }
+        return {key: value for key, value in given.items() if value is not None or key not in cls.model_fields}
 
 
 class DataSettings(Section):
@@ -64,12 +62,12 @@ class DataSettings(Section):
     segments: Texts | None = None
     sheet: Text | None = None
     encoding: str = "utf-8-sig"
-    separator: str | None = Field(None, min_length=1, max_length=1)
+    separator: str | None = Field(default=None, min_length=1, max_length=1)
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     missing: Texts = ()
     columns: Texts | None = None
-    header_row: int | None = Field(None, ge=1)
+    header_row: int | None = Field(default=None, ge=1)
     skip_rows: Annotated[tuple[int, ...], BeforeValidator(_as_list)] = ()
 
     @field_validator("separator", mode="before")
@@ -89,8 +87,8 @@ class DataSettings(Section):
 
 
 class SplitSettings(Section):
-    test_share: Share = Field(0.2, gt=0, lt=1)
-    folds: int = Field(5, ge=2, le=100)
+    test_share: Share = Field(default=0.2, gt=0, lt=1)
+    folds: int = Field(default=5, ge=2, le=100)
     time: Text | None = None
     group: Text | None = None
     test_path: Path | None = None
@@ -141,8 +139,8 @@ class PayoffSettings(Section):
 class DecisionSettings(Section):
     cutoff: Share | None = None
     payoff: PayoffSettings | None = None
-    capacity: Share | None = Field(None, gt=0, le=1)
-    population: int | None = Field(None, ge=1)
+    capacity: Share | None = Field(default=None, gt=0, le=1)
+    population: int | None = Field(default=None, ge=1)
     currency: Text = ""
 
 
@@ -154,17 +152,17 @@ class WordSettings(Section):
 
 
 class EvaluationSettings(Section):
-    resamples: int = Field(1000, ge=2, le=100_000)
+    resamples: int = Field(default=1000, ge=2, le=100_000)
     skip: Texts = ()
-    bias_variance_rounds: int = Field(10, ge=2)
-    bias_variance_rows: int = Field(5000, ge=50)
-    importance_repeats: int = Field(5, ge=1)
-    importance_rows: int = Field(10_000, ge=50)
+    bias_variance_rounds: int = Field(default=10, ge=2)
+    bias_variance_rows: int = Field(default=5000, ge=50)
+    importance_repeats: int = Field(default=5, ge=1)
+    importance_rows: int = Field(default=10_000, ge=50)
 
 
 class CacheSettings(Section):
     folder: Path | None = None
-    megabytes: float = Field(2000, ge=0)
+    megabytes: float = Field(default=2000, ge=0)
 
 
 class Settings(Section):
@@ -175,7 +173,7 @@ class Settings(Section):
     words: WordSettings = Field(default_factory=WordSettings)
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
     cache: CacheSettings = Field(default_factory=CacheSettings)
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     jobs: int = -1
     dask_scheduler: str | None = None
 
@@ -195,9 +193,7 @@ def read_settings_file(path: Path, project: Path) -> dict[str, Any]:
             "or start a project with `omnibus init DIR`."
         )
     if path.stat().st_size > limits.SETTINGS_BYTES:
-        raise InputError(
-            f"{path} is over the limit of {limits.SETTINGS_BYTES // 1024} KB. Is it a settings file?"
-        )
+        raise InputError(f"{path} is over the limit of {limits.SETTINGS_BYTES // 1024} KB. Is it a settings file?")
     try:
         given = parse_yaml(path.read_text(encoding="utf-8-sig"), str(path)) or {}
     except UnicodeDecodeError as error:

@@ -44,15 +44,9 @@ class StoredRun:
     @classmethod
     def newest(cls, runs: Path) -> "StoredRun":
         for folder, summary in list_runs(runs):
-            if (
-                summary.get("kind") == TRAINING
-                and summary["status"] != RUNNING
-                and summary.get("recommended")
-            ):
+            if summary.get("kind") == TRAINING and summary["status"] != RUNNING and summary.get("recommended"):
                 return cls.open(folder)
-        raise InputError(
-            f"There is no finished training run in {runs}. Train first, or name a run with --run DIR."
-        )
+        raise InputError(f"There is no finished training run in {runs}. Train first, or name a run with --run DIR.")
 
     @cached_property
     def schema(self) -> Schema:
@@ -74,10 +68,7 @@ class StoredRun:
         stored = read_settings_file(self.folder / "inputs" / "settings.yaml", self.folder)
         cleared = dict.fromkeys([*(f"data.{key}" for key in FILE_SETTINGS), "dask_scheduler", "cache.folder"])
         settings, before = resolve_settings(stored, cleared, *overrides), resolve_settings(stored).decision
-        if any(
-            getattr(settings.decision, key) != getattr(before, key)
-            for key in ("payoff", "capacity", "cutoff")
-        ):
+        if any(getattr(settings.decision, key) != getattr(before, key) for key in ("payoff", "capacity", "cutoff")):
             raise InputError(
                 "A run's cutoffs were chosen for its own decision.payoff, capacity and cutoff. To change those, "
                 "train again, which reuses the fits. To act on fewer rows now, use --top N."

@@ -76,9 +76,7 @@ def conclude(origin: Origin, diagnostics: list[Diagnostic], diagnoses: Sequence[
     decision = decide(case, baselines)
     unbeaten = _unbeaten(models, baselines, standings)
     verdict = word_verdict(case, decision, standings[case.name], origin.recommended is not None, unbeaten)
-    findings = sorted(
-        [*origin.findings, *_check_models(origin, models, standings)], key=lambda finding: finding.order
-    )
+    findings = sorted([*origin.findings, *_check_models(origin, models, standings)], key=lambda finding: finding.order)
     study = Study(origin, diagnostics, models, comparison, standings[case.name], decision, verdict, findings)
     if origin.earlier is None:
         return study
@@ -88,17 +86,13 @@ def conclude(origin: Origin, diagnostics: list[Diagnostic], diagnoses: Sequence[
 
 def _rank(model: Diagnosis, origin: Origin) -> tuple[bool, float]:
     primary = model.case.primary
-    score = (
-        primary.sign * model.measured[primary.name].value if primary.name in model.measured else float("nan")
-    )
+    score = primary.sign * model.measured[primary.name].value if primary.name in model.measured else float("nan")
     if model.name in origin.searches:
         score = origin.searches[model.name].cv_score
     return model.name != origin.recommended, -score if score == score else float("inf")
 
 
-def _unbeaten(
-    models: Sequence[Diagnosis], baselines: Sequence[Case], standings: Mapping[str, Standing]
-) -> list[str]:
+def _unbeaten(models: Sequence[Diagnosis], baselines: Sequence[Case], standings: Mapping[str, Standing]) -> list[str]:
     """The baselines that the best of the real models fails to beat."""
     left = [
         [baseline.name for baseline in baselines if baseline.name not in standings[model.name].beats]
@@ -108,9 +102,7 @@ def _unbeaten(
     return min(left, key=len, default=[])
 
 
-def _check_models(
-    origin: Origin, models: Sequence[Diagnosis], standings: Mapping[str, Standing]
-) -> list[Finding]:
+def _check_models(origin: Origin, models: Sequence[Diagnosis], standings: Mapping[str, Standing]) -> list[Finding]:
     baselines = [model.name for model in models if model.case.baseline]
     findings: list[Finding] = []
     for model in models:

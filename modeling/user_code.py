@@ -74,9 +74,7 @@ class UserCode(MetaPathFinder, SourceLoader):
         sys.modules.update(displaced)
 
     def _take_modules(self) -> dict[str, ModuleType]:
-        return {
-            name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in self.files
-        }
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in self.files}
 
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -119,7 +117,5 @@ def _imports(file: SourceFile) -> set[str]:
         # Importing the file reports this, if it is ever imported.
         return set()
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [
-        node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level
-    ]
+    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level]
     return {name.partition(".")[0] for name in names}

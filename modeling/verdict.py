@@ -8,7 +8,7 @@ from .decision import CHOSEN, NOBODY, Decision, Policy, Standing
 from .phrases import capitalised, joined, metric_title, number, percent
 from .rules import CAPACITY, EXPECTED_GAIN, PROFIT
 
-ASSUMPTION = "The payoffs are your estimate of what acting achieves. The model finds who is likely; it does not measure that."
+ASSUMPTION = "The payoffs are your estimate of what acting achieves; the model does not measure that."
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,7 @@ def word_verdict(
     chosen = decision.policy(CHOSEN)
     alarm = ""
     if unbeaten_baselines:
-        alarm = (
-            f"No model clearly beats the baselines ({joined(unbeaten_baselines)}). Do not rely on one yet."
-        )
+        alarm = f"No model clearly beats the baselines ({joined(unbeaten_baselines)}). Do not rely on one yet."
     return Verdict(
         alarm,
         _action(case, chosen),

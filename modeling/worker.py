@@ -1,5 +1,6 @@
 """What runs inside a worker: one task, under the same conditions wherever the worker is."""
 
+import gc
 import io
 import os
 import pickle
@@ -26,6 +27,8 @@ from .user_code import ENGINE_NAMES, SourceFile, UserCode
 # The task's number; its pickled result, or None; the error and its traceback; the warnings.
 Reply = tuple[int, bytes | None, tuple[str, str], list[str]]
 
+COLLECT_EVERY = 50_000
+
 _lock = threading.Lock()
 _installed: list[UserCode] = []
 
@@ -33,6 +36,8 @@ _installed: list[UserCode] = []
 def start_worker(parent: int, scratch: str) -> None:
     """Leave Ctrl-C to the parent, and follow it if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # By default the collector keeps walking the libraries' half a million objects, for a tenth of the time.
+    gc.set_threshold(COLLECT_EVERY)
 
     def watch() -> None:
         while os.getppid() == first_parent:

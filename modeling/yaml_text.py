@@ -30,9 +30,7 @@ def parse_yaml(text: str, source: str) -> Any:
             for key, value in node.value:
                 name = str(convert(key, in_list=True))
                 if name in mapping:
-                    raise InputError(
-                        f"{source} sets {name!r} again on line {key.start_mark.line + 1}. Keep one."
-                    )
+                    raise InputError(f"{source} sets {name!r} again on line {key.start_mark.line + 1}. Keep one.")
                 mapping[name] = convert(value)
             return mapping
         return None if node.tag.endswith(":null") and not in_list else node.value

@@ -91,9 +91,7 @@ def overlap(dataset: Dataset, by_time: bool) -> Iterator[Finding]:
         known, new = (ids.dropna().astype(str) for ids in (known, new))
         if shared := int((new.isin(known.unique()) & (new != "")).sum()):
             remedy = "Set split.group to that column, or take them out of one file, unless you will score the same ones again."
-            evidence = (
-                f"{shared:,} of {len(test):,} test rows have a {name} that is also among the training rows."
-            )
+            evidence = f"{shared:,} of {len(test):,} test rows have a {name} that is also among the training rows."
             yield Finding("overlap", evidence, remedy, serious=not by_time and shared >= 0.01 * len(test))
             return
     names = [column.name for column in schema.features]
@@ -101,9 +99,7 @@ def overlap(dataset: Dataset, by_time: bool) -> Iterator[Finding]:
     copies = int(np.isin(_row_hashes(test.values[names]), known).sum())
     # With few distinct values, rows repeat by chance. Shuffling each column on its own shows how often.
     rng = np.random.default_rng(0)
-    shuffled = pd.DataFrame(
-        {name: test.values[name].array.take(rng.permutation(len(test))) for name in names}
-    )
+    shuffled = pd.DataFrame({name: test.values[name].array.take(rng.permutation(len(test))) for name in names})
     by_chance = int(np.isin(_row_hashes(shuffled), known).sum())
     if copies >= max(0.02 * len(test), 3 * by_chance + 3):
         evidence = f"{copies:,} of {len(test):,} test rows equal a training row in every feature; chance would give about {by_chance:,}."
@@ -117,8 +113,7 @@ def _row_hashes(values: pd.DataFrame) -> Array:
 
 def few_positives(actual: Array, words: Words, groups: Array | None) -> Iterator[Finding]:
     counts = [
-        int((actual == value).sum()) if groups is None else len(np.unique(groups[actual == value]))
-        for value in (0, 1)
+        int((actual == value).sum()) if groups is None else len(np.unique(groups[actual == value])) for value in (0, 1)
     ]
     if min(counts) < FEW_POSITIVES:
         whom = words.positives if counts[1] <= counts[0] else words.negatives
@@ -134,6 +129,4 @@ def few_positives(actual: Array, words: Words, groups: Array | None) -> Iterator
 def drift(profiles: Mapping[str, Profile], values: pd.DataFrame, what: str) -> Iterator[Finding]:
     if shifts := drifted_columns(profiles, values):
         remedy = "Check that they were recorded the same way; if the change is real, train on newer rows."
-        yield Finding(
-            "drift", f"The {what} differ from the training rows in {describe_drift(shifts)}.", remedy
-        )
+        yield Finding("drift", f"The {what} differ from the training rows in {describe_drift(shifts)}.", remedy)

@@ -1,7 +1,6 @@
 """Checks of the models. Each asks for more than noise, and for enough to matter."""
 
 from collections.abc import Iterator, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -37,7 +36,9 @@ def overfit(model: Diagnosis) -> Iterator[Finding]:
             f"{case.name}'s {metric_title(metric.name)} is {number(measured.value)} on the test rows but "
             f"{number(cv_value)} in cross-validation, a gap beyond noise."
         )
-        remedy = "Trust the test figure. Look for drift or repeated rows (split.time, split.group), or try fewer candidates."
+        remedy = (
+            "Trust the test figure. Look for drift or repeated rows (split.time, split.group), or try fewer candidates."
+        )
         yield Finding("overfit", evidence, remedy, case.name)
 
 
@@ -55,14 +56,10 @@ def no_skill(case: Case, standing: Standing, baselines: Sequence[str], featured:
             True,
         )
     elif unbeaten := [name for name in baselines if name not in standing.beats]:
-        evidence = (
-            f"{case.name} does not clearly beat {joined(unbeaten, 'or')} in {metric_title(standing.metric)}."
-        )
+        evidence = f"{case.name} does not clearly beat {joined(unbeaten, 'or')} in {metric_title(standing.metric)}."
         yield Finding("no_skill", evidence, remedy, case.name, featured)
     elif not baselines and not auc - Z_95 * error > 0.5:
-        yield Finding(
-            "no_skill", f"{case.name} ranks no better than chance: {stated}.", remedy, case.name, featured
-        )
+        yield Finding("no_skill", f"{case.name} ranks no better than chance: {stated}.", remedy, case.name, featured)
 
 
 def miscalibrated(model: Diagnosis, estimator: Any) -> Iterator[Finding]:
@@ -74,9 +71,7 @@ def miscalibrated(model: Diagnosis, estimator: Any) -> Iterator[Finding]:
         return bool(abs(row[name] - ideal) > Z_ALARM * (row[f"{name}_high"] - row[name]) / Z_95)
 
     gaps = bins["observed_rate"] - bins["mean_score"]
-    errors = (
-        np.where(gaps > 0, bins["observed_rate"] - bins["low"], bins["high"] - bins["observed_rate"]) / Z_95
-    )
+    errors = np.where(gaps > 0, bins["observed_rate"] - bins["low"], bins["high"] - bins["observed_rate"]) / Z_95
     bin_error = np.average(gaps.abs(), weights=bins["rows"])
     bins_off = stats.chi2.sf(((gaps / np.maximum(errors, 1e-9)) ** 2).sum(), len(bins)) < 1e-4
     if abs(row["intercept"]) > LARGEST_INTERCEPT and beyond_noise("intercept", 0):
@@ -87,9 +82,7 @@ def miscalibrated(model: Diagnosis, estimator: Any) -> Iterator[Finding]:
         fault = f"are off by {number(100 * bin_error, 1)} points on average over ten bins"
     else:
         return
-    remedy = (
-        "Recalibrate them on held-out rows, as CalibratedClassifierCV does, before reading them as chances."
-    )
+    remedy = "Recalibrate them on held-out rows, as CalibratedClassifierCV does, before reading them as chances."
     if estimator is not None:
         remedy = (
             f'In config.py, set "model": CalibratedClassifierCV({" ".join(repr(estimator).split())}, method="isotonic"), '
@@ -108,7 +101,9 @@ def grid_edge(search: Search) -> Iterator[Finding]:
         edge = _edge(value, allowed)
         others = [c for c in behind.index if _edge(entry.candidates[c].get(key), allowed) != edge]
         if edge and others and behind[others].min() > EDGE_GAIN * abs(search.cv_score):
-            evidence = f"{entry.name}'s best {key}, {value:.4g}, is at the {edge} end of its grid, and clearly beats the rest."
+            evidence = (
+                f"{entry.name}'s best {key}, {value:.4g}, is at the {edge} end of its grid, and clearly beats the rest."
+            )
             yield Finding(
                 "grid_edge",
                 evidence,
@@ -119,14 +114,16 @@ def grid_edge(search: Search) -> Iterator[Finding]:
 
 def _edge(value: Any, allowed: Any) -> str:
     # 0 and the whole number 1 are most parameters' own limits, as is 1.0 for a share.
-    if not isinstance(value, Real) or value == 0:
+    if not isinstance(value, int | float | np.number) or value == 0:
         return ""
     if hasattr(allowed, "cdf"):
         low, high = value <= allowed.ppf(EDGE_TAIL), value >= allowed.ppf(1 - EDGE_TAIL)
         is_share = allowed.support()[1] == 1
     else:
         numbers = (
-            [option for option in allowed if isinstance(option, Real)] if not hasattr(allowed, "rvs") else []
+            [option for option in allowed if isinstance(option, int | float | np.number)]
+            if not hasattr(allowed, "rvs")
+            else []
         )
         if len(numbers) < 3:
             return ""
@@ -157,13 +154,9 @@ def weak_segment(case: Case) -> Iterator[Finding]:
                     aucs @ weights / weights.sum(),
                     np.linalg.norm(errors * weights) / weights.sum(),
                 )
-                tests.append(
-                    ((rest - auc) / max(np.hypot(error, rest_error), 1e-12), column, name, auc, rest)
-                )
+                tests.append(((rest - auc) / max(np.hypot(error, rest_error), 1e-12), column, name, auc, rest))
     bar = stats.norm.isf(SEGMENT_ALARM_RATE / max(len(tests), 1))
-    weak = sorted(
-        (test for test in tests if test[0] > bar and test[4] - test[3] >= SEGMENT_GAP), reverse=True
-    )
+    weak = sorted((test for test in tests if test[0] > bar and test[4] - test[3] >= SEGMENT_GAP), reverse=True)
     for _, column, name, auc, rest in weak[:3]:
         evidence = (
             f"Where {column} is {name}, {case.name}'s AUC is {number(auc, 2)}, against {number(rest, 2)} in that "

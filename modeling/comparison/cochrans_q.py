@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ..diagnosis import Diagnosis
 from ..diagnostics import drawing
 from ..diagnostics.form import with_finding
-from ..diagnosis import Diagnosis
 from ..phrases import number, p_value
 from ..stats.calibration import reliability
 from ..stats.significance import ALPHA, cochrans_q

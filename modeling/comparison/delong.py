@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics.form import with_finding
 from ..diagnosis import Diagnosis
+from ..diagnostics.form import with_finding
 from ..stats.arrays import Array, ratio
 from ..stats.significance import Z_95, auc_influence, holm, two_sided_p, variance_of_sum
 from ..stats.thresholds import Thresholds
@@ -44,9 +44,7 @@ def compute(models: Sequence[Diagnosis]) -> pd.DataFrame | str:
         rows, columns=["model_a", "model_b", "auc_a", "auc_b", "difference", "low", "high", "z", "p_value"]
     )
     table["p_holm"] = holm(table["p_value"].to_numpy())
-    table["note"] = np.where(
-        table["z"].isna(), "no z: the difference has no variance, or a class has one row", ""
-    )
+    table["note"] = np.where(table["z"].isna(), "no z: the difference has no variance, or a class has one row", "")
     return with_finding(table, how_many_differ(table["p_holm"], "ROC AUC"))
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ..diagnosis import Diagnosis
 from ..diagnostics import drawing
 from ..diagnostics.form import with_finding
-from ..diagnosis import Diagnosis
 from ..phrases import p_value
 from ..stats.significance import holm, mcnemar_p
 from .pairs import MOST_PAIRS_SHOWN, NO_CLASSES, ONE_MODEL, how_many_differ
@@ -27,9 +27,7 @@ GROUPED = "it takes rows to be independent, and these come in groups; see the pa
 
 def compute(models: Sequence[Diagnosis]) -> pd.DataFrame | str:
     right = {
-        model.name: model.case.predicted == model.case.actual
-        for model in models
-        if model.case.predicted is not None
+        model.name: model.case.predicted == model.case.actual for model in models if model.case.predicted is not None
     }
     if len(right) < 2:
         return ONE_MODEL if len(models) < 2 else NO_CLASSES
@@ -41,9 +39,7 @@ def compute(models: Sequence[Diagnosis]) -> pd.DataFrame | str:
         rows.append((a, b, both_right, only_a, only_b, both_wrong, mcnemar_p(only_a, only_b)))
     table = pd.DataFrame(rows, columns=["model_a", "model_b", *CELLS, "p_value"])
     table["p_holm"] = holm(table["p_value"].to_numpy())
-    return with_finding(
-        table, how_many_differ(table["p_holm"], f"accuracy at a cutoff of {models[0].case.cutoff:g}")
-    )
+    return with_finding(table, how_many_differ(table["p_holm"], f"accuracy at a cutoff of {models[0].case.cutoff:g}"))
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
@@ -54,8 +50,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         left, top = position % across * 2.2, position // across * 3.7
         disputed = max(pair["only_a_right"] + pair["only_b_right"], 1)
         cells = [
-            (f"{pair[key]:,}\n{name}", pair[key] / disputed if "only" in key else 0)
-            for key, name in CELLS.items()
+            (f"{pair[key]:,}\n{name}", pair[key] / disputed if "only" in key else 0) for key, name in CELLS.items()
         ]
         drawing.matrix(ax, left, top, cells, table.attrs["colours"][pair["model_a"]], 9)
         names = f"A: {drawing.short(pair['model_a'], 22)}\nB: {drawing.short(pair['model_b'], 22)}"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ..diagnosis import Diagnosis
 from ..diagnostics import calibration, drawing, gains, lift, profit, roc
 from ..diagnostics.form import Diagnostic, with_finding
-from ..diagnosis import Diagnosis
 from ..phrases import number, percent
 from ..stats.thresholds import CURVE_STEPS
 
@@ -25,9 +25,7 @@ class Overlay:
     wording: Callable[[str, float, Diagnosis], str]
 
     def compute(self, models: Sequence[Diagnosis]) -> pd.DataFrame | str:
-        tables = {
-            model.name: table for model in models if (table := model.outcomes[self.name].table) is not None
-        }
+        tables = {model.name: table for model in models if (table := model.outcomes[self.name].table) is not None}
         if not tables:
             return models[0].outcomes[self.name].reason
         leader = max(tables, key=lambda name: self.headline(tables[name]))
@@ -50,9 +48,7 @@ class Overlay:
                 label=drawing.short(name, 24),
             )
             if name == table.attrs["featured"]:
-                drawing.band(
-                    ax, points[self.x], points["low"], points["high"], colour, label="Its 95% interval"
-                )
+                drawing.band(ax, points[self.x], points["low"], points["high"], colour, label="Its 95% interval")
         self.frame(table, ax)
 
     def _points(self, table: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -88,9 +84,7 @@ _OVERLAYS = {
         "gain",
         gains.frame,
         lambda table: table["gain"].iloc[19],
-        lambda name, gain, model: (
-            f"The best top 20%, by {name}, holds {percent(gain)} of {model.case.words.positives}"
-        ),
+        lambda name, gain, model: f"The best top 20%, by {name}, holds {percent(gain)} of {model.case.words.positives}",
     ),
     "Lift": Overlay(
         "lift",
@@ -122,6 +116,5 @@ _OVERLAYS = {
 }
 GUIDE = "Every model on the same rows. Curves that run inside the shaded interval are hard to tell apart."
 OVERLAYS = [
-    Diagnostic(overlay.name, title, GUIDE, overlay.compute, overlay.draw)
-    for title, overlay in _OVERLAYS.items()
+    Diagnostic(overlay.name, title, GUIDE, overlay.compute, overlay.draw) for title, overlay in _OVERLAYS.items()
 ]

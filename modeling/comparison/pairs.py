@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..diagnostics import drawing
-from ..phrases import counted
 from ..stats.significance import ALPHA
 
 ONE_MODEL = "there is only one model"
@@ -16,9 +15,10 @@ MOST_PAIRS_SHOWN = 28
 
 
 def how_many_differ(adjusted: pd.Series, measure: str) -> str:
-    return f"Of {counted(len(adjusted), 'pair')}, {(adjusted < ALPHA).sum()} clearly differ in {measure}".replace(
-        ", 1 clearly differ", ", 1 clearly differs"
-    )
+    clear = int((adjusted < ALPHA).sum())
+    if len(adjusted) == 1:
+        return f"The two models {'clearly differ' if clear else 'cannot be told apart'} in {measure}"
+    return f"Of {len(adjusted)} pairs, {clear or 'none'} clearly differ{'s' * (clear < 2)} in {measure}"
 
 
 def draw_differences(table: pd.DataFrame, ax: Axes, label: str) -> None:
@@ -28,9 +28,7 @@ def draw_differences(table: pd.DataFrame, ax: Axes, label: str) -> None:
     rows = np.arange(len(shown))
     ax.hlines(rows, shown["low"], shown["high"], colors=colours, linewidth=2.5, alpha=0.55)
     faces = [colour if filled else "white" for colour, filled in zip(colours, clear, strict=True)]
-    ax.scatter(
-        shown["difference"], rows, facecolors=faces, edgecolors=colours, linewidths=1.5, s=40, zorder=3
-    )
+    ax.scatter(shown["difference"], rows, facecolors=faces, edgecolors=colours, linewidths=1.5, s=40, zorder=3)
     ax.plot([], [], "o", color=drawing.MUTED, label="Clear after Holm's correction")
     ax.plot([], [], "o", color=drawing.MUTED, mfc="white", label="Not clear")
     drawing.baseline(ax, [0, 0], [-0.6, len(shown)], "No difference")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics.form import with_finding
 from ..diagnosis import Diagnosis
+from ..diagnostics.form import with_finding
 from ..phrases import capitalised, metric_title
 from ..stats.bootstrap import percentile_interval, standard_error
 from ..stats.significance import ALPHA, holm, two_sided_p
@@ -54,6 +54,4 @@ def _row(a: Diagnosis, b: Diagnosis, metric: str, degrees: int) -> tuple[object,
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
     name, side = table.attrs["shown"], "right" if table.attrs["greater_is_better"] else "left"
-    draw_differences(
-        table[table["metric"] == name], ax, f"{capitalised(metric_title(name))}; {side} favours the first"
-    )
+    draw_differences(table[table["metric"] == name], ax, f"{capitalised(metric_title(name))}; {side} favours the first")

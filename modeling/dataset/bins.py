@@ -64,9 +64,7 @@ def segment(values: pd.Series, kind: str) -> pd.Categorical:
     return pd.Categorical.from_codes(bins.assign(values), names).remove_unused_categories()
 
 
-def segment_columns(
-    values: pd.DataFrame, kinds: Mapping[str, str], chosen: bool
-) -> dict[str, pd.Categorical]:
+def segment_columns(values: pd.DataFrame, kinds: Mapping[str, str], chosen: bool) -> dict[str, pd.Categorical]:
     """The segments of these columns. Unless the user chose them, only of those that bin sensibly."""
     segments = {name: segment(values[name], kind) for name, kind in kinds.items()}
     return {
@@ -80,10 +78,7 @@ def _range_names(ranges: pd.DataFrame, kind: str) -> list[str]:
     """Name each bin by its ends, with just enough digits to tell neighbours apart."""
     names: list[str] = []
     for digits in (4, 7, 17):
-        ends = [
-            [date_text(end) if kind == DATE else _short(end, digits) for end in pair]
-            for pair in ranges.to_numpy()
-        ]
+        ends = [[date_text(end) if kind == DATE else _short(end, digits) for end in pair] for pair in ranges.to_numpy()]
         names = [low if low == high else f"{low} to {high}" for low, high in ends]
         if all(before[1] != after[0] for before, after in pairwise(ends)):
             break

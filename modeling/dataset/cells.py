@@ -56,10 +56,7 @@ class Cells:
         short = (self.text.str.len() <= max(map(len, spellings)) + 3).to_numpy(dtype=bool)
         found = np.zeros(len(self.text), dtype=bool)
         found[short] = (
-            self.text[short]
-            .str.lower()
-            .str.replace(r"^(-?\d+)[.,]00?$", r"\1", regex=True)
-            .isin([*spellings])
+            self.text[short].str.lower().str.replace(r"^(-?\d+)[.,]00?$", r"\1", regex=True).isin([*spellings])
         )
         return found
 

@@ -36,9 +36,7 @@ class Column:
     notes: list[str] = field(default_factory=list)
 
 
-def type_column(
-    parser: Parser, name: str, *, categorical: bool = False, keep: bool = False
-) -> tuple[Column, Any]:
+def type_column(parser: Parser, name: str, *, categorical: bool = False, keep: bool = False) -> tuple[Column, Any]:
     """A column's type and its values. `keep` stops it from being taken for an id."""
     raw = parser.column(name)
     keep = keep or categorical
@@ -56,9 +54,7 @@ def type_column(
     features = [name]
     if kind == DATE:
         features = [
-            part
-            for part, numbers in date_features(name, values).items()
-            if pd.Series(numbers).nunique(False) > 1
+            part for part, numbers in date_features(name, values).items() if pd.Series(numbers).nunique(False) > 1
         ]
     levels = list(values.categories) if kind == CATEGORY else []
     return Column(name, kind, features=features, levels=levels, **counts), values
@@ -83,7 +79,7 @@ def read_columns(parser: Parser, columns: Sequence[Column]) -> tuple[pd.DataFram
 
 def feature_frame(values: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
     """What the models see: numbers as floats, categories as categories, each date as a few numbers."""
-    features = {}
+    features: dict[str, Any] = {}
     for column in columns:
         if column.kind == DATE and column.features:
             parts = date_features(column.name, values[column.name].to_numpy())

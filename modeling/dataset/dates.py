@@ -70,9 +70,7 @@ def read_dates(cells: Cells, gaps: Array) -> DateReadings:
         ]
         iso = [f"{_full_year(year)}-{month:0>2}-{day:0>2}{time}" for month, day, year, time in ordered]
         # The lenient parser would turn an impossible month into the day.
-        values[year_last] = _to_days(
-            pd.Series(iso, dtype=object).where([int(part[0]) <= 12 for part in ordered])
-        )
+        values[year_last] = _to_days(pd.Series(iso, dtype=object).where([int(part[0]) <= 12 for part in ordered]))
     short_years = any(len(year) == 2 for _, _, year, _ in parts) or spelt != list(text[named])
     return DateReadings(by_order, short_years)
 

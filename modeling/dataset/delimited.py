@@ -127,9 +127,7 @@ def _collect(
         numbers.append(np.array(kept, dtype=np.int32))
         for position, column in enumerate(chunks):
             column.append(pa.array(cells_in_order[position::width], pa.large_string()))
-    columns = [
-        pd.Series(pd.arrays.ArrowStringArray(pa.chunked_array(part, pa.large_string()))) for part in chunks
-    ]
+    columns = [pd.Series(pd.arrays.ArrowStringArray(pa.chunked_array(part, pa.large_string()))) for part in chunks]
     return columns, np.concatenate(numbers)
 
 
@@ -152,18 +150,14 @@ def _open_bytes(path: Path) -> Iterator[Any]:
     with zipfile.ZipFile(path) as archive:
         members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
         if len(members) != 1:
-            raise InputError(
-                f"{path.name} must hold one CSV, but holds {listing(members) or 'nothing'}. Unpack it."
-            )
+            raise InputError(f"{path.name} must hold one CSV, but holds {listing(members) or 'nothing'}. Unpack it.")
         with archive.open(members[0]) as stream:
             yield stream
 
 
 def _refuse_oversized_archive(path: Path) -> None:
     """Count the unpacked bytes without keeping them, since an archive's own figure can lie."""
-    limit = min(
-        limits.FILE_BYTES, max(limits.PACKING_ALLOWANCE_BYTES, limits.PACKING_RATIO * path.stat().st_size)
-    )
+    limit = min(limits.FILE_BYTES, max(limits.PACKING_ALLOWANCE_BYTES, limits.PACKING_RATIO * path.stat().st_size))
     size = 0
     with _open_bytes(path) as stream:
         while block := stream.read(2**20):

@@ -44,6 +44,4 @@ def drifted_columns(profiles: Mapping[str, Profile], values: pd.DataFrame) -> di
 def describe_drift(shifts: Mapping[str, float]) -> str:
     named = [f"{name} ({shift:.0%})" for name, shift in list(shifts.items())[:8]]
     more = f" and {len(shifts) - len(named)} more" if len(shifts) > len(named) else ""
-    return (
-        f"{', '.join(named)}{more}. The figure is the share of rows that would have to change value to match"
-    )
+    return f"{', '.join(named)}{more}. The figure is the share of rows that would have to change value to match"

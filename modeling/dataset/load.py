@@ -110,9 +110,7 @@ def type_table(
     if target in (score_columns or ()):
         raise InputError(f"The target {target!r} cannot also be a column of scores.")
     if target in needed:
-        raise InputError(
-            f"The target {target!r} cannot also be a segment, a payoff column or part of the split."
-        )
+        raise InputError(f"The target {target!r} cannot also be a segment, a payoff column or part of the split.")
 
     columns: list[Column] = []
     values: dict[str, Any] = {}
@@ -177,11 +175,7 @@ def _payoff_columns(
 def _check_features(schema: Schema) -> None:
     if not schema.features:
         reasons = "; ".join(f"{column.name} is {column.excluded}" for column in schema.columns[:8])
-        raise InputError(
-            f"No column is left to learn from: {reasons}. Add columns, or list one in data.keep."
-        )
+        raise InputError(f"No column is left to learn from: {reasons}. Add columns, or list one in data.keep.")
     counts = Counter(name for column in schema.features for name in column.features)
     if clashes := [name for name, count in counts.items() if count > 1]:
-        raise InputError(
-            f"The columns {listing(clashes)} have the names of a date's parts. Rename or drop them."
-        )
+        raise InputError(f"The columns {listing(clashes)} have the names of a date's parts. Rename or drop them.")

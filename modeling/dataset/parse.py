@@ -110,9 +110,7 @@ class Parser:
         names = {fold(level): level for level in known}
         names |= {key: spelling[key] for key in sorted(spelling) if key not in names}
         position = {key: code for code, key in enumerate(names)}
-        codes = np.array(
-            [-1 if gap else position[key] for key, gap in zip(keys, gaps, strict=True)], dtype=np.int32
-        )
+        codes = np.array([-1 if gap else position[key] for key, gap in zip(keys, gaps, strict=True)], dtype=np.int32)
         return pd.Categorical.from_codes(codes[cells.codes], pd.Index(list(names.values()), dtype=object))
 
     def identifiers(self, name: str) -> pd.Series:
@@ -147,12 +145,7 @@ class Parser:
                 "Convert them to one, or list the column in data.drop."
             )
         if numbers.percent.any():
-            bare = (
-                numbers.is_number
-                & ~numbers.percent
-                & (numbers.by_mark["."] != 0)
-                & np.isnan(column.cells.number)
-            )
+            bare = numbers.is_number & ~numbers.percent & (numbers.by_mark["."] != 0) & np.isnan(column.cells.number)
             if bare.any():
                 raise InputError(
                     f"The column {column.name!r} has percentages, but also {self._example(column, bare)} with no "
@@ -192,9 +185,7 @@ class Parser:
             return str(self.earlier["decimal"])
         # Comma-separated files have decimal points, but 950 beside 1.234 smells of thousands.
         text, two_ways = column.cells.text, column.numbers.two_ways
-        suspect = (
-            matches(text[two_ways], r"\.", whole=False).any() and matches(text, "-?[1-9][0-9]{0,2}").any()
-        )
+        suspect = matches(text[two_ways], r"\.", whole=False).any() and matches(text, "-?[1-9][0-9]{0,2}").any()
         return "." if self.table.separator == "," and not suspect else None
 
     def _day_first(self, column: RawColumn) -> bool:
@@ -222,24 +213,16 @@ class Parser:
     def _text_columns(self) -> list[RawColumn]:
         """The first rows of each column that was typed as text: enough to show the file's habits."""
         top = self.table.frame.head(5000)
-        return [
-            RawColumn(name, top[name], self.missing) for name in top if top[name].dtype.kind not in "iufbM"
-        ]
+        return [RawColumn(name, top[name], self.missing) for name in top if top[name].dtype.kind not in "iufbM"]
 
     @cached_property
     def _file_mark(self) -> str | None:
-        marks = {
-            raw.numbers.proven_mark
-            for raw in self._text_columns()
-            if (raw.numbers.is_number | raw.gaps).all()
-        }
+        marks = {raw.numbers.proven_mark for raw in self._text_columns() if (raw.numbers.is_number | raw.gaps).all()}
         marks.discard(None)
         return marks.pop() if len(marks) == 1 else None
 
     @cached_property
     def _file_order(self) -> bool | None:
-        orders = {
-            raw.dates.proven_order for raw in self._text_columns() if (raw.dates.is_date | raw.gaps).all()
-        }
+        orders = {raw.dates.proven_order for raw in self._text_columns() if (raw.dates.is_date | raw.gaps).all()}
         orders.discard(None)
         return orders.pop() if len(orders) == 1 else None

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from .table import Table, check_width, named_frame, refuse_totals_row
 from .text import match_column
 from .workbook import WORKBOOK_SUFFIXES, read_workbook
 
-Source = Path | pd.DataFrame
+Source: TypeAlias = Path | pd.DataFrame
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
@@ -46,15 +47,11 @@ def content_hash(source: Source) -> str:
 
 def _read_file(path: Path, wanted: Sequence[str], settings: DataSettings) -> Table:
     if not path.is_file():
-        nearby = (
-            [file.name for file in path.parent.iterdir() if file.is_file()] if path.parent.is_dir() else []
-        )
+        nearby = [file.name for file in path.parent.iterdir() if file.is_file()] if path.parent.is_dir() else []
         hint = suggest(path.name, nearby) if nearby and not path.is_dir() else "Give the path of a table."
         raise InputError(f"There is no file at {path}. {hint}")
     if path.stat().st_size > limits.FILE_BYTES:
-        raise InputError(
-            f"{path.name} is over the limit of {limits.FILE_BYTES // 2**30} GB. Use a sample of its rows."
-        )
+        raise InputError(f"{path.name} is over the limit of {limits.FILE_BYTES // 2**30} GB. Use a sample of its rows.")
     if not path.stat().st_size:
         raise InputError(f"{path.name} is empty. It needs a header and a row for each case.")
     try:
@@ -102,6 +99,4 @@ def _from_frame(frame: pd.DataFrame, source: str, settings: DataSettings) -> Tab
     if settings.skip_rows:
         frame = frame[~(frame.index + 1).isin(settings.skip_rows)]
     columns = [frame.iloc[:, position].reset_index(drop=True) for position in range(frame.shape[1])]
-    return Table(
-        named_frame(list(frame.columns), columns, source), source, np.asarray(frame.index) + 1, "row"
-    )
+    return Table(named_frame(list(frame.columns), columns, source), source, np.asarray(frame.index) + 1, "row")

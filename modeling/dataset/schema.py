@@ -33,9 +33,7 @@ class Rows:
 
     def take(self, chosen: Array) -> "Rows":
         ids = None if self.ids is None else self.ids[chosen].reset_index(drop=True)
-        return Rows(
-            self.values[chosen].reset_index(drop=True), self.position[chosen], self.actual[chosen], ids
-        )
+        return Rows(self.values[chosen].reset_index(drop=True), self.position[chosen], self.actual[chosen], ids)
 
 
 @dataclass(frozen=True)
@@ -57,10 +55,7 @@ class Schema:
         return feature_frame(rows.values, self.columns)
 
     def payoff_values(self, rows: Rows) -> dict[str, Array]:
-        return {
-            key: rows.values[name].fillna(fill).to_numpy()
-            for key, (name, fill) in self.payoff_columns.items()
-        }
+        return {key: rows.values[name].fillna(fill).to_numpy() for key, (name, fill) in self.payoff_columns.items()}
 
     def groups(self, rows: Rows) -> Array | None:
         if self.group is None or self.group not in rows.values:
@@ -71,9 +66,7 @@ class Schema:
         self, source: Source, settings: DataSettings, *, labelled: bool, optional: Sequence[str] = ()
     ) -> tuple[Rows, list[str]]:
         """Read another table of this form, with notes for the user. The `optional` columns come if present."""
-        needed = {column.name for column in self.features} | {
-            name for name, _ in self.payoff_columns.values()
-        }
+        needed = {column.name for column in self.features} | {name for name, _ in self.payoff_columns.values()}
         table = read_table(source, sorted(needed), settings)
         needed |= {name for name in optional if match_column(name, table.frame.columns)}
         parser = Parser(table, settings, self.habits)
@@ -100,9 +93,7 @@ class Schema:
             for name, profile in stored["profiles"].items()
         }
         columns = [Column(**column) for column in stored["columns"]]
-        return cls(
-            **{**stored, "columns": columns, "labels": Labels(**stored["labels"]), "profiles": profiles}
-        )
+        return cls(**{**stored, "columns": columns, "labels": Labels(**stored["labels"]), "profiles": profiles})
 
 
 def group_numbers(values: pd.Series) -> Array:
@@ -119,9 +110,7 @@ def drop_unlabelled(rows: Rows, source: str) -> tuple[Rows, list[str]]:
         raise InputError(f"No row of {source} has a target. To score unlabelled rows, use `omnibus predict`.")
     if not unlabelled.any():
         return rows, []
-    return rows.take(~unlabelled), [
-        f"Dropped {unlabelled.sum():,} of the rows of {source}: their target is blank."
-    ]
+    return rows.take(~unlabelled), [f"Dropped {unlabelled.sum():,} of the rows of {source}: their target is blank."]
 
 
 def payoff_gap_notes(values: pd.DataFrame, payoff_columns: Mapping[str, tuple[str, float]]) -> list[str]:

@@ -27,9 +27,7 @@ def choose_test_rows(
         return np.asarray(_group_position(actual, groups, seed) < share)
     test = np.zeros(len(actual), dtype=bool)
     if np.bincount(actual).min() >= 2 and min(share, 1 - share) * len(actual) >= 2:
-        test[
-            train_test_split(np.arange(len(actual)), test_size=share, stratify=actual, random_state=seed)[1]
-        ] = True
+        test[train_test_split(np.arange(len(actual)), test_size=share, stratify=actual, random_state=seed)[1]] = True
     return test
 
 
@@ -44,15 +42,10 @@ def make_folds(
         block = (_group_position(actual, groups, seed + 1) * count).astype(int)
         folds = [Fold(np.flatnonzero(block != k), np.flatnonzero(block == k)) for k in range(count)]
     elif np.bincount(actual, minlength=2).min() >= count:
-        folds = [
-            Fold(*rows)
-            for rows in StratifiedKFold(count, shuffle=True, random_state=seed).split(actual, actual)
-        ]
+        folds = [Fold(*rows) for rows in StratifiedKFold(count, shuffle=True, random_state=seed).split(actual, actual)]
     else:
         folds = []
-    if not folds or not all(
-        has_both_classes(actual[rows]) for fold in folds for rows in (fold.fit, fold.held_out)
-    ):
+    if not folds or not all(has_both_classes(actual[rows]) for fold in folds for rows in (fold.fit, fold.held_out)):
         units = ""
         if times is not None or groups is not None:
             kept_whole, word = (times, "distinct times") if times is not None else (groups, "groups")

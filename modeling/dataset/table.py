@@ -99,9 +99,7 @@ def split_at_header(
         if len(header.cells) == len(names) - 1 and settings.target is not None:
             names = [name for name in names if name_key(name) != name_key(settings.target)]
         if len(header.cells) != len(names):
-            raise InputError(
-                f"data.columns has {len(names)} names, but {source} has {len(header.cells)} columns."
-            )
+            raise InputError(f"data.columns has {len(names)} names, but {source} has {len(header.cells)} columns.")
     check_width(len(names), source)
     line = records[header.position][0]
     notes = [f"The header of {source} is row {line}; the rows above it were passed over."]

@@ -51,9 +51,7 @@ def choose_labels(column: pd.Series, target: str, positive: str | None, missing:
     elif len(true_like) == 1:
         chosen, why = true_like[0], "the true-like label"
     elif len(set(counts.values())) == 1:
-        raise InputError(
-            f"The labels {found} are equally common. Name the positive in data.positive (or --positive)."
-        )
+        raise InputError(f"The labels {found} are equally common. Name the positive in data.positive (or --positive).")
     else:
         chosen, why = counts.most_common()[-1][0], "the rarer label"
     others = [spelling[key] for key, _ in counts.most_common() if key != chosen]
@@ -93,9 +91,7 @@ def _match(key: str, keys: set[str]) -> str | None:
     return None
 
 
-def _count_labels(
-    cells: Cells, missing: set[str], positive: str | None
-) -> tuple[Counter[str], dict[str, str]]:
+def _count_labels(cells: Cells, missing: set[str], positive: str | None) -> tuple[Counter[str], dict[str, str]]:
     """Each label's rows, and its commonest spelling."""
     rows = sorted(zip(cells.counts.tolist(), cells.text, strict=True), key=lambda pair: (-pair[0], pair[1]))
     gaps = MISSING_AMONG_VALUES

@@ -80,15 +80,10 @@ def _choose_sheet(book: CalamineWorkbook, source: str, wanted: Sequence[str], se
     if not headers:
         return book.sheet_names[0]
     # A note that mentions the target is no table, nor is a data dictionary that lists it further down.
-    fits = {
-        sheet: (header.fit[0], sum(map(bool, header.cells)) > 1, header.fit)
-        for sheet, header in headers.items()
-    }
+    fits = {sheet: (header.fit[0], sum(map(bool, header.cells)) > 1, header.fit) for sheet, header in headers.items()}
     best = [sheet for sheet, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1 and (settings.columns or headers[best[0]].has_wanted):
-        raise InputError(
-            f"The table could be on the sheets {listing(best)} of {source}. Name one in data.sheet."
-        )
+        raise InputError(f"The table could be on the sheets {listing(best)} of {source}. Name one in data.sheet.")
     return max(best, key=lambda sheet: len(headers[sheet].cells))
 
 
@@ -124,9 +119,7 @@ def _spanned_cells(sheet: IO[bytes]) -> int:
         if references := FILLED_CELL.findall(tail + block):
             letters, numbers = map(set, zip(*references, strict=True))
             widest = max(letters, key=lambda name: (len(name), name))
-            columns = max(
-                columns, sum((letter - 64) * 26**power for power, letter in enumerate(widest[::-1]))
-            )
+            columns = max(columns, sum((letter - 64) * 26**power for power, letter in enumerate(widest[::-1])))
             rows = max(rows, *map(int, numbers))
         tail = block[-200:]
     return rows * columns

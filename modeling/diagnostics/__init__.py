@@ -72,7 +72,5 @@ def check_diagnostics(extra: Any, skip: Sequence[str], comparisons: Sequence[str
         if name == "metrics":
             raise InputError("evaluation.skip cannot hold 'metrics': the leaderboard is made from it.")
         if name not in names:
-            raise InputError(
-                f"evaluation.skip names {name!r}, which is no diagnostic. {suggest(name, names)}"
-            )
+            raise InputError(f"evaluation.skip names {name!r}, which is no diagnostic. {suggest(name, names)}")
     return diagnostics

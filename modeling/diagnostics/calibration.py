@@ -51,9 +51,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         label="Equal-width bins",
         clip_on=False,
     )
-    ax.vlines(
-        quantile["mean_score"], quantile["low"], quantile["high"], color=colour, alpha=0.55, linewidth=2.5
-    )
+    ax.vlines(quantile["mean_score"], quantile["low"], quantile["high"], color=colour, alpha=0.55, linewidth=2.5)
     ax.plot(
         quantile["mean_score"],
         quantile["observed_rate"],
@@ -70,7 +68,5 @@ def frame(table: pd.DataFrame, ax: Axes) -> None:
     top = min(1.0, 1.08 * max(table["mean_score"].max(), table["high"].max()))
     drawing.baseline(ax, [0, top], [0, top], "Perfect")
     outcome = table.attrs["words"].outcome
-    ax.set(
-        xlim=(0, top), ylim=(0, top * 1.02), xlabel=f"Predicted chance of {outcome}", ylabel="Observed rate"
-    )
+    ax.set(xlim=(0, top), ylim=(0, top * 1.02), xlabel=f"Predicted chance of {outcome}", ylabel="Observed rate")
     drawing.percent_axes(ax, "xy")

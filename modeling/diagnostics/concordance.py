@@ -15,9 +15,7 @@ def compute(case: Case) -> pd.DataFrame:
     concordant, discordant, tied = case.thresholds.pairs()
     pairs = concordant + discordant + tied
     somers_d = (concordant - discordant) / pairs
-    reach = (
-        2 * Z_95 * variance_of_sum(auc_influence(case.actual, case.thresholds), case.bootstrap.groups) ** 0.5
-    )
+    reach = 2 * Z_95 * variance_of_sum(auc_influence(case.actual, case.thresholds), case.bootstrap.groups) ** 0.5
     row = {
         "concordant": concordant,
         "discordant": discordant,
@@ -29,9 +27,7 @@ def compute(case: Case) -> pd.DataFrame:
         "high": min(somers_d + reach, 1),
         "note": "" if discordant else "no ratio: no pair is discordant",
     }
-    finding = (
-        f"{percent(concordant / pairs)} of pairs are in the right order; Somers' D is {number(somers_d)}"
-    )
+    finding = f"{percent(concordant / pairs)} of pairs are in the right order; Somers' D is {number(somers_d)}"
     return with_finding(pd.DataFrame([row]), finding)
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..case import Case
-from ..phrases import number, percent
-from ..rules import CAPACITY, EXPECTED_GAIN, FIXED, Rule
+from ..phrases import counted, number, percent
+from ..rules import CAPACITY, EXPECTED_GAIN, FIXED, YOUDEN, Rule
 from ..stats.weighted import Counts
 from . import drawing
 from .form import with_finding
@@ -17,8 +17,11 @@ TITLE = "Confusion matrices"
 def compute(case: Case) -> pd.DataFrame:
     table = pd.DataFrame([_row(case, rule) for rule in case.rules.values()])
     last = table.iloc[-1]
-    finding = f"The {drawing.RULE_TITLES[last['rule']].replace('Most p', 'p').replace('Cap', 'cap')} rule "
-    finding += f"catches {last['tp']:,} of {last['tp'] + last['fn']:,} {case.words.positives}, with {last['fp']:,} false alarms"
+    rule, caught, missed, false_alarms = last[["rule", "tp", "fn", "fp"]]
+    finding = (
+        f"The {'Youden' if rule == YOUDEN else rule} rule catches {caught:,} of {caught + missed:,} "
+        f"{case.words.positives}, with {counted(false_alarms, 'false alarm')}"
+    )
     return with_finding(table, finding)
 
 

@@ -17,9 +17,7 @@ TITLE = "Metrics by cutoff"
 
 def compute(case: Case) -> pd.DataFrame:
     curve, youden = case.curve, case.rules[YOUDEN].cutoff
-    columns = {
-        name: getattr(curve.counts, name)() for name in ("share", "precision", "recall", "f1", "fpr", "fnr")
-    }
+    columns = {name: getattr(curve.counts, name)() for name in ("share", "precision", "recall", "f1", "fpr", "fnr")}
     table = pd.DataFrame({"cutoff": curve.cutoff, **columns, "youden_j": columns["recall"] - columns["fpr"]})
     for name in ("precision", "recall"):
         table[f"{name}_low"], table[f"{name}_high"] = percentile_interval(getattr(curve.resampled, name)())

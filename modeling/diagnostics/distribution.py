@@ -30,9 +30,7 @@ def compute(case: Case) -> pd.DataFrame:
     )
     medians = [number(float(np.median(case.scores[case.actual == value]))) for value in (1, 0)]
     finding = f"The median score is {medians[0]} for {case.words.positives} and {medians[1]} for the rest"
-    return with_finding(
-        table, finding if low < high else f"Every {case.words.row} gets the same score, {medians[0]}"
-    )
+    return with_finding(table, finding if low < high else f"Every {case.words.row} gets the same score, {medians[0]}")
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

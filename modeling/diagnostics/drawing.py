@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import PercentFormatter
 
 INK, MUTED, GREY = "#1c2430", "#56606e", "#9aa3ad"
 # Okabe and Ito's palette, then Paul Tol's: both stay distinct under colour blindness.
@@ -31,10 +30,7 @@ RULE_TITLES = {"fixed": "Fixed", "youden": "Youden", "profit": "Most profit", "c
 def colours_for(baselines: Sequence[bool]) -> list[str]:
     """A colour for each model, in order: greys for the baselines."""
     palettes = [BASELINE_COLOURS if baseline else MODEL_COLOURS for baseline in baselines]
-    return [
-        palette[palettes[:position].count(palette) % len(palette)]
-        for position, palette in enumerate(palettes)
-    ]
+    return [palette[palettes[:position].count(palette) % len(palette)] for position, palette in enumerate(palettes)]
 
 
 def short(text: object, most: int = 32) -> str:
@@ -52,12 +48,8 @@ def curve(ax: Axes, table: pd.DataFrame, x: str, y: str, step: bool = False) -> 
     band(ax, table[x], table["low"], table["high"], colour, step)
 
 
-def band(
-    ax: Axes, x: Any, low: Any, high: Any, colour: str, step: bool = False, label: str = "95% interval"
-) -> None:
-    ax.fill_between(
-        x, low, high, color=colour, alpha=0.18, linewidth=0, step="pre" if step else None, label=label
-    )
+def band(ax: Axes, x: Any, low: Any, high: Any, colour: str, step: bool = False, label: str = "95% interval") -> None:
+    ax.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0, step="pre" if step else None, label=label)
 
 
 def baseline(ax: Axes, x: Any, y: Any, label: str, style: str = "--") -> None:
@@ -84,7 +76,11 @@ def rule_marks(ax: Axes, marks: Sequence[tuple[str, str, float, float]]) -> None
 
 def percent_axes(ax: Axes, which: str) -> None:
     for name in which:
-        getattr(ax, f"{name}axis").set_major_formatter(PercentFormatter(1))
+        getattr(ax, f"{name}axis").set_major_formatter(_percent_tick)
+
+
+def _percent_tick(share: float, _position: int) -> str:
+    return f"{round(100 * share, 6):g}%"
 
 
 def label_rows(ax: Axes, labels: Sequence[str], inches_each: float = 0.3) -> None:

@@ -49,9 +49,7 @@ def run_diagnostic(diagnostic: Diagnostic, subject: Any, skip: Sequence[str], **
         if isinstance(table, str):
             return Outcome(SKIPPED, reason=table)
         if not isinstance(table, pd.DataFrame):
-            raise TypeError(
-                f"compute must return a DataFrame or a reason, but returned {type(table).__name__}"
-            )
+            raise TypeError(f"compute must return a DataFrame or a reason, but returned {type(table).__name__}")
     except Exception as error:
         return Outcome(FAILED, reason=describe_error(error), traceback=traceback.format_exc())
     attrs = {**look, **table.attrs}

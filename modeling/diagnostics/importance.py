@@ -16,17 +16,12 @@ SHOWN = 12
 def compute(case: Case) -> pd.DataFrame | str:
     if isinstance(case.shuffles, str):
         return case.shuffles
-    rows = [
-        (name, drops.mean(), drops.min(), drops.max(), len(drops))
-        for name, drops in case.shuffles.drops.items()
-    ]
+    rows = [(name, drops.mean(), drops.min(), drops.max(), len(drops)) for name, drops in case.shuffles.drops.items()]
     table = pd.DataFrame(rows, columns=["column", "importance", "least", "most", "repeats"])
     table = table.assign(rows=case.shuffles.rows).sort_values("importance", ascending=False, kind="stable")
     leaned_on = list(table["column"][table["importance"] > ROUNDING].head(3))
     finding = (
-        f"The model leans most on {joined(leaned_on)}"
-        if leaned_on
-        else "Shuffling a column never hurts this model"
+        f"The model leans most on {joined(leaned_on)}" if leaned_on else "Shuffling a column never hurts this model"
     )
     return with_finding(table, finding, scorer=case.shuffles.scorer)
 

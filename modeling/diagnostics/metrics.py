@@ -30,9 +30,7 @@ def _row(case: Case, metric: Metric) -> dict[str, object]:
         value = measured.value
         if np.isnan(value):
             nobody = metric.column == CLASS and not np.any(case.predicted)
-            note = (
-                f"undefined: no row scores {case.cutoff:g} or more" if nobody else "undefined on these rows"
-            )
+            note = f"undefined: no row scores {case.cutoff:g} or more" if nobody else "undefined on these rows"
         else:
             low, high = map(float, percentile_interval(measured.resampled))
             error = standard_error(measured.resampled)

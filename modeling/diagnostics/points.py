@@ -41,6 +41,4 @@ def gains_table(case: Case) -> pd.DataFrame:
     gain = case.thresholds.gain_at(SHARES)
     low, high = band_at(case, Counts.share, Counts.recall, SHARES)
     counts = {"rows": SHARES * len(case.actual), "positives": gain * case.thresholds.positives}
-    return pd.DataFrame(
-        {"share": SHARES, "gain": gain, "lift": gain / SHARES, "low": low, "high": high, **counts}
-    )
+    return pd.DataFrame({"share": SHARES, "gain": gain, "lift": gain / SHARES, "low": low, "high": high, **counts})

@@ -30,9 +30,7 @@ def compute(case: Case) -> pd.DataFrame:
         }
     )
     finding = f"Average precision is {number(area)}, where chance gives {number(case.rate)}"
-    return with_finding(
-        table[1:], finding, rate=case.rate, marks=rule_points(case, Counts.recall, Counts.precision)
-    )
+    return with_finding(table[1:], finding, rate=case.rate, marks=rule_points(case, Counts.recall, Counts.precision))
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

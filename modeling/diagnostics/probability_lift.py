@@ -34,8 +34,6 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     ax.vlines(bins, table["low"], table["high"], color=drawing.MUTED, linewidth=1.2)
     ax.plot(bins, table["mean_score"], "o", color=table.attrs["colour"], label="Predicted", clip_on=False)
     drawing.baseline(ax, [0.5, len(bins) + 0.5], table["overall_rate"].iloc[[0, 0]], "Overall rate")
-    ax.set(
-        xticks=bins, xlabel="Bin of the score, lowest first", ylabel=f"Rate of {table.attrs['words'].outcome}"
-    )
+    ax.set(xticks=bins, xlabel="Bin of the score, lowest first", ylabel=f"Rate of {table.attrs['words'].outcome}")
     ax.grid(False, axis="x")
     drawing.percent_axes(ax, "y")

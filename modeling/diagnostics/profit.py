@@ -39,18 +39,14 @@ def compute(case: Case) -> pd.DataFrame | str:
 
     low, high = percentile_interval(case.curve_bootstrap.apply(resampled))
     cutoff = np.where(steps == 0, np.nan, ranked.cutoff[steps])
-    table = pd.DataFrame(
-        {"share": acted / rows, "cutoff": cutoff, "profit": profit[steps], "low": low, "high": high}
-    )
+    table = pd.DataFrame({"share": acted / rows, "cutoff": cutoff, "profit": profit[steps], "low": low, "high": high})
     share, earned = (
         float(case.acts[PROFIT].mean()),
         float(case.payoffs.earned(case.actual, case.acts[PROFIT]).mean()),
     )
     whom = f"the top {percent(share)}" if share else "nobody"
     finding = f"Acting on {whom} earns {case.words.money(earned)} per {case.words.row}"
-    return with_finding(
-        table, finding, capacity=rule.capacity, marks=[(PROFIT, "Chosen cutoff", share, earned)]
-    )
+    return with_finding(table, finding, capacity=rule.capacity, marks=[(PROFIT, "Chosen cutoff", share, earned)])
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

@@ -29,9 +29,7 @@ def compute(case: Case) -> pd.DataFrame | str:
     for chosen in np.unique(shard):
         rows = order[(shard if groups is None else shard[groups[order]]) == chosen]
         values = measure(case.usable_metrics, case.actual[rows], case.scores[rows], case.cutoff)
-        shards.append(
-            {"kind": "shard", "rows": len(rows), **{name: found.value for name, found in values.items()}}
-        )
+        shards.append({"kind": "shard", "rows": len(rows), **{name: found.value for name, found in values.items()}})
     name = case.primary.name if case.primary.name in draws else next(iter(draws))
     error = standard_error(case.measured[name].resampled)
     finding = f"{metric_title(name)} has a standard error of {number(error)} on {len(case.actual):,} {case.words.rows}"
@@ -57,13 +55,9 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         dots += [(x, row + 0.3) for x in placed[defined & is_shard]]
         for x, end, align in ((-0.02, low, "right"), (1.02, high, "left")):
             ax.text(x, row + 0.2, number(end), ha=align, va="center", fontsize=9, color=drawing.MUTED)
-    ax.fill_between(
-        [], [], color=colour, alpha=0.6, linewidth=0, label=f"Bootstrap, {table['rows'].iloc[0]:,} rows"
-    )
-    label = (
-        f"{is_shard.sum()} shards of about {table['rows'][is_shard].mean():,.0f} rows (wider, being smaller)"
-    )
-    ax.scatter(*np.reshape(dots, (-1, 2)).T, s=12, color=drawing.INK, linewidth=0, zorder=3, label=label)
+    ax.fill_between([], [], color=colour, alpha=0.6, linewidth=0, label=f"Bootstrap, {table['rows'].iloc[0]:,} rows")
+    label = f"{is_shard.sum()} shards of about {table['rows'][is_shard].mean():,.0f} rows (wider, being smaller)"
+    ax.scatter([x for x, _ in dots], [y for _, y in dots], s=12, color=drawing.INK, linewidth=0, zorder=3, label=label)
     drawing.label_rows(ax, [drawing.short(capitalised(metric_title(name)), 26) for name in names], 0.28)
     drawing.bare(ax)
     ax.set_xlim(-0.15, 1.15)

@@ -56,9 +56,7 @@ def compute(case: Case) -> pd.DataFrame | str:
     finding = f"{title} is the same, or undefined, in every segment"
     if ranked["value"].nunique() > 1:
         column, name, value = weakest.iloc[0][["column", "segment", "value"]]
-        finding = (
-            f"{title} is weakest where {column} is {name}: {number(value)}, against {number(overall)} overall"
-        )
+        finding = f"{title} is weakest where {column} is {name}: {number(value)}, against {number(overall)} overall"
     return with_finding(table, finding, weakest=list(weakest.index), overall=overall, shown=shown.name)
 
 
@@ -66,15 +64,13 @@ def _measure_segment(case: Case, metrics: list[Metric], rows: Array) -> Iterator
     actual, scores = case.actual[rows], case.scores[rows]
     positives = int(actual.sum())
     rarer = min(positives, len(rows) - positives)
-    results = {}
+    results: dict[str, tuple[float, float, float]] = {}
     for general, resamples in ((False, RESAMPLES), (True, GENERAL_RESAMPLES)):
         if group := [metric for metric in metrics if (metric.path == "general") == general]:
             bootstrap = case.bootstrap.within(rows, min(resamples, case.bootstrap.resamples))
             measured = measure(group, actual, scores, case.cutoff, bootstrap)
             low, high = percentile_interval(np.column_stack([found.resampled for found in measured.values()]))
-            results |= {
-                name: (found.value, low[at], high[at]) for at, (name, found) in enumerate(measured.items())
-            }
+            results |= {name: (found.value, low[at], high[at]) for at, (name, found) in enumerate(measured.items())}
     for metric in metrics:
         value, low_end, high_end = results[metric.name]
         note = "no interval: too few rows" if np.isnan(low_end) or len(rows) < 2 else ""

@@ -7,6 +7,7 @@ import io
 import math
 import textwrap
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.image import imread
+from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from PIL import Image
 
@@ -34,9 +36,7 @@ FALLBACK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Hirag
 def _style() -> dict[Any, Any]:
     installed = {font.name for font in fontManager.ttflist}
     defaults = {
-        key: value
-        for key, value in matplotlib.rcParamsDefault.items()
-        if key not in ("backend", "interactive")
+        key: value for key, value in matplotlib.rcParamsDefault.items() if key not in ("backend", "interactive")
     }
     return defaults | {
         "font.family": ["DejaVu Sans", *(name for name in FALLBACK_FONTS if name in installed)],
@@ -50,7 +50,7 @@ def _style() -> dict[Any, Any]:
         "axes.grid": True,
         "axes.axisbelow": True,
         "axes.formatter.useoffset": False,
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=MODEL_COLOURS),
+        "axes.prop_cycle": cycler(color=MODEL_COLOURS),
         "grid.color": "#e6e9ed",
         "lines.linewidth": 2,
         "xtick.labelcolor": MUTED,
@@ -89,7 +89,7 @@ def make_png(diagnostic: Diagnostic, table: pd.DataFrame) -> bytes:
         canvas.draw()
     png = io.BytesIO()
     image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba(), "raw", "RGBA", 0, 1)
-    image.convert("RGB").save(png, "png", compress_level=2, dpi=(DPI, DPI))
+    image.convert("RGB").save(png, "png", compress_level=1, dpi=(DPI, DPI))
     return png.getvalue()
 
 
@@ -101,10 +101,7 @@ def _figure(diagnostic: Diagnostic, table: pd.DataFrame) -> Figure:
 
     def inches(text: str, font: FontProperties) -> float:
         return (
-            max(
-                float(renderer.get_text_width_height_descent(line, font, ismath=False)[0])
-                for line in text.split("\n")
-            )
+            max(float(renderer.get_text_width_height_descent(line, font, ismath=False)[0]) for line in text.split("\n"))
             / DPI
         )
 
@@ -151,7 +148,7 @@ def _add_legend(figure: Figure, ax: Axes, inches: Any) -> float:
         # matplotlib fills the columns in turn, the longer ones first.
         size, longer = divmod(len(labels), columns)
         starts = [column * size + min(column, longer) for column in range(columns + 1)]
-        if sum(max(widths[start:end]) for start, end in zip(starts, starts[1:], strict=False)) < WIDTH - EDGE:
+        if sum(max(widths[start:end]) for start, end in pairwise(starts)) < WIDTH - EDGE:
             break
     options: dict[str, Any] = {
         "frameon": False,
@@ -167,14 +164,10 @@ def _fit_axes(figure: Figure, ax: Axes, top: float, bottom: float, inches: Any) 
     height = figure.get_figheight()
     left = EDGE
     if ax.axison:
-        bottom += 0.26 * any(label.get_text() for label in ax.get_xticklabels()) + 0.24 * bool(
-            ax.get_xlabel()
-        )
+        bottom += 0.26 * any(label.get_text() for label in ax.get_xticklabels()) + 0.24 * bool(ax.get_xlabel())
         y_labels = [label for label in ax.get_yticklabels() if label.get_text()]
         longest = sorted(y_labels, key=lambda label: -len(label.get_text()))[:4]
-        ticks = max(
-            (min(inches(label.get_text(), label.get_fontproperties()), 3.6) for label in longest), default=0
-        )
+        ticks = max((min(inches(label.get_text(), label.get_fontproperties()), 3.6) for label in longest), default=0)
         ticks = 0.4 if ax.get_yscale() != "linear" else ticks
         font = ax.yaxis.label.get_fontproperties()
         ax.yaxis.label.set_text(_wrapped(ax.get_ylabel(), font, height - top - bottom + 0.3, 2, inches))
@@ -183,6 +176,4 @@ def _fit_axes(figure: Figure, ax: Axes, top: float, bottom: float, inches: Any) 
         bottom += 0.18 * ax.get_xlabel().count("\n")
     # A colour bar or twin axis that the diagnostic added has placed itself.
     if len(figure.axes) == 1:
-        ax.set_position(
-            (left / WIDTH, bottom / height, 1 - (left + EDGE + 0.14) / WIDTH, 1 - (top + bottom) / height)
-        )
+        ax.set_position((left / WIDTH, bottom / height, 1 - (left + EDGE + 0.14) / WIDTH, 1 - (top + bottom) / height))

@@ -31,9 +31,7 @@ Section = tuple[Sequence[Diagnostic], Mapping[str, Outcome]]
 
 def refuse_used_folder(folder: Path | None) -> None:
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(
-            f"{folder} already holds files, and a run never replaces them. Choose a new or empty folder."
-        )
+        raise InputError(f"{folder} already holds files, and a run never replaces them. Choose a new or empty folder.")
 
 
 def claim_folder(folder: Path | None, runs: Path) -> Path:
@@ -60,15 +58,9 @@ def write_inputs(folder: Path, settings: Settings, code: UserCode, schema: Schem
     for section, key in (dotted.split(".") for dotted in PATH_KEYS):
         if key in resolved[section]:
             # As in any settings file, so that this one can be run again with --settings.
-            path, home = (
-                Path(os.path.normpath(Path(part).absolute())) for part in (resolved[section][key], project)
-            )
-            resolved[section][key] = (
-                path.relative_to(home) if path.is_relative_to(home) else path
-            ).as_posix()
-    write_file(
-        folder / "inputs" / "settings.yaml", yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True)
-    )
+            path, home = (Path(os.path.normpath(Path(part).absolute())) for part in (resolved[section][key], project))
+            resolved[section][key] = (path.relative_to(home) if path.is_relative_to(home) else path).as_posix()
+    write_file(folder / "inputs" / "settings.yaml", yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True))
     write_json(folder / "inputs" / "schema.json", schema.to_json())
     write_csv(folder / "columns.csv", tables.column_table(schema.columns))
     code.save(folder / "inputs")
@@ -97,9 +89,7 @@ def write_study(study: Study, folder: Path, pool: Pool) -> dict[str, Any]:
     return summary
 
 
-def write_model_folder(
-    model: Diagnosis, diagnostics: Sequence[Diagnostic], folder: Path, pool: Pool
-) -> Diagnosis:
+def write_model_folder(model: Diagnosis, diagnostics: Sequence[Diagnostic], folder: Path, pool: Pool) -> Diagnosis:
     """Fill one model's folder, outside any run."""
     outcomes, _ = _write_sections({"": (diagnostics, model.outcomes)}, folder, pool)
     model = replace(model, outcomes=outcomes[""])
@@ -107,13 +97,9 @@ def write_model_folder(
     return model
 
 
-def _write_model_page(
-    model: Diagnosis, diagnostics: Sequence[Diagnostic], study: Study | None, folder: Path
-) -> None:
+def _write_model_page(model: Diagnosis, diagnostics: Sequence[Diagnostic], study: Study | None, folder: Path) -> None:
     write_csv(folder / "predictions.csv", tables.case_predictions(model.case))
-    files = [
-        name for name in ("predictions.csv", "cv_results.csv", "out_of_fold.csv") if (folder / name).exists()
-    ]
+    files = [name for name in ("predictions.csv", "cv_results.csv", "out_of_fold.csv") if (folder / name).exists()]
     write_file(folder / "report.html", model_page(model, diagnostics, study, files))
 
 
@@ -134,7 +120,7 @@ def _write_sections(
             f"the figure {item.name} of {name}",
             _render,
             (item, table),
-            pool.cache and fingerprint("figure", item, table),
+            fingerprint("figure", item, table) if pool.cache else None,
         )
         for name, item, table in done
     ]
@@ -142,9 +128,7 @@ def _write_sections(
         for (name, item, table), (csv, png) in zip(done, _rendered(pool, tasks, done), strict=True):
             write_file(folder / name / f"{safe_name(item.name)}.csv", csv)
             if isinstance(png, Failure):
-                outcomes[name][item.name] = Outcome(
-                    FAILED, table, f"its figure cannot be drawn ({png.reason})"
-                )
+                outcomes[name][item.name] = Outcome(FAILED, table, f"its figure cannot be drawn ({png.reason})")
             else:
                 images[name][item.name] = png
                 write_file(folder / name / f"{safe_name(item.name)}.png", png)

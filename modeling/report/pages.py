@@ -29,8 +29,6 @@ def _templates() -> Environment:
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     names = ("number", "percent", "interval", "p_value", "metric_title", "capitalised", "counted")
     environment.globals |= {name: getattr(phrases, name) for name in names}
@@ -51,8 +49,7 @@ def run_page(study: Study, summary: Mapping[str, Any], images: Mapping[str, Mapp
     ) -> list[Any]:
         shown = {item["name"]: item for item in _figures(items, outcomes) if item["name"] in images[folder]}
         return [
-            shown[name]
-            | {"source": "data:image/png;base64," + base64.b64encode(images[folder][name]).decode()}
+            shown[name] | {"source": "data:image/png;base64," + base64.b64encode(images[folder][name]).decode()}
             for name in names
             if name in shown
         ]
@@ -82,9 +79,7 @@ def run_page(study: Study, summary: Mapping[str, Any], images: Mapping[str, Mapp
     )
 
 
-def model_page(
-    model: Diagnosis, diagnostics: Sequence[Diagnostic], study: Study | None, files: Sequence[str]
-) -> str:
+def model_page(model: Diagnosis, diagnostics: Sequence[Diagnostic], study: Study | None, files: Sequence[str]) -> str:
     search = study.origin.searches.get(model.name) if study else None
     return render(
         "model.html",
@@ -131,9 +126,7 @@ def _figures(diagnostics: Sequence[Diagnostic], outcomes: Mapping[str, Outcome])
     ]
 
 
-def _left_out(
-    diagnostics: Sequence[Diagnostic], outcomes: Mapping[str, Outcome]
-) -> list[tuple[str, Outcome]]:
+def _left_out(diagnostics: Sequence[Diagnostic], outcomes: Mapping[str, Outcome]) -> list[tuple[str, Outcome]]:
     return [(item.title, outcomes[item.name]) for item in diagnostics if outcomes[item.name].reason]
 
 

@@ -19,9 +19,7 @@ FORMAT_VERSION = 1
 RUNNING, COMPLETE, PARTIAL = "running", "complete", "partial"
 
 
-def describe_data(
-    schema: Schema, source: str, sha256: str, training_rows: int, test_actual: Any
-) -> dict[str, Any]:
+def describe_data(schema: Schema, source: str, sha256: str, training_rows: int, test_actual: Any) -> dict[str, Any]:
     labels = schema.labels
     return {
         "source": source,
@@ -53,8 +51,7 @@ def opening_summary(origin: Origin, status: str = RUNNING) -> dict[str, Any]:
         "decision": None,
         "checks": _findings(origin.findings),
         "models": {
-            name: {"status": FAILED, "reason": reason, "diagnostics": {}}
-            for name, reason in origin.failed.items()
+            name: {"status": FAILED, "reason": reason, "diagnostics": {}} for name, reason in origin.failed.items()
         },
         "comparison": {"diagnostics": {}, "reasons": {}},
         "versions": {"omnibus-eval": __version__, **library_versions()},
@@ -103,9 +100,7 @@ def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
 def failures(summary: Mapping[str, Any]) -> list[str]:
     """A sentence for each model or diagnostic that failed."""
     found = [
-        f"{name} failed: {model['reason']}"
-        for name, model in summary["models"].items()
-        if model["status"] == FAILED
+        f"{name} failed: {model['reason']}" for name, model in summary["models"].items() if model["status"] == FAILED
     ]
     for owner, part in [*summary["models"].items(), ("the comparison", summary["comparison"])]:
         failed = [name for name, status in part["diagnostics"].items() if status == FAILED]

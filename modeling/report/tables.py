@@ -18,9 +18,7 @@ def prediction_table(
     """Scores that are no probabilities stand in `score`, and leave the probabilities blank."""
     probability = scores if are_probabilities(scores) else np.full(len(scores), np.nan)
     columns = {"row": position, "actual": actual, "0_prob": 1 - probability, "1_prob": probability}
-    table = pd.DataFrame(
-        {**columns, "predicted_class": np.nan if predicted is None else predicted}, copy=False
-    )
+    table = pd.DataFrame({**columns, "predicted_class": np.nan if predicted is None else predicted}, copy=False)
     if probability is not scores:
         table["score"] = scores
     return with_ids(table, ids, position=1)
@@ -48,9 +46,7 @@ def leaderboard(study: Study) -> pd.DataFrame:
 
 
 def policies(study: Study) -> pd.DataFrame:
-    table = pd.DataFrame([asdict(policy) for policy in study.decision.policies]).rename(
-        columns={"name": "policy"}
-    )
+    table = pd.DataFrame([asdict(policy) for policy in study.decision.policies]).rename(columns={"name": "policy"})
     return table if study.featured.case.payoffs else table.loc[:, :"note"]
 
 

@@ -23,9 +23,7 @@ MOST_LINES = 12
 def show_data(journal: Journal, origin: Origin, schema: Schema) -> None:
     data, labels = origin.data, schema.labels
     split = (
-        f": {data['training_rows']:,} to train on and {data['test_rows']:,} to test on"
-        if data["training_rows"]
-        else ""
+        f": {data['training_rows']:,} to train on and {data['test_rows']:,} to test on" if data["training_rows"] else ""
     )
     journal.say(f"Read {counted(data['rows'], 'row')} from {data['source']}{split}.", "bold")
     journal.say(

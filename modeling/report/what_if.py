@@ -43,9 +43,7 @@ def panel_data(case: Case) -> dict[str, Any]:
 
 
 def _last_steps(table: Thresholds, capacities: list[float]) -> Array:
-    return np.asarray(
-        np.searchsorted(table.acted, [room(share, table.rows) for share in capacities], side="right") - 1
-    )
+    return np.asarray(np.searchsorted(table.acted, [room(share, table.rows) for share in capacities], side="right") - 1)
 
 
 def _best_steps(table: Thresholds, rows: Tuning, capacities: list[float]) -> Array:
@@ -65,8 +63,6 @@ def _totals(table: Thresholds, rows: Tuning, cutoffs: Array, amounts: Mapping[st
         if amount["column"] and amount["times"]:
             column = (getattr(rows.payoffs, outcome) - amount["plus"]) / amount["times"]
             sums[outcome] = (
-                table.cumulate(column * (rows.actual == (outcome in POSITIVE_OUTCOMES)))[steps]
-                .round(6)
-                .tolist()
+                table.cumulate(column * (rows.actual == (outcome in POSITIVE_OUTCOMES)))[steps].round(6).tolist()
             )
     return {"tp": table.tp[steps].tolist(), "fp": table.fp[steps].tolist(), "sums": sums}

@@ -78,9 +78,7 @@ def percentile_interval(resampled: Array) -> tuple[Array, Array]:
     def quantile(level: float) -> Array:
         # Position (B + 1) × level keeps the coverage when there are few resamples.
         position = np.clip((defined + 1) * level - 1, 0, np.maximum(defined - 1, 0))
-        lower, upper = (
-            ordered[index.astype(int), columns] for index in (np.floor(position), np.ceil(position))
-        )
+        lower, upper = (ordered[index.astype(int), columns] for index in (np.floor(position), np.ceil(position)))
         value = lower + (upper - lower) * (position % 1)
         enough = defined >= (1 - MOST_UNDEFINED) * len(ordered)
         return np.where(enough, value, np.nan).reshape(resampled.shape[1:])
@@ -106,9 +104,7 @@ def _draw_counts(rng: np.random.Generator, resamples: int, units: int) -> Array:
     for size, block_draws in zip(sizes, draws.T, strict=True):
         block = counts[:, start : start + size]
         if size < SMALLEST_BLOCK:
-            cells = np.repeat(np.arange(resamples) * size, block_draws) + rng.integers(
-                0, size, block_draws.sum()
-            )
+            cells = np.repeat(np.arange(resamples) * size, block_draws) + rng.integers(0, size, block_draws.sum())
             block[:] = np.bincount(cells, minlength=block.size).reshape(block.shape)
         else:
             for row, drawn in zip(block, block_draws, strict=True):

@@ -73,12 +73,7 @@ def calibration_slope(actual: Array, scores: Array, groups: Array | None = None)
     """
     logits = _logits(scores)
     positive, negative = logits[actual == 1], logits[actual == 0]
-    if not (
-        len(positive)
-        and len(negative)
-        and positive.min() < negative.max()
-        and negative.min() < positive.max()
-    ):
+    if not (len(positive) and len(negative) and positive.min() < negative.max() and negative.min() < positive.max()):
         return Estimate()
     centred = logits - logits.mean()
     # Newton's method by hand, as the standard error needs its information matrix too.
@@ -97,9 +92,7 @@ def calibration_slope(actual: Array, scores: Array, groups: Array | None = None)
         step = inverse @ [residual.sum(), (residual * centred).sum()]
         if np.abs(step).max() < 1e-8:
             influence = residual * (inverse[1, 0] + inverse[1, 1] * centred)
-            return Estimate(
-                float(coefficients[1] + step[1]), float(np.sqrt(variance_of_sum(influence, groups)))
-            )
+            return Estimate(float(coefficients[1] + step[1]), float(np.sqrt(variance_of_sum(influence, groups))))
         while (trial := loss(coefficients + step)) > current * (1 + 1e-12):
             step /= 2
         coefficients, current = coefficients + step, trial

@@ -13,7 +13,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 from .arrays import Array
 from .bootstrap import Bootstrap
 from .thresholds import Thresholds
-from .weighted import FROM_COUNTS, FROM_RANKS, FROM_ROWS, RowValues, WeightedScores
+from .weighted import FROM_COUNTS, FROM_RANKS, RowValues, WeightedScores, known_row_values
 
 PROBABILITY, CLASS = "1_prob", "predicted_class"
 
@@ -35,8 +35,7 @@ class Metric:
 
     @property
     def row_values(self) -> RowValues | None:
-        known = next((values for function, values in FROM_ROWS.items() if function is self.function), None)
-        return (known or getattr(self.function, "per_row", None)) if self.column == PROBABILITY else None
+        return known_row_values(self.function) if self.column == PROBABILITY else None
 
     @property
     def path(self) -> str:
@@ -62,8 +61,7 @@ def measure(
 ) -> dict[str, Measured]:
     """Each metric's value, and with a bootstrap its resamples. Both paths see the same resamples."""
     counts, rows, ranks, general = (
-        [metric for metric in metrics if metric.path == path]
-        for path in ("counts", "rows", "ranks", "general")
+        [metric for metric in metrics if metric.path == path] for path in ("counts", "rows", "ranks", "general")
     )
     results: dict[str, Measured] = {}
 
@@ -99,15 +97,11 @@ def undefined_raises() -> Iterator[None]:
     with warnings.catch_warnings(), np.errstate(all="ignore"), config_context(skip_parameter_validation=True):
         warnings.simplefilter("ignore")
         warnings.simplefilter("error", UndefinedMetricWarning)
-        warnings.filterwarnings(
-            "error", message="y_pred contains classes not in y_true|No positive class found"
-        )
+        warnings.filterwarnings("error", message="y_pred contains classes not in y_true|No positive class found")
         yield
 
 
-def _by_calling(
-    metrics: list[Metric], actual: Array, scores: Array, cutoff: float
-) -> Callable[[Array], Array]:
+def _by_calling(metrics: list[Metric], actual: Array, scores: Array, cutoff: float) -> Callable[[Array], Array]:
     columns = {PROBABILITY: scores, CLASS: (scores >= cutoff).astype(int)}
     classes = actual.astype(int)
 

@@ -95,6 +95,12 @@ FROM_ROWS: dict[Any, RowValues] = {metrics.log_loss: log_losses, metrics.brier_s
 FROM_RANKS = (metrics.roc_auc_score, metrics.average_precision_score)
 
 
+def known_row_values(function: Any) -> RowValues | None:
+    """The rows' values whose mean a metric is: scikit-learn's known ones, or a user's `per_row`."""
+    known = next((values for metric, values in FROM_ROWS.items() if metric is function), None)
+    return known or getattr(function, "per_row", None)
+
+
 @dataclass(frozen=True)
 class WeightedScores:
     """One model's rows, laid out so that any weighting of them costs a few passes."""

@@ -36,11 +36,7 @@ class Entry:
 
 
 def choose_models(models: Any, names: Sequence[str] | None) -> dict[str, Any]:
-    if (
-        not isinstance(models, Mapping)
-        or not models
-        or not all(isinstance(name, str) and name for name in models)
-    ):
+    if not isinstance(models, Mapping) or not models or not all(isinstance(name, str) and name for name in models):
         raise InputError('MODEL_TRAINING_DICT must map at least one name to an entry such as {"model": ...}.')
     for name in names or ():
         if name not in models:
@@ -74,9 +70,7 @@ def _entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> Entry:
     if preprocessing in ("none", "passthrough"):
         preprocessing = None
     if not (preprocessing is None or preprocessing in KINDS or hasattr(preprocessing, "transform")):
-        raise InputError(
-            f'"preprocessing" is {preprocessing!r}; use "one_hot", "ordinal", None or a transformer.'
-        )
+        raise InputError(f'"preprocessing" is {preprocessing!r}; use "one_hot", "ordinal", None or a transformer.')
     pipeline = build_pipeline(model, preprocessing, features, seed)
     grid = options.get("param_grid") or {}
     grids = [dict(part) for part in ([grid] if isinstance(grid, Mapping) else grid)]
@@ -104,12 +98,8 @@ def _candidates(grids: list[dict[str, Any]], iterations: Any, seed: int) -> list
     if iterations is not None and (not isinstance(iterations, int | np.integer) or iterations < 1):
         raise InputError(f'"iterations" must be a whole number from 1 up, but is {iterations!r}.')
     for key, values in (item for grid in grids for item in grid.items()):
-        if not hasattr(values, "rvs") and not (
-            isinstance(values, list | tuple | range | np.ndarray) and len(values)
-        ):
-            raise InputError(
-                f"the grid's {key!r} must be a list of values or a scipy distribution, but is {values!r}."
-            )
+        if not hasattr(values, "rvs") and not (isinstance(values, list | tuple | range | np.ndarray) and len(values)):
+            raise InputError(f"the grid's {key!r} must be a list of values or a scipy distribution, but is {values!r}.")
     if not any(hasattr(values, "rvs") for grid in grids for values in grid.values()):
         whole = ParameterGrid(grids)
         if iterations is None or iterations >= len(whole):
@@ -123,13 +113,9 @@ def _check_candidate(pipeline: Pipeline, parameters: dict[str, Any], features: p
     for key in sorted(parameters, key=lambda key: key.count("__")):
         if key not in (known := trial.get_params()):
             same_end = [
-                name
-                for name in known
-                if name.startswith("model") and name.endswith(f"__{key.split('__')[-1]}")
+                name for name in known if name.startswith("model") and name.endswith(f"__{key.split('__')[-1]}")
             ]
-            raise InputError(
-                f"the grid's {key!r} is not one of its parameters. {suggest(key, same_end or known)}"
-            )
+            raise InputError(f"the grid's {key!r} is not one of its parameters. {suggest(key, same_end or known)}")
         trial.set_params(**{key: clone(parameters[key], safe=False)})
     model = trial["model"]
     if not hasattr(model, "predict_proba"):

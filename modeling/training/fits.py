@@ -15,6 +15,7 @@ from ..pipeline import configured, positive_probability
 from ..pool import Shared, Task
 from ..scoring import Replay, Scorer
 from ..stats.arrays import Array
+from ..stats.weighted import known_row_values
 from .entries import Entry
 
 # The features and classes to fit on, then the features and classes held out.
@@ -74,17 +75,21 @@ class Plan:
 
     def refit_task(self, candidate: int, rows: Shared, rows_key: str, cost: float) -> Task:
         arguments = (self.entry.pipeline, self.entry.candidates[candidate], self.seed, rows)
-        return Task(
-            f"{self.entry.name}, refit", _refit, arguments, f"refit {self.key} {candidate} {rows_key}", cost
+        return Task(f"{self.entry.name}, refit", _refit, arguments, f"refit {self.key} {candidate} {rows_key}", cost)
+
+
+def apply_scorer(scorer: Any, model: Any, features: Any, actual: Array, probabilities: Array | None = None) -> float:
+    """The scorer's value. Given the model's `probabilities`, it spares a second prediction where it can."""
+    if getattr(scorer, "_response_method", None) != "predict_proba":
+        score = float(scorer(model, features, actual))
+    else:
+        probabilities = positive_probability(model, features) if probabilities is None else probabilities
+        row_values = None if scorer._kwargs else known_row_values(scorer._score_func)
+        score = float(
+            scorer._sign * row_values(actual, probabilities).mean()
+            if row_values
+            else scorer(Replay(), probabilities, actual)
         )
-
-
-def apply_scorer(
-    scorer: Any, model: Any, features: Any, actual: Array, probabilities: Array | None = None
-) -> float:
-    if probabilities is not None and getattr(scorer, "_response_method", None) == "predict_proba":
-        model, features = Replay(), probabilities
-    score = float(scorer(model, features, actual))
     if not np.isfinite(score):
         raise ValueError(f"CV_SCORER returned {score}")
     return score
@@ -118,7 +123,5 @@ def _fit(
     return Fit(score, probabilities, time.perf_counter() - start)
 
 
-def _refit(
-    pipeline: Pipeline, parameters: dict[str, Any], seed: int, rows: tuple[pd.DataFrame, Array]
-) -> Pipeline:
+def _refit(pipeline: Pipeline, parameters: dict[str, Any], seed: int, rows: tuple[pd.DataFrame, Array]) -> Pipeline:
     return configured(pipeline, parameters, seed).fit(*rows)

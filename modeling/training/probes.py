@@ -1,6 +1,6 @@
 """The two experiments that need a model itself: refits on resampled rows, and shuffled columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn import config_context
 
 from ..fingerprint import fingerprint
-from ..pipeline import output_sources
+from ..pipeline import output_sources, positive_probability
 from ..pool import Shared, Task
 from ..settings import EvaluationSettings
 from ..stats.arrays import Array
@@ -44,14 +44,10 @@ def sample_rows(actual: Array, most: int, seed: int) -> Array:
     rng = np.random.default_rng(seed)
     share = min(1.0, most / len(actual))
     classes = [np.flatnonzero(actual == value) for value in np.unique(actual)]
-    return np.sort(
-        np.concatenate([rng.permutation(rows)[: max(1, round(len(rows) * share))] for rows in classes])
-    )
+    return np.sort(np.concatenate([rng.permutation(rows)[: max(1, round(len(rows) * share))] for rows in classes]))
 
 
-def bootstrap_parts(
-    rows: PartRows, groups: Array | None, settings: EvaluationSettings, seed: int
-) -> list[Part]:
+def bootstrap_parts(rows: PartRows, groups: Array | None, settings: EvaluationSettings, seed: int) -> list[Part]:
     """Bootstrap samples of the training rows, or of their groups, each with the same test rows to predict."""
     features, actual, test_features, test_actual = rows
     key = fingerprint(rows, groups, settings.bias_variance_rows, seed)
@@ -64,9 +60,7 @@ def bootstrap_parts(
                 sample = rng.integers(0, len(actual), size)
             else:
                 units = groups.max() + 1
-                counts = np.bincount(
-                    rng.integers(0, units, max(2, units * size // len(actual))), minlength=units
-                )
+                counts = np.bincount(rng.integers(0, units, max(2, units * size // len(actual))), minlength=units)
                 sample = np.repeat(np.arange(len(actual)), counts[groups])
             if actual[sample].min() != actual[sample].max():
                 return (
@@ -127,31 +121,39 @@ def _shuffle_columns(
 ) -> dict[str, Array]:
     model, features, actual = subject
     orders = [np.random.default_rng([seed, repeat]).permutation(len(actual)) for repeat in range(repeats)]
-    sources = np.asarray(features.columns, dtype=object)
-    if built_in:
-        # Our preprocessing treats each column alone, so shuffling its output is the same, and far faster.
-        sources = output_sources(model["preprocessing"])
-        model, features = model["model"], model["preprocessing"].transform(features)
-
-    def score_shuffled(positions: Array, order: Array) -> float:
-        if built_in:
-            original = features[:, positions]
-            features[:, positions] = original[order]
-            score = apply_scorer(scorer, model, features, actual)
-            features[:, positions] = original
-            return score
-        shuffled = features.copy(deep=False)
-        for position in positions:
-            shuffled.isetitem(position, features.iloc[:, position].array.take(order))
-        return apply_scorer(scorer, model, shuffled, actual)
-
     with config_context(skip_parameter_validation=True):
         whole = apply_scorer(scorer, model, features, actual)
-        positions = {
-            name: np.flatnonzero(np.isin(sources, np.array(parts, dtype=object)))
-            for name, parts in columns.items()
-        }
-        return {
-            name: whole - np.array([score_shuffled(at, order) for order in orders])
-            for name, at in positions.items()
-        }
+        scores = (_shuffle_outputs if built_in else _shuffle_features)(subject, scorer, columns.values(), orders)
+        return {name: whole - np.array(found) for name, found in zip(columns, scores, strict=True)}
+
+
+def _shuffle_features(
+    subject: tuple[Any, pd.DataFrame, Array], scorer: Any, columns: Iterable[Sequence[str]], orders: list[Array]
+) -> Iterator[list[float]]:
+    model, features, actual = subject
+    for names in columns:
+        copies = [features.copy(deep=False) for _ in orders]
+        for shuffled, order in zip(copies, orders, strict=True):
+            for name in names:
+                shuffled[name] = features[name].array.take(order)
+        yield [apply_scorer(scorer, model, shuffled, actual) for shuffled in copies]
+
+
+def _shuffle_outputs(
+    subject: tuple[Any, pd.DataFrame, Array], scorer: Any, columns: Iterable[Sequence[str]], orders: list[Array]
+) -> Iterator[list[float]]:
+    """Our preprocessing treats each column alone, so shuffling its output is the same, and far faster."""
+    pipeline, features, actual = subject
+    model, sources = pipeline["model"], output_sources(pipeline["preprocessing"])
+    outputs = pipeline["preprocessing"].transform(features)
+    # All repeats in one call, since a forest pays for each call once per tree.
+    stacked, order = np.tile(outputs, (len(orders), 1)), np.concatenate(orders)
+    for names in columns:
+        positions = np.flatnonzero(np.isin(sources, np.array(names, dtype=object)))
+        original = stacked[:, positions]
+        stacked[:, positions] = original[order]
+        repeats = zip(
+            *(np.split(part, len(orders)) for part in (stacked, positive_probability(model, stacked))), strict=True
+        )
+        yield [apply_scorer(scorer, model, rows, actual, probabilities) for rows, probabilities in repeats]
+        stacked[:, positions] = original

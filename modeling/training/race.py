@@ -61,10 +61,7 @@ class Race:
         """A row per candidate, indexed by its number, the winner first. Those that ran longer rank higher."""
         numbers = range(len(self.candidates))
         scores = pd.DataFrame(
-            {
-                f"fold_{fold + 1}_score": [self.scores.get((c, fold), np.nan) for c in numbers]
-                for fold in self.folds
-            }
+            {f"fold_{fold + 1}_score": [self.scores.get((c, fold), np.nan) for c in numbers] for fold in self.folds}
         )
         summary = pd.DataFrame(
             {
@@ -74,9 +71,7 @@ class Race:
             }
         )
         keys = sorted({key for candidate in self.candidates for key in candidate})
-        parameters = {
-            key: pd.Series([_cell(c.get(key, "")) for c in self.candidates], dtype=object) for key in keys
-        }
+        parameters = {key: pd.Series([_cell(c.get(key, "")) for c in self.candidates], dtype=object) for key in keys}
         table = pd.concat([summary, pd.DataFrame(parameters), scores], axis=1)
         table["error"] = [self.errors.get(candidate, "") for candidate in numbers]
         table = table.iloc[np.lexsort((-table["mean_score"], -table["folds_run"], table["error"] != ""))]

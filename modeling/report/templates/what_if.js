@@ -47,7 +47,7 @@
   function percent(value) {
     const nearestEnd = Math.min(value, 1 - value);
     const digits = nearestEnd <= 0 || (value >= 0.1 && value <= 0.99) ? 0 : nearestEnd >= 0.001 ? 1 : 3;
-    return fixed(100 * value, digits) + "%";
+    return Number((100 * value).toFixed(digits)) + "%";
   }
 
   function money(value) {
