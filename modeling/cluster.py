@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed
 
 from .errors import InputError, describe_error
 from .fingerprint import engine_digest, library_versions
@@ -42,11 +42,8 @@ class Cluster:
     def run(self, calls: Sequence[tuple[Any, ...]]) -> Iterator[Reply]:
         self.client.wait_for_workers(1, timeout=3 * WORKER_WAIT_SECONDS)
         execute = _on_worker("worker", "execute")
-        with parallel_config(backend="dask", client=self.client):
-            # joblib would run the calls here, not on the cluster, if it counted a single core.
-            jobs = max(2, sum(self.client.nthreads().values()))
-            parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
-            yield from parallel(delayed(execute)(*call) for call in calls)
+        parallel = Parallel(-1, _backend(self.client), return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+        yield from parallel(delayed(execute)(*call) for call in calls)
 
     def close(self) -> None:
         self.client.close()
@@ -76,3 +73,14 @@ def _on_worker(module: str, name: str) -> Callable[..., Any]:
         return getattr(__import__(f"omnibus_eval.{module}", fromlist=[name]), name)(*arguments)
 
     return call
+
+
+def _backend(client: Any) -> Any:
+    from joblib._dask import DaskDistributedBackend
+
+    class Backend(DaskDistributedBackend):
+        def effective_n_jobs(self, n_jobs: int) -> int:
+            # Down to one core, joblib would run the calls here and not on the cluster.
+            return max(2, int(super().effective_n_jobs(n_jobs)))
+
+    return Backend(client=client)

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 # What a spreadsheet would run, behind any quote marks that an earlier escape added.
 FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
@@ -74,13 +76,13 @@ def csv_text(table: pd.DataFrame, header: bool = True) -> str:
 
 def read_csv(path: Path, text_columns: tuple[str, ...] = ()) -> pd.DataFrame:
     """Read back what `write_csv` wrote."""
-    table = pd.read_csv(
-        path,
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-        dtype=dict.fromkeys(text_columns, str),
-    )
+    # Arrow reads every float back exactly, which pandas' own parser does not in every version.
+    types = dict.fromkeys(text_columns, pa.string())
+    options = csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True)
+    with path.open("rb") as stream:
+        table = csv.read_csv(stream, None, csv.ParseOptions(newlines_in_values=True), options)
+    blank_as_float = [field.with_type(pa.float64()) if field.type == pa.null() else field for field in table.schema]
+    table = table.cast(pa.schema(blank_as_float)).to_pandas()
     escaped = f"^'({FORMULA_START})"
     table.columns = table.columns.str.replace(escaped, r"\1", regex=True)
     return table.replace(escaped, r"\1", regex=True)

@@ -141,7 +141,7 @@ class Pool:
 
     def _dispatch(self, batch: list[tuple[int, Task, bytes]], remote: bool) -> Any:
         code = self._code if remote or self.jobs > 1 else None
-        calls = [
+        calls: list[tuple[Any, ...]] = [
             (
                 number,
                 call,

@@ -89,7 +89,8 @@ def _check_metric(entry: Any) -> Metric:
             f"MODEL_EVALUATION_LIST holds {entry!r:.120}. Write each entry as "
             'evaluation_named_tuple("1_prob", a_function, "its_name").'
         )
-    column, function, name, greater_is_better = (*entry, None)[:4]
+    column, function, name = entry[:3]
+    greater_is_better = entry[3] if len(entry) == 4 else None
     if column not in (PROBABILITY, CLASS):
         raise InputError(
             f"The metric {name!r} has evaluation_column {column!r}. {suggest(column, (PROBABILITY, CLASS))}"

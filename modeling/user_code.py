@@ -29,7 +29,7 @@ class SourceFile:
     is_package: bool = False
 
 
-class UserCode(MetaPathFinder, SourceLoader):
+class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc, unused-ignore]
     def __init__(self, files: dict[str, SourceFile]) -> None:
         self.files = files
         self._loaded: dict[str, ModuleType] = {}

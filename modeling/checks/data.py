@@ -49,9 +49,9 @@ def leakage(dataset: Dataset, words: Words) -> Iterator[Finding]:
 def _gives_away(values: pd.Series, actual: Array, words: Words) -> str:
     if (auc := _either_way_auc(actual, values.isna().to_numpy(dtype=float))) >= LEAK_AUC:
         return f"its being missing alone has an AUC of {number(auc)}"
-    if values.dtype != "category":
-        if (auc := _either_way_auc(actual, values.fillna(values.median()).fillna(0).to_numpy())) >= LEAK_AUC:
-            return f"its value alone has an AUC of {number(auc)}"
+    is_number = values.dtype != "category" and values.notna().any()
+    if is_number and (auc := _either_way_auc(actual, values.fillna(values.median()).to_numpy())) >= LEAK_AUC:
+        return f"its value alone has an AUC of {number(auc)}"
     bins = Bins.of(values, most=len(values) if values.dtype == "category" else 32)
     level = bins.assign(values)
     # Each half is scored by the other half's rates, or a column of many levels would always seem to leak.

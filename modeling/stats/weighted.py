@@ -61,7 +61,7 @@ class Counts:
         return ratio(self.tp + self.tn, self.rows)
 
     def balanced_accuracy(self) -> Array:
-        return (self.recall() + 1 - self.fpr()) / 2
+        return np.asarray((self.recall() + 1 - self.fpr()) / 2)
 
     def matthews(self) -> Array:
         tp, fp, fn, tn = (count.astype(float) for count in (self.tp, self.fp, self.fn, self.tn))

@@ -115,7 +115,8 @@ def _check_candidate(pipeline: Pipeline, parameters: dict[str, Any], features: p
             same_end = [
                 name for name in known if name.startswith("model") and name.endswith(f"__{key.split('__')[-1]}")
             ]
-            raise InputError(f"the grid's {key!r} is not one of its parameters. {suggest(key, same_end or known)}")
+            hint = f"Did you mean {same_end[0]!r}?" if len(same_end) == 1 else suggest(key, same_end or known)
+            raise InputError(f"the grid's {key!r} is not one of its parameters. {hint}")
         trial.set_params(**{key: clone(parameters[key], safe=False)})
     model = trial["model"]
     if not hasattr(model, "predict_proba"):
