@@ -1,0 +1,28 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from .support import PAYOFF, make_project, quick_train
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return make_project(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def full_run(tmp_path_factory):
+    """One run with payoffs, a capacity and every diagnostic. Tests leave it as it is."""
+    decision = {"payoff": PAYOFF, "capacity": 0.3, "currency": "£", "population": 50_000}
+    words = {"action": "Contact", "row": "customer", "positives": "churners"}
+    settings = {"evaluation.skip": [], "decision": decision, "words": words}
+    return quick_train(make_project(tmp_path_factory.mktemp("full")), settings=settings)

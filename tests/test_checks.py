@@ -1,0 +1,118 @@
+"""Each check on a planted fault, and all of them on clean data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
+
+from modeling import evaluate
+
+from .support import append, clean_table, codes, only, quick_train, scored
+
+
+def message(result, code):
+    return " ".join(finding["message"] for finding in result.summary["checks"] if finding["code"] == code)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_clean_data_raises_nothing(project, seed):
+    append(
+        project / "modeling" / "config.py",
+        'MODEL_TRAINING_DICT["logistic"]["param_grid"] = {"model__C": [0.01, 0.1, 1, 10]}',
+    )
+    assert codes(quick_train(project, clean_table(4000, seed), keep=["calibration"])) == []
+
+
+@pytest.mark.parametrize(
+    ("leak", "evidence"),
+    [
+        (lambda churned, noise: churned + noise / 2, "its value alone"),
+        (
+            lambda churned, noise: np.where(churned, np.where(noise > 0.5, "a", "b"), np.where(noise > 0.5, "c", "d")),
+            "its levels alone",
+        ),
+        (lambda churned, noise: np.where(churned, noise, np.nan), "its being missing"),
+        (lambda churned, noise: np.where(churned & (noise > 0.5), noise, np.nan), "almost no one else"),
+    ],
+)
+def test_leakage_is_named_before_training_and_not_dropped(project, capsys, leak, evidence):
+    table = clean_table()
+    table["refund"] = leak((table["churn"] == "yes").to_numpy(), np.random.default_rng(0).random(1200))
+    result = quick_train(project, table, verbose=True)
+    assert (codes(result)[0], result.summary["checks"][0]["serious"]) == ("leakage", True)
+    assert "'refund'" in message(result, "leakage")
+    assert evidence in message(result, "leakage")
+    assert "refund" in result.summary["data"]["features"]
+    printed, page = capsys.readouterr().out, (result.folder / "report.html").read_text(encoding="utf-8")
+    assert printed.index("[leakage]") < printed.index("Searching")
+    assert page.index("leakage") < page.index("<main")
+
+
+def test_overlap_of_ids_and_of_rows(project):
+    twice = pd.concat([clean_table(600)] * 2, ignore_index=True)
+    assert "customer_id" in message(quick_train(project, twice), "overlap")
+    assert "every feature" in message(quick_train(project, twice.drop(columns="customer_id")), "overlap")
+    assert "overlap" not in codes(quick_train(project, twice, {"split.group": "customer_id"}))
+    coarse = clean_table()[["plan", "usage", "churn"]].round()
+    assert "overlap" not in codes(quick_train(project, coarse))
+
+
+def test_few_positives(project):
+    assert "intervals" in message(quick_train(project, clean_table(300)), "few_positives")
+
+
+def test_drift_and_overfit(project, tmp_path):
+    test = clean_table(1000, seed=1)
+    test.assign(usage=1 - test["usage"]).to_csv(tmp_path / "test.csv", index=False)
+    result = quick_train(project, settings={"split.test_path": tmp_path / "test.csv"})
+    assert "usage" in message(result, "drift")
+    assert "calls" not in message(result, "drift")
+    assert "beyond noise" in message(result, "overfit")
+
+
+def test_no_skill(project):
+    table = clean_table()
+    result = quick_train(project, table.assign(churn=np.random.default_rng(0).permutation(table["churn"])))
+    assert "dummy" in message(result, "no_skill")
+    assert result.verdict.startswith("No model clearly beats the baselines")
+    actual, truth = scored()
+    assert "inverted" in message(evaluate(actual, 1 - truth, settings=only()), "no_skill")
+    assert "no better than chance" in message(evaluate(actual, truth[::-1], settings=only()), "no_skill")
+
+
+@pytest.mark.parametrize(
+    ("shift", "slope", "evidence"), [(1, 1, "average"), (0.75, 2, "too extreme"), (-0.55, 0.5, "too timid")]
+)
+def test_miscalibrated(shift, slope, evidence):
+    actual, truth = scored(4000)
+    assert evidence in message(
+        evaluate(actual, expit(shift + slope * logit(truth)), settings=only("calibration")), "miscalibrated"
+    )
+
+
+def test_the_line_that_miscalibrated_gives_mends_it(project):
+    config = project / "modeling" / "config.py"
+    append(config, 'MODEL_TRAINING_DICT["logistic"] = {"model": LogisticRegression(class_weight="balanced")}')
+    advice = message(quick_train(project, clean_table(4000), keep=["calibration"]), "miscalibrated")
+    line = advice.partition("set ")[2].partition(", import")[0]
+    append(
+        config, f'from sklearn.calibration import CalibratedClassifierCV\nMODEL_TRAINING_DICT["logistic"] = {{{line}}}'
+    )
+    assert codes(quick_train(project, clean_table(4000), keep=["calibration"])) == []
+
+
+def test_grid_edge(project):
+    models = {"logistic": {"model": LogisticRegression(), "param_grid": {"model__C": [1e-5, 1e-4, 1e-3]}}}
+    assert "model__C, 0.001, is at the high end" in message(quick_train(project, models=models), "grid_edge")
+
+
+def test_weak_segment_allows_for_how_many_were_looked_at():
+    actual, truth = scored(6000)
+    rng = np.random.default_rng(1)
+    columns = pd.DataFrame(rng.choice(list("abcde"), (6000, 40))).add_prefix("c")
+    assert codes(evaluate(actual, truth, columns=columns, settings=only())) == []
+    blind = np.where(columns["c7"] == "b", rng.permutation(truth), truth)
+    result = evaluate(actual, blind, columns=columns, settings=only())
+    assert codes(result) == ["weak_segment"]
+    assert "c7 is b" in message(result, "weak_segment")

@@ -1,0 +1,90 @@
+"""Real Dask processes on loopback, started in a folder that has no project."""
+
+import json
+import socket
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from modeling import InputError
+
+from .support import append, omnibus, quick_train, read_summary, replace_in
+from .test_faults import faulty_project, start, training, wait_for
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The scheduler's address, and the folder that its two workers run in."""
+    elsewhere = tmp_path / "elsewhere"
+    elsewhere.mkdir()
+    if subprocess.run(
+        [sys.executable, "-c", "import distributed, omnibus_eval"], cwd=elsewhere, capture_output=True
+    ).returncode:
+        pytest.skip("Dask's workers need the package installed: pip install -e '.[test]'")
+    local = [
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+        "--scheduler-file",
+        "scheduler.json",
+    ]
+    roles = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2]
+    with (elsewhere / "log").open("wb") as log:
+        processes = [
+            subprocess.Popen([sys.executable, "-m", "dask", *role, *local], cwd=elsewhere, stdout=log, stderr=log)
+            for role in roles
+        ]
+    try:
+        wait_for(lambda: (elsewhere / "log").read_bytes().count(b"Registered to") == 2)
+        yield json.loads((elsewhere / "scheduler.json").read_text(encoding="utf-8"))["address"], elsewhere
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_local_results_even_if_a_worker_is_killed_mid_search(cluster, tmp_path):
+    address, elsewhere = cluster
+    project = faulty_project(tmp_path / "project", slow=[1, 5])
+    # The first fit of this candidate hangs, on whichever worker gets it.
+    replace_in(
+        project / "helpers" / "faulty.py",
+        'len(X) == 960 and Path("stall").exists():',
+        'Path("stall").exists() and not Path("stalled").exists():',
+    )
+    append(project / "modeling" / "config.py", "MODEL_TRAINING_DICT['forest'] = {'model': RandomForestClassifier(10)}")
+    (elsewhere / "stall").touch()
+    process = start(project, training("--output", "remote", "--fresh", dask_scheduler=address))
+    wait_for(
+        lambda: (
+            process.poll() is not None or ((elsewhere / "stalled").exists() and (elsewhere / "stalled").stat().st_size)
+        )
+    )
+    assert process.poll() is None, process.communicate()[0]
+    psutil.Process(int((elsewhere / "stalled").read_text(encoding="utf-8"))).kill()
+    printed = process.communicate(timeout=110)[0]
+    assert process.returncode == 0, printed
+    assert omnibus(*training("--output", "local", "--fresh", jobs=1), cwd=project).returncode == 0
+    assert len(read_summary(project / "remote")["models"]) == 5
+    for path in (project / "local").rglob("*.csv"):
+        assert path.read_bytes() == (project / "remote" / path.relative_to(project / "local")).read_bytes(), path
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(project):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        arguments = ["train", "--set", f"dask_scheduler=tcp://127.0.0.1:{deaf.getsockname()[1]}"]
+        done = omnibus(*arguments, cwd=project)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert "No Dask scheduler answers" in done.stderr
+    assert not list((project / "diagnostics").iterdir())
+
+
+def test_a_missing_extra_is_a_clear_error(project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError, match=r"dask\[distributed\]"):
+        quick_train(project, settings={"dask_scheduler": "tcp://127.0.0.1:1"})

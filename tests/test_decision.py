@@ -1,0 +1,155 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+from sklearn.metrics import roc_curve
+
+from modeling import evaluate
+from modeling.rules import Payoffs, Tuning, choose_rules
+
+from .support import PAYOFF, clean_table, only, quick_train, scored
+from .test_stats import cases
+
+
+def best_cutoff(ranking, gains, capacity):
+    allowed = [
+        cutoff
+        for cutoff in [np.inf, *sorted(set(ranking), reverse=True)]
+        if (ranking >= cutoff).sum() <= capacity * len(ranking) + 1e-9
+    ]
+    return max(allowed, key=lambda cutoff: round(gains[ranking >= cutoff].sum(), 6))
+
+
+@given(cases(), st.lists(st.integers(-20, 50), min_size=4, max_size=4), st.floats(0.01, 1))
+def test_the_profit_rule_is_the_best_within_capacity_and_never_exceeds_it(case, amounts, capacity):
+    actual, scores = case
+    tp, fp, fn, tn = amounts
+    payoffs = Payoffs(*map(np.asarray, amounts))
+    rule = choose_rules(Tuning(actual, scores, payoffs), capacity)["profit"]
+    assert list(rule.act(scores, payoffs)) == list(
+        scores >= best_cutoff(scores, np.where(actual, tp - fn, fp - tn), capacity)
+    )
+    new_scores = np.maximum(scores[::2], 0.25)
+    acted = rule.act(new_scores, payoffs)
+    assert acted.sum() <= capacity * len(new_scores) + 1e-9
+    assert not set(new_scores[acted]) & set(new_scores[~acted])
+
+
+def test_the_decision_is_chosen_out_of_fold_and_judged_on_the_test_rows(full_run):
+    decision, tuning, test = full_run.summary["decision"], full_run.table("out_of_fold"), full_run.table("predictions")
+    assert decision["cutoff"] == best_cutoff(tuning["1_prob"].to_numpy(), np.where(tuning["actual"], 41, -9), 0.3)
+    fpr, tpr, cutoffs = roc_curve(tuning["actual"], tuning["1_prob"])
+    assert full_run.table("confusion_matrix").set_index("rule")["cutoff"]["youden"] == cutoffs[(tpr - fpr).argmax()]
+    acted = test[test["1_prob"] >= decision["cutoff"]].nlargest(72, "1_prob")
+    gains = np.where(test["actual"], 41, -9)
+    assert [decision[key] for key in ("count", "positives", "profit", "lift")] == approx(
+        [
+            len(acted),
+            acted["actual"].sum(),
+            gains[acted.index].sum() / 240,
+            acted["actual"].mean() / test["actual"].mean(),
+        ]
+    )
+    earned = np.where(test.index.isin(acted.index), gains, 0)
+    assert decision["high"] - decision["low"] == approx(2 * 1.96 * earned.std() / np.sqrt(240), rel=0.2)
+    others = {policy["name"]: policy for policy in decision["alternatives"]}
+    assert list(others) == ["nobody", "everybody", "fixed", "by heuristic"]
+    assert [others[name]["profit"] for name in list(others)[:3]] == approx(
+        [0, gains.mean(), gains[test["1_prob"] >= 0.5].sum() / 240]
+    )
+    assert others["everybody"]["advantage"] == approx(decision["profit"] - gains.mean())
+    assert 0 < others["by heuristic"]["share"] <= 0.3 + 1e-9
+    assert full_run.verdict.startswith(
+        f"Contact the top {len(acted) / 240:.0%} of customers. That reaches {acted['actual'].sum() / test['actual'].sum():.0%} "
+        f"of churners, {decision['lift']:.1f} times as many as chance, for £{decision['low']:.2f} to £{decision['high']:.2f} per customer."
+    )
+    assert full_run.summary["standing"] == {
+        "metric": "log_loss",
+        "beats": ["heuristic", "dummy"],
+        "cannot_be_told_from": [],
+        "loses_to": [],
+    }
+
+
+def test_the_baselines_folds_give_them_no_cutoff_of_their_own(full_run):
+    assert [rule["cutoff"] for rule in full_run.summary["models"]["dummy"]["rules"]] == [0.5, None, None]
+    flagged = full_run.table("predictions", "heuristic")["1_prob"]
+    assert full_run.table("confusion_matrix", "heuristic").set_index("rule")["cutoff"]["youden"] == flagged.max()
+
+
+def test_a_payoff_by_row_ranks_by_expected_gain(project):
+    table = clean_table()
+    payoff = {"true_positive": {"column": "Value", "times": 0.3, "plus": -9}, "false_positive": -9}
+    result = quick_train(project, table, {"decision.payoff": payoff}, keep=["profit"])
+
+    def expected_and_real(rows):
+        worth = 0.3 * table["value"][rows["row"]].to_numpy()
+        return rows["1_prob"].to_numpy() * worth - 9, rows["actual"].to_numpy() * worth - 9
+
+    decision = result.summary["decision"]
+    assert decision["cutoff"] == approx(best_cutoff(*expected_and_real(result.table("out_of_fold")), 1))
+    expected, real = expected_and_real(result.table("predictions"))
+    assert decision["profit"] == approx(real[expected >= decision["cutoff"]].sum() / 240)
+    assert list(result.table("profit")["profit"][1:]) == approx(np.cumsum(real[np.argsort(-expected)]) / 240)
+    assert "by expected gain" in result.verdict
+    new = result.predict(table)
+    assert list(new["rank"]) == list((new["1_prob"] * 0.3 * table["value"]).rank(ascending=False, method="min"))
+
+
+def test_acting_on_nobody_can_be_the_answer(project):
+    result = quick_train(project, settings={"decision.payoff": {"true_positive": -1, "false_positive": -9}})
+    assert result.verdict.startswith("Act on nobody. At these payoffs, no cutoff earns more than doing nothing.")
+    assert not result.predict(clean_table())["act"].any()
+
+
+@pytest.mark.parametrize(("capacity", "rule"), [(None, "youden"), (0.1, "capacity")])
+def test_without_payoffs_no_money_appears(project, capacity, rule):
+    result = quick_train(
+        project, settings={"decision": {"capacity": capacity, "currency": "£", "population": 1000}}, keep=["profit"]
+    )
+    assert result.summary["decision"]["rule"] == rule
+    assert 0.06 < result.summary["decision"]["share"] <= (capacity or 1)
+    page = re.sub(
+        r"<script>.*?</script>", "", (result.folder / "report.html").read_text(encoding="utf-8"), flags=re.DOTALL
+    )
+    for text in (
+        page,
+        str(result.summary["decision"]),
+        result.verdict,
+        (result.folder / "decision.csv").read_text(encoding="utf-8"),
+    ):
+        assert not re.search(r"£|profit|\bearn", text, re.IGNORECASE)
+
+
+def test_a_tie_over_capacity_is_left_out_whole_and_the_verdict_says_why():
+    actual, truth = scored(400)
+    result = evaluate(actual, np.where(truth > 0.2, 0.6, 0.1), settings=only() | {"decision.capacity": 0.1})
+    assert result.summary["decision"]["count"] == 0
+    assert "share the top score" in result.verdict
+
+
+def test_cross_fitting_takes_the_flattery_out_of_a_tuned_cutoff():
+    claimed, judged = [], []
+    for seed in range(30):
+        actual, noise = scored(150, seed, strength=0)[0], np.random.default_rng(seed + 100).random(150)
+        result = evaluate(actual, noise, settings=only("confusion_matrix") | {"evaluation.resamples": 5})
+        fpr, tpr, _ = roc_curve(actual, noise)
+        youden = result.table("confusion_matrix").set_index("rule").loc["youden"]
+        claimed.append((tpr - fpr).max())
+        judged.append(1 - youden["fnr"] - youden["fpr"])
+    assert np.mean(claimed) > 0.08
+    assert abs(np.mean(judged)) < 0.04
+
+
+def test_scores_made_elsewhere_are_compared_but_none_is_recommended():
+    actual, truth = scored()
+    rng = np.random.default_rng(0)
+    scores = pd.DataFrame({"noise": rng.random(2000), "good": truth, "twin": truth * rng.uniform(0.999, 1.001, 2000)})
+    result = evaluate(actual, scores.clip(0, 1), settings=only())
+    assert result.recommended is None
+    assert result.summary["standing"]["beats"] == ["noise"]
+    assert len(result.summary["standing"]["cannot_be_told_from"]) == 1

@@ -1,0 +1,138 @@
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import loguniform, randint
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import RandomizedSearchCV, cross_val_predict
+from sklearn.preprocessing import FunctionTransformer
+
+from data.simulate import simulate_customers
+from modeling.dataset.split import make_folds
+from modeling.pipeline import build_pipeline
+from modeling.training.race import Race, plan_stages
+
+from .support import ROOT, append, clean_table, load, quick_train
+
+GRID = {"model__max_depth": randint(2, 9), "model__min_samples_leaf": [1, 5, 20]}
+FOREST = {"model": RandomForestClassifier(8), "param_grid": GRID, "iterations": 4, "preprocessing": "ordinal"}
+
+
+@pytest.mark.parametrize("scorer", ["neg_log_loss", "roc_auc", "f1"])
+def test_a_full_search_gives_scikit_learn_s_fold_scores(project, scorer):
+    append(project / "modeling" / "config.py", f"CV_SCORER = {scorer!r}")
+    table = clean_table(600)
+    table.loc[::7, ["usage", "plan"]] = None
+    result = quick_train(project, table, {"search": "full", "seed": 3}, models={"forest": FOREST})
+    dataset = load(table, seed=3)
+    features, folds = dataset.schema.feature_frame(dataset.train), [(fold.fit, fold.held_out) for fold in dataset.folds]
+    pipeline = build_pipeline(RandomForestClassifier(8, random_state=3), "ordinal", features, 3)
+    peer = RandomizedSearchCV(pipeline, GRID, n_iter=4, scoring=scorer, cv=folds, random_state=3).fit(
+        features, dataset.train.actual
+    )
+    expected = pd.DataFrame(peer.cv_results_).sort_values("rank_test_score", kind="stable")
+    found = result.table("cv_results")
+    np.testing.assert_allclose(found.filter(like="fold_"), expected.filter(like="split"), atol=1e-12)
+    np.testing.assert_allclose(found[["mean_score", "std_score"]], expected[["mean_test_score", "std_test_score"]])
+    out_of_fold = cross_val_predict(
+        peer.best_estimator_, features, dataset.train.actual, cv=folds, method="predict_proba"
+    )
+    np.testing.assert_array_equal(result.table("out_of_fold")["1_prob"], out_of_fold[:, 1])
+    on_test = peer.predict_proba(dataset.schema.feature_frame(dataset.test))[:, 1]
+    np.testing.assert_array_equal(result.table("predictions")["1_prob"], on_test)
+    by_fold = [log_loss(dataset.train.actual[held_out], out_of_fold[held_out]) for _, held_out in folds]
+    assert result.table("metrics")["cv_value"][0] == pytest.approx(np.mean(by_fold))
+
+
+def test_a_race_drops_the_trailing_and_finds_the_full_search_s_winner(project):
+    models = {"logistic": {"model": LogisticRegression(), "param_grid": {"model__C": loguniform(1e-5, 0.05)}}}
+    race, full = (
+        quick_train(project, clean_table(3500), {"search": search}, models=models).table("cv_results")
+        for search in ("race", "full")
+    )
+    assert race.iloc[0].equals(full.iloc[0])
+    assert race["folds_run"][0] == 5
+    assert race["folds_run"].sum() < full["folds_run"].sum() / 3
+
+
+def test_on_a_small_table_no_candidate_is_dropped_for_one_noisy_fold():
+    for positives, stages in ((1000, [[4], [3], [2], [1], [0]]), (300, [[4, 3], [2, 1], [0]]), (60, [[4, 3, 2, 1, 0]])):
+        actual = np.repeat([1, 0], [positives, 2000])
+        assert plan_stages(actual, make_folds(actual, 5, 0), "race") == stages
+
+
+def test_when_the_leader_fails_late_the_next_returns():
+    race = Race([{}] * 3, [[0], [1], [2]])
+    while fits := race.next_fits():
+        for candidate, fold in fits:
+            if (candidate, fold) == (2, 2):
+                race.errors[candidate] = "boom"
+            else:
+                race.scores[candidate, fold] = candidate
+    assert race.results()[["folds_run", "error"]].to_dict("split")["data"] == [[3, ""], [1, ""], [2, "boom"]]
+    assert list(race.results().index) == [1, 0, 2]
+
+
+FITTED_ON = []
+
+
+class Counting(FunctionTransformer):
+    def fit(self, X, y=None):
+        FITTED_ON.append(len(X))
+        return self
+
+    def transform(self, X):
+        return X[["usage", "calls"]].to_numpy()
+
+
+def test_each_fold_s_preprocessing_is_fitted_once_unless_it_is_tuned(project):
+    entry = {"model": LogisticRegression(), "param_grid": {"model__C": [1, 2, 3]}, "preprocessing": Counting()}
+    FITTED_ON.clear()
+    quick_train(project, settings={"search": "full"}, models={"a": entry, "b": entry})
+    assert sorted(FITTED_ON) == [768] * 5 + [960] * 2
+    FITTED_ON.clear()
+    quick_train(
+        project,
+        settings={"search": "full"},
+        models={"a": entry | {"param_grid": {"preprocessing__validate": [False, False]}}},
+    )
+    assert sorted(FITTED_ON) == [768] * 10 + [960]
+
+
+def test_jobs_change_no_result(project):
+    models = {
+        "forest": FOREST | {"model": RandomForestClassifier(8, n_jobs=-1)},
+        "logistic": {"model": LogisticRegression()},
+    }
+    keep = ["importance", "bias_variance", "pairwise"]
+    one, two = (quick_train(project, models=models, keep=keep, jobs=jobs, fresh=True).folder for jobs in (1, 2))
+    files = [path.relative_to(one) for path in one.rglob("*.csv")]
+    assert len(files) > 15
+    assert all((one / file).read_bytes() == (two / file).read_bytes() for file in files)
+
+
+def test_gaps_and_thousands_of_levels_train_and_importance_follows_the_whole_pipeline(project):
+    table = clean_table(5000).convert_dtypes()
+    table.loc[::9, ["plan", "usage"]] = pd.NA
+    table["store"] = [f"S{number % 2000}" for number in range(5000)]
+    result = quick_train(project, table, models=["logistic"], keep=["importance"])
+    assert result.leaderboard["roc_auc"][0] > 0.72
+    model, dataset = joblib.load(result.folder / "logistic" / "model.joblib"), load(table)
+    features, actual = dataset.schema.feature_frame(dataset.test), dataset.test.actual
+    assert model["model"].n_features_in_ < 15
+    orders = [np.random.default_rng([0, repeat]).permutation(1000) for repeat in range(5)]
+    for row in result.table("importance").itertuples():
+        shuffled = [features.assign(**{row.column: features[row.column].array.take(order)}) for order in orders]
+        losses = [log_loss(actual, model.predict_proba(rows)) for rows in (features, *shuffled)]
+        assert row.importance == pytest.approx(np.mean(losses[1:]) - losses[0], abs=1e-9)
+
+
+def test_the_example_table_is_what_its_generator_writes():
+    assert (ROOT / "data" / "example_churn.csv").read_text(encoding="utf-8") == simulate_customers().to_csv(
+        index=False, lineterminator="\n"
+    )
+    many = simulate_customers(100_000, seed=1, with_truth=True)
+    assert (many["churn"] == "yes").mean() == pytest.approx(0.086, abs=0.003)
+    assert many["true_probability"].mean() == pytest.approx(0.086, abs=0.003)
