@@ -10,10 +10,10 @@ from joblib import cpu_count
 from sklearn import metrics
 
 from data.simulate import simulate_customers
-from modeling.scoring import check_metrics
 from modeling.stats.arrays import Array
 from modeling.stats.bootstrap import Bootstrap, percentile_interval
 from modeling.stats.measure import measure
+from modeling.training.scoring import check_metrics
 
 from .harness import report
 

@@ -10,15 +10,15 @@ from typing import Any
 from sklearn.model_selection import RandomizedSearchCV
 
 from modeling.dataset.load import load_dataset
-from modeling.journal import Journal
+from modeling.execution.journal import Journal
+from modeling.execution.pool import Pool
 from modeling.model import Search, search_grids
 from modeling.pipeline import configured
-from modeling.pool import Pool
 from modeling.project import open_config, project_code
-from modeling.scoring import check_scoring
 from modeling.settings import resolve_settings
 from modeling.training.entries import check_entry
 from modeling.training.fits import Plan
+from modeling.training.scoring import check_scoring
 
 from .harness import ROOT, TABLES, report, run_python, table_path, train_arguments
 

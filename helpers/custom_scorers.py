@@ -9,7 +9,7 @@ def mixed_losses(actual: ArrayLike, probability: ArrayLike) -> NDArray[np.float6
     error = np.abs(np.asarray(actual, dtype=float) - np.asarray(probability, dtype=float))
     # The floor is scikit-learn's, and keeps a sure but wrong prediction finite.
     log_loss = -np.log(np.maximum(1 - error, np.finfo(float).eps))
-    return np.where(error <= 0.5, error**2, log_loss)
+    return np.asarray(np.where(error <= 0.5, error**2, log_loss))
 
 
 def calculate_log_loss_brier_score_mix(actual: ArrayLike, probability: ArrayLike) -> float:

@@ -6,14 +6,15 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from .dataset.paired import paired_frame
 from .errors import InputError
-from .journal import Journal
-from .later import check_later
+from .execution.journal import Journal
 from .result import Result
-from .run import run_training
-from .scores import paired_frame, study_scores
+from .runs.later import check_later
+from .runs.scores import study_scores
+from .runs.stored import StoredRun
+from .runs.training import run_training
 from .settings import GivenSettings, gather_settings, resolve_settings
-from .stored import StoredRun
 
 TableLike: TypeAlias = pd.DataFrame | str | Path
 

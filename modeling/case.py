@@ -108,14 +108,7 @@ class Case(Trial):
             acts[FIXED] = scores >= trial.cutoff
         shared = {item.name: getattr(trial, item.name) for item in fields(Trial)}
         return cls(
-            **shared,
-            name=name,
-            scores=scores,
-            rules=rules,
-            acts=acts,
-            cross_fitted=cross_fitted,
-            tuning=tuning,
-            **more,
+            **shared, name=name, scores=scores, rules=rules, acts=acts, cross_fitted=cross_fitted, tuning=tuning, **more
         )
 
     @cached_property

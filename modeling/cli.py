@@ -86,18 +86,12 @@ def train(
         given = parse_assignments(assignments or [])
         resolved = resolve_settings(*gather_settings(settings, project, flags, project_file=table is None), given)
 
-        from .journal import Journal
-        from .run import run_training
+        from .execution.journal import Journal
+        from .runs.training import run_training
 
         _finish(
             run_training(
-                None,
-                resolved,
-                project,
-                Journal(verbose=True),
-                models=_names(models),
-                output=output,
-                fresh=fresh,
+                None, resolved, project, Journal(verbose=True), models=_names(models), output=output, fresh=fresh
             )
         )
 
@@ -114,10 +108,10 @@ def predict(
 ) -> None:
     """Rank new rows with a stored run, and mark whom to act on."""
     with _plain_errors(debug):
-        from .journal import Journal
+        from .execution.journal import Journal
         from .predict import check_output, predict_rows, write_scores
+        from .runs.stored import StoredRun
         from .settings import parse_assignments
-        from .stored import StoredRun
 
         journal = Journal(verbose=True)
         stored = StoredRun.open(run) if run else StoredRun.newest(Path("diagnostics"))
@@ -156,11 +150,11 @@ def evaluate(
         layers = [*gather_settings(settings, Path(), flags), parse_assignments(assignments or [])]
         resolved = resolve_settings(*layers)
 
-        from .journal import Journal
-        from .later import check_later
+        from .execution.journal import Journal
         from .report.folder import refuse_used_folder
-        from .scores import study_scores
-        from .stored import StoredRun
+        from .runs.later import check_later
+        from .runs.scores import study_scores
+        from .runs.stored import StoredRun
 
         refuse_used_folder(output)
         if run:
@@ -211,12 +205,9 @@ def _plain_errors(debug: bool) -> Iterator[None]:
         if isinstance(error, InputError):
             message, code = f"Error: {error}", EXIT_BAD_INPUT
         elif isinstance(error, OSError):
-            message = f"Error: the work could not be finished: {error}\nMend that and run the same command: finished fits are reused."
+            message = f"Error: the work stopped: {error}\nMend that and run the same command: finished fits are reused."
             code = EXIT_PARTIAL
         else:
-            message, code = (
-                "Stopped. Run the same command to go on: finished fits are reused.",
-                EXIT_INTERRUPTED,
-            )
+            message, code = ("Stopped. Run the same command to go on: finished fits are reused.", EXIT_INTERRUPTED)
         typer.echo(message, err=True)
         raise typer.Exit(code) from None

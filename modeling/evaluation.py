@@ -12,21 +12,21 @@ from .case import Case
 from .dataset.split import make_folds
 from .diagnostics import metrics as metrics_diagnostic
 from .errors import InputError
-from .foreign import Foreign, labelled_rows
-from .journal import Journal
+from .execution.journal import Journal
+from .execution.pool import Failure, Pool
 from .judging import Contender, TrainingRows, judge_models, make_trial
 from .model import search_grids
 from .pipeline import positive_probability
-from .pool import Failure, Pool
 from .project import open_config, project_code
-from .publishing import check_config
 from .report.folder import refuse_used_folder, write_model_folder
 from .report.tables import prediction_table
 from .rules import DEFAULT_CUTOFF, Payoffs
-from .scoring import check_metrics
+from .runs.publishing import check_config
 from .settings import resolve_settings
 from .training.entries import check_entry
 from .training.fits import Plan
+from .training.foreign import Foreign, labelled_rows
+from .training.scoring import check_metrics
 
 __all__ = ["produce_predictions", "run_evaluation_metrics", "run_omnibus_model_evaluation"]
 
@@ -46,10 +46,7 @@ def run_evaluation_metrics(
     predictions: pd.DataFrame, metrics: Sequence[Any] | None = None, *, resamples: int = 1000, seed: int = 0
 ) -> pd.DataFrame:
     """Each metric of `produce_predictions`' table, with its interval. By default, MODEL_EVALUATION_LIST's."""
-    scores, flagged = (
-        predictions["1_prob"].to_numpy(dtype=float),
-        predictions["predicted_class"].to_numpy() == 1,
-    )
+    scores, flagged = (predictions["1_prob"].to_numpy(dtype=float), predictions["predicted_class"].to_numpy() == 1)
     cutoff = scores[flagged].min() if flagged.any() else max(np.nextafter(scores.max(), 2), DEFAULT_CUTOFF)
     if not np.array_equal(scores >= cutoff, flagged):
         raise InputError("predicted_class must be 1 for the rows whose 1_prob reaches some cutoff, and 0 for the rest.")

@@ -12,21 +12,21 @@ from .dataset.bins import segment_columns
 from .dataset.load import segment_kinds
 from .dataset.schema import Rows, Schema
 from .dataset.split import Fold
-from .diagnosis import Diagnosis, diagnose
+from .diagnostics.diagnosis import Diagnosis, diagnose
 from .diagnostics.drawing import colours_for
 from .diagnostics.form import FAILED, Diagnostic, Outcome
 from .errors import describe_error
+from .execution.pool import Failure, Pool, Task
 from .model import Search
 from .phrases import Words
 from .pipeline import positive_probability
-from .pool import Failure, Pool, Task
 from .rules import Payoffs, Rule, Tuning, on_final_levels
-from .scoring import Scorer
 from .settings import Settings
 from .stats.arrays import Array
 from .stats.bootstrap import Bootstrap
 from .stats.measure import Metric, measure
 from .training.probes import Refits, Shuffles, bootstrap_parts, sample_rows, shuffle_tasks
+from .training.scoring import Scorer
 
 ROWS_TO_FIND_LEVELS = 5000
 
@@ -96,8 +96,7 @@ def judge_models(
     ]
     with pool.journal.timing("diagnostics"):
         results = pool.run(
-            "Diagnostics",
-            [Task(f"diagnostics of {case.name}", diagnose, (case, diagnostics)) for case in probed],
+            "Diagnostics", [Task(f"diagnostics of {case.name}", diagnose, (case, diagnostics)) for case in probed]
         )
     diagnoses = []
     for case, result, probe in zip(probed, results, probes, strict=True):
@@ -124,15 +123,9 @@ def _case(contender: Contender, trial: Trial, training: TrainingRows | None, col
         some_rows = training.features.iloc[:: max(1, len(training.actual) // ROWS_TO_FIND_LEVELS)]
         tuning = Tuning(training.actual, out_of_fold, training.payoffs).take(~np.isnan(out_of_fold))
         tuning = replace(
-            tuning,
-            scores=on_final_levels(tuning.scores, positive_probability(contender.estimator, some_rows)),
+            tuning, scores=on_final_levels(tuning.scores, positive_probability(contender.estimator, some_rows))
         )
-    more = {
-        "colour": colour,
-        "baseline": contender.baseline,
-        "estimator": contender.estimator,
-        "cv_values": cv_values,
-    }
+    more = {"colour": colour, "baseline": contender.baseline, "estimator": contender.estimator, "cv_values": cv_values}
     return Case.of(trial, contender.name, scores, tuning, contender.stored_rules, **more)
 
 
@@ -164,11 +157,7 @@ def _refits(
 
 
 def _shuffles(
-    contenders: Sequence[Contender],
-    trial: Trial,
-    scorer: Scorer,
-    columns: Mapping[str, Sequence[str]],
-    pool: Pool,
+    contenders: Sequence[Contender], trial: Trial, scorer: Scorer, columns: Mapping[str, Sequence[str]], pool: Pool
 ) -> list[Shuffles | Failure | str]:
     settings = trial.settings.evaluation
     if "importance" in settings.skip:

@@ -11,9 +11,9 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from .dataset.split import Fold
+from .execution.fingerprint import fingerprint
+from .execution.pool import Failure, Pool, Shared
 from .files import write_csv
-from .fingerprint import fingerprint
-from .pool import Failure, Pool, Shared
 from .stats.arrays import Array
 from .training.fits import Fit, Part, PartRows, Plan
 from .training.race import Race, plan_stages
@@ -82,12 +82,7 @@ def train_model(
 
 
 def search_grids(
-    plans: Sequence[Plan],
-    features: pd.DataFrame,
-    actual: Array,
-    folds: Sequence[Fold],
-    search: str,
-    pool: Pool,
+    plans: Sequence[Plan], features: pd.DataFrame, actual: Array, folds: Sequence[Fold], search: str, pool: Pool
 ) -> dict[str, Search | Failure]:
     """Score candidates fold by fold, round after round, until each model has a winner."""
     parts = _fold_parts(features, actual, folds)
@@ -129,12 +124,7 @@ def _fold_parts(features: pd.DataFrame, actual: Array, folds: Sequence[Fold]) ->
 
 
 def _finish(
-    plan: Plan,
-    race: Race,
-    fits: Mapping[tuple[int, int], Fit],
-    keys: list[str],
-    folds: Sequence[Fold],
-    rows: int,
+    plan: Plan, race: Race, fits: Mapping[tuple[int, int], Fit], keys: list[str], folds: Sequence[Fold], rows: int
 ) -> Search | Failure:
     cv_results = race.results()
     winner = int(cv_results.index[0])

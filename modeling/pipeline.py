@@ -24,10 +24,7 @@ def build_pipeline(estimator: Any, preprocessing: Any, features: pd.DataFrame, s
     """`preprocessing` is one of KINDS, None or a transformer."""
     if isinstance(preprocessing, str):
         preprocessing = build_preprocessing(preprocessing, features, seed)
-    steps = [
-        ("preprocessing", "passthrough" if preprocessing is None else preprocessing),
-        ("model", estimator),
-    ]
+    steps = [("preprocessing", "passthrough" if preprocessing is None else preprocessing), ("model", estimator)]
     return clone(Pipeline(steps))
 
 
@@ -43,21 +40,14 @@ def build_preprocessing(kind: str, features: pd.DataFrame, seed: int) -> ColumnT
         encoder = OneHotEncoder(categories=categories, handle_unknown="ignore", sparse_output=False)
     else:
         encoder = OrdinalEncoder(
-            categories=categories,
-            handle_unknown="use_encoded_value",
-            unknown_value=-1,
-            encoded_missing_value=-2,
+            categories=categories, handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
         )
     imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
     return ColumnTransformer(
         [
             ("numbers", Pipeline([("impute", imputer), ("scale", StandardScaler())]), numbers),
             ("categories", encoder, few),
-            (
-                "many_categories",
-                Pipeline([("rates", _target_encoder(seed)), ("scale", StandardScaler())]),
-                many,
-            ),
+            ("many_categories", Pipeline([("rates", _target_encoder(seed)), ("scale", StandardScaler())]), many),
         ]
     )
 

@@ -16,7 +16,7 @@ from .files import replacing, write_csv
 from .pipeline import positive_probability
 from .report.tables import with_ids
 from .rules import EXPECTED_GAIN, FIXED, Payoffs, keep_top
-from .stored import StoredRun
+from .runs.stored import StoredRun
 
 # A batch's features may grow thirtyfold in one-hot encoding.
 CELLS_PER_BATCH = 1_000_000

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError, describe_error, listing
-from .user_code import CONFIG_MODULE, UserCode
+from .execution.user_code import CONFIG_MODULE, UserCode
 
 ENGINE = Path(__file__).resolve().parent
 # An installed wheel keeps the user's files under starter/; a checkout has them beside the engine.

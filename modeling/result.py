@@ -19,7 +19,7 @@ from .report import tables
 from .report.figures import make_figure, stored_figure
 from .report.folder import refuse_used_folder
 from .report.pages import COMPARISON, render
-from .stored import StoredRun
+from .runs.stored import StoredRun
 from .study import Study
 
 TEXT_COLUMNS = ("model", "model_a", "model_b", "better", "metric", "column", "segment", "note", "error")

@@ -50,10 +50,7 @@ class Payoffs:
 
     def gain_from_acting(self, probability: Array) -> Array:
         """Acting against leaving alone: expected for probabilities, realised for the classes 0 and 1."""
-        if_positive, if_negative = (
-            self.true_positive - self.false_negative,
-            self.false_positive - self.true_negative,
-        )
+        if_positive, if_negative = (self.true_positive - self.false_negative, self.false_positive - self.true_negative)
         return np.asarray(probability * if_positive + (1 - probability) * if_negative, dtype=float)
 
     def earned(self, actual: Array, acted: Array) -> Array:

@@ -7,15 +7,15 @@ from typing import Any
 import pandas as pd
 
 from .case import Case
-from .changes import Estimates, compare_estimates, estimates, word_changes
 from .checks import models as checks
 from .checks.finding import Finding
 from .comparison import COMPARISONS, pairwise
-from .decision import Decision, Standing, decide, standing
-from .diagnosis import Diagnosis
+from .decision.changes import Estimates, compare_estimates, estimates, word_changes
+from .decision.policies import Decision, Standing, decide, standing
+from .decision.verdict import Verdict, word_verdict
+from .diagnostics.diagnosis import Diagnosis
 from .diagnostics.form import Diagnostic, Outcome, run_diagnostic
 from .model import Search
-from .verdict import Verdict, word_verdict
 
 TRAINING, SCORES, LATER = "training", "scores", "later"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from modeling import cache, fingerprint
-from modeling.cache import Cache
+from modeling.execution import cache, fingerprint
+from modeling.execution.cache import Cache
 
 from .support import PAYOFF, append, clean_table, make_project, quick_train, replace_in
 
@@ -28,7 +28,9 @@ class Counted(LogisticRegression):
 """
 CONFIG = """
 from helpers.own import Counted, loss
-MODEL_TRAINING_DICT["logistic"] = {"model": Counted(tol=1e-4), "param_grid": {"model__C": loguniform(1, 9)}, "iterations": 2}
+MODEL_TRAINING_DICT["logistic"] = {
+    "model": Counted(tol=1e-4), "param_grid": {"model__C": loguniform(1, 9)}, "iterations": 2
+}
 CV_SCORER = metrics.make_scorer(loss, greater_is_better=False, response_method="predict_proba")
 """
 # Two candidates on five folds, the refit, and two rounds of bias and variance.

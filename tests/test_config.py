@@ -22,14 +22,19 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
-columns = make_column_transformer((OneHotEncoder(), ["plan"]), (FunctionTransformer(lambda x: x * 2), ["usage", "calls"]))
+columns = make_column_transformer(
+    (OneHotEncoder(), ["plan"]), (FunctionTransformer(lambda x: x * 2), ["usage", "calls"])
+)
 MODEL_TRAINING_DICT |= {
     "svm": {"model": CalibratedClassifierCV(LinearSVC()), "param_grid": {"model__estimator__C": [0.1, 1]}},
-    "own": {"model": Pipeline([("columns", columns), ("fit", LogisticRegression())]), "param_grid": {"model__fit__C": [1, 9]}},
+    "own": {"model": Pipeline([("columns", columns), ("fit", LogisticRegression())]),
+            "param_grid": {"model__fit__C": [1, 9]}},
     "scaled": {"model": Pipeline([("scale", StandardScaler()), ("fit", LogisticRegression())])},
     "../light/gbm": {"model": LGBMClassifier(n_estimators=30, num_leaves=4, verbose=-1)},
 }
-MODEL_EVALUATION_LIST.append(evaluation_named_tuple("predicted_class", lambda y, p: metrics.fbeta_score(y, p, beta=2), "f2"))
+MODEL_EVALUATION_LIST.append(
+    evaluation_named_tuple("predicted_class", lambda y, p: metrics.fbeta_score(y, p, beta=2), "f2")
+)
 """
 
 
@@ -54,7 +59,8 @@ def test_models_and_metrics_are_one_entry_each(project):
     ("scorer", "compared_by", "by_hand"),
     [
         (
-            'metrics.make_scorer(calculate_log_loss_brier_score_mix, greater_is_better=False, response_method="predict_proba")',
+            "metrics.make_scorer(calculate_log_loss_brier_score_mix, greater_is_better=False, "
+            'response_method="predict_proba")',
             "log_loss_brier_score_mix",
             lambda rows: -calculate_log_loss_brier_score_mix(rows["actual"], rows["1_prob"]),
         ),
@@ -82,7 +88,9 @@ def test_a_user_s_diagnostic_runs_like_a_built_in_one(project):
     source = '''"""Mean score by class."""
 import pandas as pd
 def compute(case):
-    return "it is a baseline" if case.baseline else pd.Series(case.scores, name="mean").groupby(pd.Index(case.actual, name="actual")).mean().to_frame()
+    if case.baseline:
+        return "it is a baseline"
+    return pd.Series(case.scores, name="mean").groupby(pd.Index(case.actual, name="actual")).mean().to_frame()
 def draw(table, ax):
     ax.bar(["$10_to_$20", "b"], table["mean"], color=table.attrs["colour"])
     ax.set_yscale("log")
@@ -100,7 +108,8 @@ def draw(table, ax):
 
 
 def model(entry):
-    return f"from sklearn.svm import SVC\nfrom sklearn.calibration import CalibratedClassifierCV\nMODEL_TRAINING_DICT['new'] = {entry}"
+    imports = "from sklearn.svm import SVC\nfrom sklearn.calibration import CalibratedClassifierCV"
+    return f"{imports}\nMODEL_TRAINING_DICT['new'] = {entry}"
 
 
 @pytest.mark.parametrize(
@@ -148,7 +157,10 @@ def test_a_mistake_is_refused_before_any_folder_is_made(project, line, message):
 
 
 def test_a_saved_model_loads_with_scikit_learn_alone(full_run):
-    script = "import joblib, sys; joblib.load(sys.argv[1]); assert not {'modeling', 'omnibus_eval', 'helpers'} & set(sys.modules)"
+    script = (
+        "import joblib, sys; joblib.load(sys.argv[1]); "
+        "assert not {'modeling', 'omnibus_eval', 'helpers'} & set(sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", script, full_run.folder / "logistic" / "model.joblib"]).returncode == 0
 
 

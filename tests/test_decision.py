@@ -11,7 +11,7 @@ from sklearn.metrics import roc_curve
 from modeling import evaluate
 from modeling.rules import Payoffs, Tuning, choose_rules
 
-from .support import PAYOFF, clean_table, only, quick_train, scored
+from .support import clean_table, only, quick_train, scored
 from .test_stats import cases
 
 
@@ -64,8 +64,10 @@ def test_the_decision_is_chosen_out_of_fold_and_judged_on_the_test_rows(full_run
     assert others["everybody"]["advantage"] == approx(decision["profit"] - gains.mean())
     assert 0 < others["by heuristic"]["share"] <= 0.3 + 1e-9
     assert full_run.verdict.startswith(
-        f"Contact the top {len(acted) / 240:.0%} of customers. That reaches {acted['actual'].sum() / test['actual'].sum():.0%} "
-        f"of churners, {decision['lift']:.1f} times as many as chance, for £{decision['low']:.2f} to £{decision['high']:.2f} per customer."
+        f"Contact the top {len(acted) / 240:.0%} of customers. "
+        f"That reaches {acted['actual'].sum() / test['actual'].sum():.0%} "
+        f"of churners, {decision['lift']:.1f} times as many as chance, "
+        f"for £{decision['low']:.2f} to £{decision['high']:.2f} per customer."
     )
     assert full_run.summary["standing"] == {
         "metric": "log_loss",
@@ -134,9 +136,9 @@ def test_a_tie_over_capacity_is_left_out_whole_and_the_verdict_says_why():
 
 def test_cross_fitting_takes_the_flattery_out_of_a_tuned_cutoff():
     claimed, judged = [], []
-    for seed in range(30):
+    for seed in range(100):
         actual, noise = scored(150, seed, strength=0)[0], np.random.default_rng(seed + 100).random(150)
-        result = evaluate(actual, noise, settings=only("confusion_matrix") | {"evaluation.resamples": 5})
+        result = evaluate(actual, noise, settings=only("confusion_matrix", seed=seed) | {"evaluation.resamples": 5})
         fpr, tpr, _ = roc_curve(actual, noise)
         youden = result.table("confusion_matrix").set_index("rule").loc["youden"]
         claimed.append((tpr - fpr).max())

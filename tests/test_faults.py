@@ -174,7 +174,10 @@ def test_when_a_write_fails_no_file_is_half_written_and_the_same_command_picks_u
     earlier = quick_train(project, models=["dummy"]).folder
     before = contents(earlier)
     # The kernel refuses bytes past this size as it does on a full disk. Only the report is as large.
-    limit = "import os, resource, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (150_000,) * 2); os.execv(sys.argv[1], sys.argv[1:])"
+    limit = (
+        "import os, resource, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (150_000,) * 2); "
+        "os.execv(sys.argv[1], sys.argv[1:])"
+    )
     arguments = training(**only("roc", "gains", "calibration"))
     done = subprocess.run(
         [sys.executable, "-c", limit, *command(*arguments)],

@@ -15,13 +15,13 @@ from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
 from helpers.custom_scorers import calculate_log_loss_brier_score_mix
-from modeling.scoring import check_metrics
 from modeling.stats import calibration, significance
 from modeling.stats.arrays import quantile_bins
 from modeling.stats.bootstrap import Bootstrap, percentile_interval
 from modeling.stats.measure import measure
 from modeling.stats.thresholds import Thresholds
 from modeling.stats.weighted import FROM_COUNTS, FROM_RANKS, FROM_ROWS
+from modeling.training.scoring import check_metrics
 
 from .support import scored
 

@@ -39,10 +39,7 @@ def leakage(dataset: Dataset, words: Words) -> Iterator[Finding]:
         if evidence := _gives_away(dataset.train.values[column.name].iloc[rows], actual, words):
             remedy = "If it is known only after the outcome, list it in data.drop. It was kept."
             yield Finding(
-                "leakage",
-                f"The column {column.name!r} nearly gives the target away: {evidence}.",
-                remedy,
-                serious=True,
+                "leakage", f"The column {column.name!r} nearly gives the target away: {evidence}.", remedy, serious=True
             )
 
 
@@ -90,7 +87,7 @@ def overlap(dataset: Dataset, by_time: bool) -> Iterator[Finding]:
             continue
         known, new = (ids.dropna().astype(str) for ids in (known, new))
         if shared := int((new.isin(known.unique()) & (new != "")).sum()):
-            remedy = "Set split.group to that column, or take them out of one file, unless you will score the same ones again."
+            remedy = "Unless you will score the same ones again, set split.group to it or take them out of one file."
             evidence = f"{shared:,} of {len(test):,} test rows have a {name} that is also among the training rows."
             yield Finding("overlap", evidence, remedy, serious=not by_time and shared >= 0.01 * len(test))
             return
@@ -102,7 +99,10 @@ def overlap(dataset: Dataset, by_time: bool) -> Iterator[Finding]:
     shuffled = pd.DataFrame({name: test.values[name].array.take(rng.permutation(len(test))) for name in names})
     by_chance = int(np.isin(_row_hashes(shuffled), known).sum())
     if copies >= max(0.02 * len(test), 3 * by_chance + 3):
-        evidence = f"{copies:,} of {len(test):,} test rows equal a training row in every feature; chance would give about {by_chance:,}."
+        evidence = (
+            f"{copies:,} of {len(test):,} test rows equal a training row in every feature; "
+            f"chance would give about {by_chance:,}."
+        )
         remedy = "If they are copies, remove them, since a model scores them from memory."
         yield Finding("overlap", evidence, remedy, serious=copies >= 0.05 * len(test))
 
@@ -117,12 +117,10 @@ def few_positives(actual: Array, words: Words, groups: Array | None) -> Iterator
     ]
     if min(counts) < FEW_POSITIVES:
         whom = words.positives if counts[1] <= counts[0] else words.negatives
-        evidence = f"The test rows hold only {min(counts)} {'' if groups is None else 'groups of '}{whom}, so the intervals are wide and may still be too narrow."
+        held = f"{min(counts)} {'' if groups is None else 'groups of '}{whom}"
+        evidence = f"The test rows hold only {held}, so the intervals are wide and may still be too narrow."
         yield Finding(
-            "few_positives",
-            evidence,
-            "Add rows, or raise split.test_share.",
-            serious=min(counts) < VERY_FEW_POSITIVES,
+            "few_positives", evidence, "Add rows, or raise split.test_share.", serious=min(counts) < VERY_FEW_POSITIVES
         )
 
 

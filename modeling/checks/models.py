@@ -7,8 +7,8 @@ import numpy as np
 from scipy import stats
 
 from ..case import Case
-from ..decision import Standing
-from ..diagnosis import Diagnosis
+from ..decision.policies import Standing
+from ..diagnostics.diagnosis import Diagnosis
 from ..model import Search
 from ..phrases import interval, joined, metric_title, number, percent
 from ..stats.arrays import Array
@@ -47,13 +47,9 @@ def no_skill(case: Case, standing: Standing, baselines: Sequence[str], featured:
     stated = f"its AUC is {number(auc)} ({interval(max(auc - Z_95 * error, 0), min(auc + Z_95 * error, 1))})"
     remedy = "Add more telling columns or more rows, or use the simpler choice."
     if auc + Z_95 * error < 0.5:
-        remedy = "Check that the scores are for the positive label (data.positive), and that it means the same in every file."
+        remedy = "Check that the scores are for the positive label (data.positive), and that every file codes it alike."
         yield Finding(
-            "no_skill",
-            f"{case.name} is inverted: {stated}, so positives score lower.",
-            remedy,
-            case.name,
-            True,
+            "no_skill", f"{case.name} is inverted: {stated}, so positives score lower.", remedy, case.name, True
         )
     elif unbeaten := [name for name in baselines if name not in standing.beats]:
         evidence = f"{case.name} does not clearly beat {joined(unbeaten, 'or')} in {metric_title(standing.metric)}."
@@ -84,8 +80,9 @@ def miscalibrated(model: Diagnosis, estimator: Any) -> Iterator[Finding]:
         return
     remedy = "Recalibrate them on held-out rows, as CalibratedClassifierCV does, before reading them as chances."
     if estimator is not None:
+        wrapped = " ".join(repr(estimator).split())
         remedy = (
-            f'In config.py, set "model": CalibratedClassifierCV({" ".join(repr(estimator).split())}, method="isotonic"), '
+            f'In config.py, set "model": CalibratedClassifierCV({wrapped}, method="isotonic"), '
             "import it from sklearn.calibration, and start its grid's keys with model__estimator__."
         )
     yield Finding("miscalibrated", f"{model.name}'s probabilities {fault}.", remedy, model.name)
@@ -127,10 +124,7 @@ def _edge(value: Any, allowed: Any) -> str:
         )
         if len(numbers) < 3:
             return ""
-        low, high = (
-            value == min(numbers),
-            value == max(numbers) and not any(option is None for option in allowed),
-        )
+        low, high = (value == min(numbers), value == max(numbers) and not any(option is None for option in allowed))
         is_share = max(numbers) == 1 and min(numbers) >= 0.1
     if low and not (value == 1 and isinstance(value, int | np.integer)):
         return "low"
@@ -150,10 +144,7 @@ def weak_segment(case: Case) -> Iterator[Finding]:
         for name, (auc, error, _) in found.items():
             if others := [figures for other, figures in found.items() if other != name]:
                 aucs, errors, weights = np.array(others).T
-                rest, rest_error = (
-                    aucs @ weights / weights.sum(),
-                    np.linalg.norm(errors * weights) / weights.sum(),
-                )
+                rest, rest_error = (aucs @ weights / weights.sum(), np.linalg.norm(errors * weights) / weights.sum())
                 tests.append(((rest - auc) / max(np.hypot(error, rest_error), 1e-12), column, name, auc, rest))
     bar = stats.norm.isf(SEGMENT_ALARM_RATE / max(len(tests), 1))
     weak = sorted((test for test in tests if test[0] > bar and test[4] - test[3] >= SEGMENT_GAP), reverse=True)
@@ -163,10 +154,7 @@ def weak_segment(case: Case) -> Iterator[Finding]:
             f"column's other segments. The gap stands after allowing for the {len(tests)} segments tested."
         )
         yield Finding(
-            "weak_segment",
-            evidence,
-            "Rely on it less there, or add columns that describe those rows.",
-            case.name,
+            "weak_segment", evidence, "Rely on it less there, or add columns that describe those rows.", case.name
         )
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnosis import Diagnosis
 from ..diagnostics import drawing
+from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.form import with_finding
 from ..phrases import number, p_value
 from ..stats.calibration import reliability

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnosis import Diagnosis
+from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.form import with_finding
 from ..stats.arrays import Array, ratio
 from ..stats.significance import Z_95, auc_influence, holm, two_sided_p, variance_of_sum
@@ -28,17 +28,7 @@ def compute(models: Sequence[Diagnosis]) -> pd.DataFrame | str:
         error = np.sqrt(variance_of_sum(influence_a - influence_b, models[0].case.bootstrap.groups))
         z, reach = float(ratio(difference, error)), Z_95 * error
         rows.append(
-            (
-                a,
-                b,
-                auc_a,
-                auc_b,
-                difference,
-                difference - reach,
-                difference + reach,
-                z,
-                two_sided_p(difference, error),
-            )
+            (a, b, auc_a, auc_b, difference, difference - reach, difference + reach, z, two_sided_p(difference, error))
         )
     table = pd.DataFrame(
         rows, columns=["model_a", "model_b", "auc_a", "auc_b", "difference", "low", "high", "z", "p_value"]

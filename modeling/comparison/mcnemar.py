@@ -1,4 +1,6 @@
-"""McNemar's exact test of whether two models classify equally well at the fixed cutoff. Only rows that one gets right and the other wrong count."""
+"""McNemar's exact test of whether two models classify equally well at the fixed cutoff. Only rows that one gets
+right and the other wrong count.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,8 +10,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnosis import Diagnosis
 from ..diagnostics import drawing
+from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.form import with_finding
 from ..phrases import p_value
 from ..stats.significance import holm, mcnemar_p

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnosis import Diagnosis
 from ..diagnostics import calibration, drawing, gains, lift, profit, roc
+from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.form import Diagnostic, with_finding
 from ..phrases import number, percent
 from ..stats.thresholds import CURVE_STEPS
@@ -55,11 +55,7 @@ class Overlay:
         points = table[table["binning"] == "quantile"] if "binning" in table else table
         points = points[[self.x, self.y, "low", "high"]].reset_index(drop=True)
         points.attrs = {}
-        kept = {
-            *range(0, len(points), -(-len(points) // max(most, 100))),
-            len(points) - 1,
-            points[self.y].idxmax(),
-        }
+        kept = {*range(0, len(points), -(-len(points) // max(most, 100))), len(points) - 1, points[self.y].idxmax()}
         # The ends of a long tie, between which the curve is straight.
         jumps = points.index[points[self.x].diff() > 0.02]
         return points.loc[sorted(kept.union(jumps, jumps - 1))]

@@ -1,4 +1,6 @@
-"""Each pair's difference on the same resamples. Overlapping intervals on the leaderboard can hide a clear difference; these do not."""
+"""Each pair's difference on the same resamples. Overlapping intervals on the leaderboard can hide a clear
+difference; these do not.
+"""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -7,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnosis import Diagnosis
+from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.form import with_finding
 from ..phrases import capitalised, metric_title
 from ..stats.bootstrap import percentile_interval, standard_error

@@ -43,10 +43,7 @@ def read_delimited(path: Path, wanted: Sequence[str], settings: DataSettings) ->
     if path.suffix.lower() in (*OPENERS, ".zip"):
         _refuse_oversized_archive(path)
     try:
-        with (
-            _open_bytes(path) as raw,
-            io.TextIOWrapper(raw, encoding=settings.encoding, newline="") as stream,
-        ):
+        with _open_bytes(path) as raw, io.TextIOWrapper(raw, encoding=settings.encoding, newline="") as stream:
             return _read(_lines(stream, path.name), path.name, wanted, settings)
     except UnicodeError as error:
         raise InputError(

@@ -125,10 +125,7 @@ def type_table(
             if score_columns is None or name in needed:
                 raise
             reason = str(error).splitlines()[0].rstrip(".")
-            column, typed = (
-                Column(name, UNUSED, "unreadable", notes=[f"left out of the segments. {reason}"]),
-                None,
-            )
+            column, typed = (Column(name, UNUSED, "unreadable", notes=[f"left out of the segments. {reason}"]), None)
         columns.append(replace(column, excluded=roles[name], features=[]) if name in roles else column)
         if column.features or name in needed:
             values[name] = typed
@@ -141,11 +138,7 @@ def type_table(
     rows = Rows(typed_values, np.arange(len(frame)), actual, parser.identifiers(id_name) if id_name else None)
     rows, dropped = drop_unlabelled(rows, parser.table.source)
     notes = [f"{column.name}: {note}." for column in columns for note in column.notes]
-    return (
-        schema,
-        rows,
-        [*parser.table.notes, *dropped, *notes, *payoff_gap_notes(typed_values, payoff_columns)],
-    )
+    return (schema, rows, [*parser.table.notes, *dropped, *notes, *payoff_gap_notes(typed_values, payoff_columns)])
 
 
 def segment_kinds(schema: Schema, settings: Settings) -> dict[str, str]:

@@ -14,15 +14,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from .. import limits
 from ..errors import InputError, listing, suggest
 from ..settings import DataSettings
-from .table import (
-    HEADER_SEARCH_ROWS,
-    Record,
-    Table,
-    find_header,
-    named_frame,
-    split_at_header,
-    usable_records,
-)
+from .table import HEADER_SEARCH_ROWS, Record, Table, find_header, named_frame, split_at_header, usable_records
 from .text import match_column
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

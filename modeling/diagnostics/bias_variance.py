@@ -1,4 +1,6 @@
-"""The loss of refits on resampled training rows, split in two. High variance calls for more rows or a simpler model. Bias includes the noise that no model removes."""
+"""The loss of refits on resampled training rows, split in two. High variance calls for more rows or a simpler
+model. Bias includes the noise that no model removes.
+"""
 
 import numpy as np
 import pandas as pd
@@ -21,12 +23,7 @@ def compute(case: Case) -> pd.DataFrame | str:
     majority, mean = classes.mean(axis=0) > 0.5, scores.mean(axis=0)
     rows = [
         ("0-1", (classes != actual).mean(), (majority != actual).mean(), (classes != majority).mean()),
-        (
-            "brier",
-            ((scores - actual) ** 2).mean(),
-            ((mean - actual) ** 2).mean(),
-            ((scores - mean) ** 2).mean(),
-        ),
+        ("brier", ((scores - actual) ** 2).mean(), ((mean - actual) ** 2).mean(), ((scores - mean) ** 2).mean()),
     ]
     table = pd.DataFrame(rows, columns=["loss", "expected_loss", "bias", "variance"])
     table = table.assign(rounds=len(scores), training_rows=case.refits.training_rows, test_rows=len(actual))

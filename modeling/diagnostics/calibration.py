@@ -1,4 +1,6 @@
-"""Whether rows scored 30% turn out positive 30% of the time. Points on the diagonal mean that the probabilities can be taken at their word."""
+"""Whether rows scored 30% turn out positive 30% of the time. Points on the diagonal mean that the probabilities
+can be taken at their word.
+"""
 
 import numpy as np
 import pandas as pd
@@ -24,10 +26,7 @@ def compute(case: Case) -> pd.DataFrame | str:
     }
     bins = {name: reliability(actual, scores, numbers, groups) for name, numbers in binnings.items()}
     table = pd.concat(bins, names=["binning", "bin"]).reset_index()
-    slope, intercept = (
-        calibration_slope(actual, scores, groups),
-        calibration_intercept(actual, scores, groups),
-    )
+    slope, intercept = (calibration_slope(actual, scores, groups), calibration_intercept(actual, scores, groups))
     for name, estimate in (("slope", slope), ("intercept", intercept)):
         table[name], table[f"{name}_low"], table[f"{name}_high"] = estimate.value, estimate.low, estimate.high
     note = "no slope: the scores are constant, or the classes do not overlap" if np.isnan(slope.value) else ""

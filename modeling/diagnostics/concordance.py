@@ -1,4 +1,6 @@
-"""Of all pairs of one positive and one negative row, how many the model puts in the right order. Somers' D is right minus wrong."""
+"""Of all pairs of one positive and one negative row, how many the model puts in the right order. Somers' D is
+right minus wrong.
+"""
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -45,8 +47,6 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     drawing.baseline(ax, [chance, chance], [-0.45, 0.45], "Chance, with as many ties")
     drawing.label_rows(ax, ["Right order", "Tied", "Wrong order"])
     ax.set(
-        xlim=(0, 1.3),
-        xticks=[0, 0.25, 0.5, 0.75, 1],
-        xlabel=f"Pairs of one {table.attrs['words'].outcome} and one not",
+        xlim=(0, 1.3), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel=f"Pairs of one {table.attrs['words'].outcome} and one not"
     )
     drawing.percent_axes(ax, "x")

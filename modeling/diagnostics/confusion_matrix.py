@@ -53,21 +53,11 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
             ("left alone", "tn", 1 - row["fpr"]),
         ]
         drawing.matrix(
-            ax,
-            left,
-            0,
-            [(f"{row[key]:,}\n{name}", share) for name, key, share in cells],
-            table.attrs["colour"],
-            9,
+            ax, left, 0, [(f"{row[key]:,}\n{name}", share) for name, key, share in cells], table.attrs["colour"], 9
         )
         cutoff = "no useful cutoff" if np.isnan(row["cutoff"]) else f"cutoff {number(row['cutoff'])}"
         ax.text(
-            left + 1,
-            -0.1,
-            f"{drawing.RULE_TITLES[row['rule']]}\n{cutoff}",
-            ha="center",
-            va="bottom",
-            fontweight="bold",
+            left + 1, -0.1, f"{drawing.RULE_TITLES[row['rule']]}\n{cutoff}", ha="center", va="bottom", fontweight="bold"
         )
         rates = f"FPR {percent(row['fpr'])}, FNR {percent(row['fnr'])}\nlift {number(row['lift'], 2)}"
         ax.text(left + 1, 2.1, rates, ha="center", va="top", fontsize=9.5, color=drawing.MUTED)

@@ -54,13 +54,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         )
         if f"{column}_low" in table:
             drawing.band(
-                ax,
-                table["cutoff"],
-                table[f"{column}_low"],
-                table[f"{column}_high"],
-                line_colour,
-                step=True,
-                label="",
+                ax, table["cutoff"], table[f"{column}_low"], table[f"{column}_high"], line_colour, step=True, label=""
             )
     if not np.isnan(youden := table["youden_cutoff"].iloc[0]):
         ax.axvline(youden, color=drawing.MUTED, linewidth=1.2, linestyle="-.", label="Youden cutoff")

@@ -1,4 +1,6 @@
-"""Net benefit at each risk you might think worth acting on. The model is of use where it lies above both acting on all and on none."""
+"""Net benefit at each risk you might think worth acting on. The model is of use where it lies above both acting
+on all and on none.
+"""
 
 import numpy as np
 import pandas as pd

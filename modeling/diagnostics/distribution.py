@@ -20,13 +20,7 @@ def compute(case: Case) -> pd.DataFrame:
     bins = np.searchsorted(edges[1:-1], case.scores, side="right")
     rows, positives = (np.bincount(part, minlength=len(edges) - 1) for part in (bins, bins[case.actual == 1]))
     table = pd.DataFrame(
-        {
-            "start": edges[:-1],
-            "end": edges[1:],
-            "rows": rows,
-            "positives": positives,
-            "negatives": rows - positives,
-        }
+        {"start": edges[:-1], "end": edges[1:], "rows": rows, "positives": positives, "negatives": rows - positives}
     )
     medians = [number(float(np.median(case.scores[case.actual == value]))) for value in (1, 0)]
     finding = f"The median score is {medians[0]} for {case.words.positives} and {medians[1]} for the rest"

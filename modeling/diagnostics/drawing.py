@@ -11,17 +11,7 @@ from matplotlib.patches import Rectangle
 
 INK, MUTED, GREY = "#1c2430", "#56606e", "#9aa3ad"
 # Okabe and Ito's palette, then Paul Tol's: both stay distinct under colour blindness.
-MODEL_COLOURS = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-    "#332288",
-    "#882255",
-    "#999933",
-)
+MODEL_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933")
 BASELINE_COLOURS = ("#3d3d3d", "#8c8c8c", "#7a6a53")
 RULE_MARKERS = {"fixed": "s", "youden": "o", "profit": "D", "capacity": "D"}
 RULE_TITLES = {"fixed": "Fixed", "youden": "Youden", "profit": "Most profit", "capacity": "Capacity"}
@@ -61,16 +51,7 @@ def rule_marks(ax: Axes, marks: Sequence[tuple[str, str, float, float]]) -> None
     for rule, label, x, y in marks:
         if np.isfinite([x, y]).all():
             ax.plot(
-                x,
-                y,
-                RULE_MARKERS[rule],
-                color=INK,
-                mfc="white",
-                mew=1.5,
-                ms=7,
-                label=label,
-                zorder=5,
-                clip_on=False,
+                x, y, RULE_MARKERS[rule], color=INK, mfc="white", mew=1.5, ms=7, label=label, zorder=5, clip_on=False
             )
 
 

@@ -1,4 +1,6 @@
-"""How much worse the score gets when one column is shuffled. It shows what the model leans on, not what causes the outcome; related columns share their credit."""
+"""How much worse the score gets when one column is shuffled. It shows what the model leans on, not what causes
+the outcome; related columns share their credit.
+"""
 
 import pandas as pd
 from matplotlib.axes import Axes

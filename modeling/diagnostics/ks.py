@@ -46,7 +46,8 @@ def compute(case: Case) -> pd.DataFrame:
     )
     finding = "The two classes' scores do not differ at all"
     if peak:
-        finding = f"The classes are furthest apart at a score of {number(curve.cutoff[peak])}: KS is {number(abs(gaps[peak]))}"
+        where = number(curve.cutoff[peak])
+        finding = f"The classes are furthest apart at a score of {where}: KS is {number(abs(gaps[peak]))}"
         finding += "" if grouped else f" ({p_value(test.pvalue)})"
         finding += ", but inverted: positives score lower" if gaps[peak] < 0 else ""
     return with_finding(table[1:][::-1], finding)

@@ -1,4 +1,6 @@
-"""Each metric on the test rows, with its 95% interval. A cross-validation mark far outside it suggests overfitting or drift."""
+"""Each metric on the test rows, with its 95% interval. A cross-validation mark far outside it suggests
+overfitting or drift.
+"""
 
 import numpy as np
 import pandas as pd
@@ -85,6 +87,5 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     ax.set_xticks([0, 0.5, 1])
     ax.spines["bottom"].set_bounds(0, 1)
     ax.set_xlabel(
-        "Arrows point the better way" + ("; * is on a scale of its own" if own_scale.any() else ""),
-        loc="left",
+        "Arrows point the better way" + ("; * is on a scale of its own" if own_scale.any() else ""), loc="left"
     )

@@ -1,4 +1,6 @@
-"""How pure the flagged rows stay as more positives are reached. With rare positives it tells more than the ROC curve."""
+"""How pure the flagged rows stay as more positives are reached. With rare positives it tells more than the ROC
+curve.
+"""
 
 import numpy as np
 import pandas as pd

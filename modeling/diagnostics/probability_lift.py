@@ -1,4 +1,6 @@
-"""In ten bins of the score, the error of giving every row the overall rate over the model's own error. Above 1, the model's probabilities are the closer."""
+"""In ten bins of the score, the error of giving every row the overall rate over the model's own error. Above 1,
+the model's probabilities are the closer.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,6 @@
-"""Profit per row of the whole set as you act on more rows, best first. The marked cutoff was not chosen on these rows, so it may miss their peak."""
+"""Profit per row of the whole set as you act on more rows, best first. The marked cutoff was not chosen on
+these rows, so it may miss their peak.
+"""
 
 import numpy as np
 import pandas as pd
@@ -24,10 +26,7 @@ def compute(case: Case) -> pd.DataFrame | str:
     ranked = case.thresholds
     if rule.ranks_by == EXPECTED_GAIN:
         ranked = Thresholds.of(case.actual, rule.ranking(case.scores, case.payoffs))
-    gain, base = (
-        case.payoffs.gain_from_acting(case.actual),
-        case.payoffs.if_left_alone(case.actual).astype(float),
-    )
+    gain, base = (case.payoffs.gain_from_acting(case.actual), case.payoffs.if_left_alone(case.actual).astype(float))
     profit = base.mean() + ranked.cumulate(gain) / rows
     allowed = ranked.acted <= room(rule.capacity, rows)
     steps = np.union1d(ranked.thinned(CURVE_STEPS - 5), [profit.argmax(), profit[allowed].argmax()])
@@ -40,10 +39,7 @@ def compute(case: Case) -> pd.DataFrame | str:
     low, high = percentile_interval(case.curve_bootstrap.apply(resampled))
     cutoff = np.where(steps == 0, np.nan, ranked.cutoff[steps])
     table = pd.DataFrame({"share": acted / rows, "cutoff": cutoff, "profit": profit[steps], "low": low, "high": high})
-    share, earned = (
-        float(case.acts[PROFIT].mean()),
-        float(case.payoffs.earned(case.actual, case.acts[PROFIT]).mean()),
-    )
+    share, earned = (float(case.acts[PROFIT].mean()), float(case.payoffs.earned(case.actual, case.acts[PROFIT]).mean()))
     whom = f"the top {percent(share)}" if share else "nobody"
     finding = f"Acting on {whom} earns {case.words.money(earned)} per {case.words.row}"
     return with_finding(table, finding, capacity=rule.capacity, marks=[(PROFIT, "Chosen cutoff", share, earned)])

@@ -1,4 +1,6 @@
-"""How much each metric would move with other test rows. Shards are smaller than the test set, so their dots spread wider."""
+"""How much each metric would move with other test rows. Shards are smaller than the test set, so their dots
+spread wider.
+"""
 
 import numpy as np
 import pandas as pd

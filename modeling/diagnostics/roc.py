@@ -1,4 +1,6 @@
-"""Positives caught against false alarms, at every cutoff. The further the curve bows above the diagonal, the better the ranking."""
+"""Positives caught against false alarms, at every cutoff. The further the curve bows above the diagonal, the
+better the ranking.
+"""
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -17,14 +19,7 @@ def compute(case: Case) -> pd.DataFrame:
     counts, auc = case.curve.counts, case.thresholds.auc()
     low, high = band_at(case, Counts.fpr, Counts.recall, counts.fpr())
     table = pd.DataFrame(
-        {
-            "cutoff": case.curve.cutoff,
-            "fpr": counts.fpr(),
-            "tpr": counts.recall(),
-            "low": low,
-            "high": high,
-            "auc": auc,
-        }
+        {"cutoff": case.curve.cutoff, "fpr": counts.fpr(), "tpr": counts.recall(), "low": low, "high": high, "auc": auc}
     )
     finding = f"The area under the ROC curve is {number(auc)}, where chance gives 0.5"
     return with_finding(table, finding, marks=rule_points(case, Counts.fpr, Counts.recall))

@@ -1,4 +1,6 @@
-"""The metrics within each level of a column. Among many segments some look weak by chance; a warning names any that clearly are."""
+"""The metrics within each level of a column. Among many segments some look weak by chance; a warning names any
+that clearly are.
+"""
 
 from collections.abc import Iterator
 
@@ -83,12 +85,7 @@ def _measure_segment(case: Case, metrics: list[Metric], rows: Array) -> Iterator
 def draw(table: pd.DataFrame, ax: Axes) -> None:
     weakest = table.loc[table.attrs["weakest"]]
     drawing.row_intervals(
-        ax,
-        weakest["value"],
-        weakest["low"],
-        weakest["high"],
-        table.attrs["colour"],
-        "Weakest segments, 95% interval",
+        ax, weakest["value"], weakest["low"], weakest["high"], table.attrs["colour"], "Weakest segments, 95% interval"
     )
     labels = [
         f"{drawing.short(column, 18)}: {drawing.short(name, 24)}{' (thin)' * thin}"

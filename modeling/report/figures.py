@@ -150,12 +150,7 @@ def _add_legend(figure: Figure, ax: Axes, inches: Any) -> float:
         starts = [column * size + min(column, longer) for column in range(columns + 1)]
         if sum(max(widths[start:end]) for start, end in pairwise(starts)) < WIDTH - EDGE:
             break
-    options: dict[str, Any] = {
-        "frameon": False,
-        "handlelength": 1.6,
-        "handletextpad": 0.5,
-        "columnspacing": 1.3,
-    }
+    options: dict[str, Any] = {"frameon": False, "handlelength": 1.6, "handletextpad": 0.5, "columnspacing": 1.3}
     figure.legend(handles, labels, loc="lower center", ncols=columns, fontsize=LEGEND_SIZE, **options)
     return 0.2 + 0.21 * lines
 

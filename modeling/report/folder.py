@@ -12,15 +12,15 @@ import yaml
 
 from ..comparison import COMPARISONS
 from ..dataset.schema import Schema
-from ..diagnosis import Diagnosis
+from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.form import FAILED, Diagnostic, Outcome
 from ..errors import InputError
+from ..execution.fingerprint import fingerprint
+from ..execution.pool import Failure, Pool, Task
+from ..execution.user_code import UserCode
 from ..files import csv_text, safe_name, write_csv, write_file, write_json
-from ..fingerprint import fingerprint
-from ..pool import Failure, Pool, Task
 from ..settings import PATH_KEYS, Settings
 from ..study import Study
-from ..user_code import UserCode
 from . import tables
 from .figures import make_png
 from .pages import COMPARISON, comparison_page, model_page, run_page

@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from .. import phrases
 from ..comparison import COMPARISONS
-from ..diagnosis import Diagnosis
+from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.form import Diagnostic, Outcome
 from ..files import safe_name
 from ..study import Study
@@ -26,9 +26,7 @@ KEY_FIGURES = ("confusion_matrix", "calibration", "importance", "distribution")
 @cache
 def _templates() -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        undefined=StrictUndefined,
+        loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True, undefined=StrictUndefined
     )
     names = ("number", "percent", "interval", "p_value", "metric_title", "capitalised", "counted")
     environment.globals |= {name: getattr(phrases, name) for name in names}

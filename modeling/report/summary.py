@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import Any
 
 from .. import __version__
-from ..changes import estimates
 from ..dataset.schema import Schema
-from ..decision import CHOSEN
-from ..diagnosis import Diagnosis
+from ..decision.changes import estimates
+from ..decision.policies import CHOSEN
+from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.form import FAILED, Outcome
+from ..execution.fingerprint import library_versions
 from ..files import jsonable, safe_name
-from ..fingerprint import library_versions
 from ..study import Origin, Study
 
 FORMAT_VERSION = 1
@@ -73,11 +73,7 @@ def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
     }
     rule = {"rule" if key == "name" else key: value for key, value in asdict(decision.rule).items()}
     summary |= {
-        "verdict": {
-            **asdict(study.verdict),
-            "changes": study.changed,
-            "text": " ".join(study.verdict.sentences),
-        },
+        "verdict": {**asdict(study.verdict), "changes": study.changed, "text": " ".join(study.verdict.sentences)},
         "standing": asdict(study.standing),
         "decision": {
             "model": decision.model,

@@ -12,7 +12,7 @@ from rich.text import Text
 from ..checks.finding import Finding
 from ..dataset.schema import Schema
 from ..diagnostics.drawing import short
-from ..journal import Journal, printable
+from ..execution.journal import Journal, printable
 from ..phrases import capitalised, counted, interval, metric_title, number
 from ..study import Origin, Study
 from .summary import failures
@@ -50,11 +50,7 @@ def show_results(journal: Journal, study: Study, summary: Mapping[str, Any], fol
     show_ending(journal, summary, folder / "report.html")
     journal.say("")
     verdict = study.verdict
-    lines = [
-        (verdict.alarm, "bold red"),
-        (study.changed, "bold"),
-        (f"{verdict.action} {verdict.result}", "bold"),
-    ]
+    lines = [(verdict.alarm, "bold red"), (study.changed, "bold"), (f"{verdict.action} {verdict.result}", "bold")]
     for text, style in [*lines, (verdict.population, ""), (verdict.model, ""), (verdict.assumption, "dim")]:
         if text:
             journal.say(text, style)
@@ -96,7 +92,6 @@ def _leaderboard(study: Study) -> Table:
             row = found.set_index("metric").loc[metric.name]  # type: ignore[union-attr]
             cells.append(f"{number(row['value'])} ({interval(row['low'], row['high'])})")
         table.add_row(
-            *(Text(printable(cell)) for cell in cells),
-            style="bold" if model.name == study.origin.recommended else "",
+            *(Text(printable(cell)) for cell in cells), style="bold" if model.name == study.origin.recommended else ""
         )
     return table

@@ -83,11 +83,7 @@ def measure(
     if general:
         with undefined_raises():
             # One thread, as a user's function need not be safe in more.
-            collect(
-                general,
-                _by_calling(general, actual, scores, cutoff),
-                bootstrap and replace(bootstrap, threads=1),
-            )
+            collect(general, _by_calling(general, actual, scores, cutoff), bootstrap and replace(bootstrap, threads=1))
     return {metric.name: results[metric.name] for metric in metrics}
 
 

@@ -124,11 +124,7 @@ class WeightedScores:
         )
 
     def statistic(
-        self,
-        from_counts: Sequence[Any],
-        from_rows: Sequence[RowValues],
-        from_ranks: Sequence[Any],
-        cutoff: float,
+        self, from_counts: Sequence[Any], from_rows: Sequence[RowValues], from_ranks: Sequence[Any], cutoff: float
     ) -> Callable[[Array], Array]:
         """A function from weights to these metrics, one column each, in the order of the arguments."""
         # AUC and average precision change only at steps that add a positive.

@@ -10,13 +10,13 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from ..fingerprint import fingerprint
+from ..execution.fingerprint import fingerprint
+from ..execution.pool import Shared, Task
 from ..pipeline import configured, positive_probability
-from ..pool import Shared, Task
-from ..scoring import Replay, Scorer
 from ..stats.arrays import Array
 from ..stats.weighted import known_row_values
 from .entries import Entry
+from .scoring import Replay, Scorer
 
 # The features and classes to fit on, then the features and classes held out.
 PartRows = tuple[pd.DataFrame, Array, pd.DataFrame, Array]

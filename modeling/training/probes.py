@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from sklearn import config_context
 
-from ..fingerprint import fingerprint
+from ..execution.fingerprint import fingerprint
+from ..execution.pool import Shared, Task
 from ..pipeline import output_sources, positive_probability
-from ..pool import Shared, Task
 from ..settings import EvaluationSettings
 from ..stats.arrays import Array
 from .fits import Part, PartRows, apply_scorer
@@ -63,12 +63,7 @@ def bootstrap_parts(rows: PartRows, groups: Array | None, settings: EvaluationSe
                 counts = np.bincount(rng.integers(0, units, max(2, units * size // len(actual))), minlength=units)
                 sample = np.repeat(np.arange(len(actual)), counts[groups])
             if actual[sample].min() != actual[sample].max():
-                return (
-                    features.iloc[sample].reset_index(drop=True),
-                    actual[sample],
-                    test_features,
-                    test_actual,
-                )
+                return (features.iloc[sample].reset_index(drop=True), actual[sample], test_features, test_actual)
 
     return [
         Part.of(f"bootstrap sample {number + 1}", f"{key} {number}", partial(draw, number))
@@ -97,14 +92,7 @@ def shuffle_tasks(
         Task(
             f"importance for {label}",
             _shuffle_columns,
-            (
-                shared,
-                scorer,
-                {name: columns[name] for name in names[start : start + size]},
-                repeats,
-                seed,
-                built_in,
-            ),
+            (shared, scorer, {name: columns[name] for name in names[start : start + size]}, repeats, seed, built_in),
             key and f"shuffles {key} {start}",
         )
         for start in range(0, len(names), size)

@@ -9,9 +9,9 @@ import joblib
 from sklearn.exceptions import InconsistentVersionWarning
 
 from ..errors import InputError, describe_error
+from ..execution.fingerprint import library_versions
+from ..execution.worker import dumps
 from ..files import replacing, write_file
-from ..fingerprint import library_versions
-from ..worker import dumps
 
 MODEL_FILE = "model.joblib"
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .case import Case
-from .decision import CHOSEN, NOBODY, Decision, Policy, Standing
-from .phrases import capitalised, joined, metric_title, number, percent
-from .rules import CAPACITY, EXPECTED_GAIN, PROFIT
+from ..case import Case
+from ..phrases import capitalised, joined, metric_title, number, percent
+from ..rules import CAPACITY, EXPECTED_GAIN, PROFIT
+from .policies import CHOSEN, NOBODY, Decision, Policy, Standing
 
 ASSUMPTION = "The payoffs are your estimate of what acting achieves; the model does not measure that."
 
@@ -71,11 +71,12 @@ def _why_nobody(case: Case, decision: Decision) -> str:
     rule = decision.rule
     within = " within the capacity" if rule.capacity else ""
     if rule.cutoff is not None:
-        return f"No test {case.words.row} reaches the cutoff{within and ', or those that do are tied and exceed the capacity'}."
+        tied = ", or those that do are tied and exceed the capacity" if rule.capacity else ""
+        return f"No test {case.words.row} reaches the cutoff{tied}."
     if rule.name == PROFIT:
         return f"At these payoffs, no cutoff{within} earns more than doing nothing."
     if rule.name == CAPACITY:
-        return f"More {case.words.rows} share the top score than the capacity allows, and the model cannot choose among them."
+        return f"More {case.words.rows} share the top score than the capacity allows, so none can be chosen."
     return "There is no useful cutoff: none beats picking at random."
 
 
@@ -90,7 +91,8 @@ def _population(case: Case, chosen: Policy) -> str:
         f"reaching about {_rounded(chosen.positives * scale):,.0f} {words.positives}"
     )
     if chosen.low is not None and chosen.high is not None:
-        text += f", for {words.money(_rounded(chosen.low * size), 0)} to {words.money(_rounded(chosen.high * size), 0)} in all"
+        low, high = (words.money(_rounded(end * size), 0) for end in (chosen.low, chosen.high))
+        text += f", for {low} to {high} in all"
     return text + "."
 
 

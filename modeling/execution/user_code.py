@@ -15,7 +15,7 @@ from importlib.util import spec_from_loader
 from pathlib import Path
 from types import ModuleType
 
-from .files import write_file
+from ..files import write_file
 
 # Saved models refer to this name, so it never changes.
 CONFIG_MODULE = "omnibus_config"

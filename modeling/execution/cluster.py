@@ -5,7 +5,7 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
-from .errors import InputError, describe_error
+from ..errors import InputError, describe_error
 from .fingerprint import engine_digest, library_versions
 from .worker import Reply
 
@@ -42,7 +42,9 @@ class Cluster:
     def run(self, calls: Sequence[tuple[Any, ...]]) -> Iterator[Reply]:
         self.client.wait_for_workers(1, timeout=3 * WORKER_WAIT_SECONDS)
         execute = _on_worker("worker", "execute")
-        parallel = Parallel(-1, _backend(self.client), return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+        parallel = Parallel(
+            -1, _backend(self.client), return_as="generator_unordered", batch_size=1, pre_dispatch="all"
+        )
         yield from parallel(delayed(execute)(*call) for call in calls)
 
     def close(self) -> None:
@@ -70,7 +72,7 @@ def _on_worker(module: str, name: str) -> Callable[..., Any]:
     """A function that travels by value and calls the worker's installed engine, whatever ours is named."""
 
     def call(*arguments: Any) -> Any:
-        return getattr(__import__(f"omnibus_eval.{module}", fromlist=[name]), name)(*arguments)
+        return getattr(__import__(f"omnibus_eval.execution.{module}", fromlist=[name]), name)(*arguments)
 
     return call
 

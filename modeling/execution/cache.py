@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .files import write_file
+from ..files import write_file
 from .fingerprint import engine_digest, library_versions
 
 SUFFIX = ".omnibus-cache"

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from .dataset.load import open_table, type_table
-from .dataset.schema import Rows, Schema
-from .dataset.target import Labels, encode_target
-from .errors import InputError, listing
-from .scores import paired_frame
-from .settings import Settings
-from .stats.arrays import Array
+from ..dataset.load import open_table, type_table
+from ..dataset.paired import paired_frame
+from ..dataset.schema import Rows, Schema
+from ..dataset.target import Labels, encode_target
+from ..errors import InputError, listing
+from ..settings import Settings
+from ..stats.arrays import Array
 
 
 class Foreign(ClassifierMixin, BaseEstimator):
@@ -27,16 +27,14 @@ class Foreign(ClassifierMixin, BaseEstimator):
     def around(cls, estimator: Any, labels: Labels, features: Any) -> "Foreign":
         if not (hasattr(estimator, "predict_proba") and hasattr(estimator, "classes_")):
             raise InputError(
-                "The estimator must be fitted and have predict_proba. If it has none, wrap it in CalibratedClassifierCV."
+                "The estimator must be fitted and have predict_proba. If it has none, use CalibratedClassifierCV."
             )
         classes = list(estimator.classes_)
         encoded = list(encode_target(pd.Series(classes), labels, set()))
         if sorted(encoded) != [0, 1]:
             raise InputError(f"The estimator's classes are {listing(classes)}, but must be the target's two labels.")
         return cls(
-            estimator,
-            (classes[encoded.index(0)], classes[encoded.index(1)]),
-            not isinstance(features, pd.DataFrame),
+            estimator, (classes[encoded.index(0)], classes[encoded.index(1)]), not isinstance(features, pd.DataFrame)
         )
 
     def fit(self, features: pd.DataFrame, actual: Array) -> Self:

@@ -13,9 +13,9 @@ from typing import Any, Self
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.externals.loky import reusable_executor
 
+from ..errors import describe_error
 from .cache import Cache
 from .cluster import Cluster
-from .errors import describe_error
 from .journal import Journal
 from .user_code import UserCode
 from .worker import Reply, dumps, execute, loads, start_worker
@@ -142,13 +142,7 @@ class Pool:
     def _dispatch(self, batch: list[tuple[int, Task, bytes]], remote: bool) -> Any:
         code = self._code if remote or self.jobs > 1 else None
         calls: list[tuple[Any, ...]] = [
-            (
-                number,
-                call,
-                code,
-                self.seed,
-                *(self._handle(shared, remote) for shared in task.shared.values()),
-            )
+            (number, call, code, self.seed, *(self._handle(shared, remote) for shared in task.shared.values()))
             for number, task, call in batch
         ]
         if remote and self._cluster:

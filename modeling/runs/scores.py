@@ -1,37 +1,36 @@
 """Diagnose predictions that were made anywhere."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from joblib import effective_n_jobs
 
-from .case import Case
-from .checks.data import few_positives
-from .dataset.load import open_table, type_table
-from .dataset.parse import Parser
-from .dataset.read import Source, content_hash
-from .dataset.schema import Rows, Schema
-from .dataset.text import find_column, name_key
-from .diagnosis import Diagnosis, diagnose
-from .diagnostics.drawing import colours_for
-from .diagnostics.form import Diagnostic
-from .errors import InputError, listing
-from .journal import Journal
-from .judging import make_trial
-from .pool import Pool
-from .project import open_config, project_code
+from ..case import Case
+from ..checks.data import few_positives
+from ..dataset.load import open_table, type_table
+from ..dataset.parse import Parser
+from ..dataset.read import Source, content_hash
+from ..dataset.schema import Rows, Schema
+from ..dataset.text import find_column
+from ..diagnostics.diagnosis import Diagnosis, diagnose
+from ..diagnostics.drawing import colours_for
+from ..diagnostics.form import Diagnostic
+from ..errors import InputError, listing
+from ..execution.journal import Journal
+from ..execution.pool import Pool
+from ..execution.user_code import UserCode
+from ..judging import make_trial
+from ..project import open_config, project_code
+from ..report.summary import describe_data, summarise
+from ..report.terminal import show_data
+from ..result import Result
+from ..settings import Settings
+from ..stats.arrays import Array, are_probabilities
+from ..study import SCORES, Origin, conclude
 from .publishing import check_config, open_run, publish
-from .report.summary import describe_data, summarise
-from .report.terminal import show_data
-from .result import Result
-from .settings import Settings
-from .stats.arrays import Array, are_probabilities
-from .study import SCORES, Origin, conclude
-from .user_code import UserCode
 
 
 @dataclass(frozen=True)
@@ -56,9 +55,7 @@ class ScoresStudy:
     def in_memory(self) -> Result:
         study = conclude(self.origin, self.diagnostics, self.diagnoses)
         return Result(
-            summarise(study, self.journal.timings),
-            study=study,
-            write=lambda folder: self.write(folder).summary,
+            summarise(study, self.journal.timings), study=study, write=lambda folder: self.write(folder).summary
         )
 
 
@@ -93,45 +90,6 @@ def study_scores(
     return ScoresStudy(origin, settings, schema, code, project, diagnostics, diagnoses, journal)
 
 
-def paired_frame(target: Any, scores: Any, columns: pd.DataFrame | None) -> tuple[pd.DataFrame, str, list[str]]:
-    """Arrays or Series as one table, with the names of its target and score columns."""
-    if isinstance(scores, pd.DataFrame):
-        scores = dict(scores.items())
-    scores = (
-        {str(name): values for name, values in scores.items()} if isinstance(scores, Mapping) else {"model": scores}
-    )
-    name = str(getattr(target, "name", None) or "actual")
-    others = {} if columns is None else {str(key): values for key, values in pd.DataFrame(columns).items()}
-    taken = {name_key(key) for key in scores}
-    name += " (target)" * (name_key(name) in taken)
-    parts = {name: target, **scores}
-    parts |= {key: values for key, values in others.items() if name_key(key) not in {*taken, name_key(name)}}
-    for key, values in parts.items():
-        if np.ndim(values) != 1 or len(values) != len(target):
-            raise InputError(
-                f"{key!r} has the shape {np.shape(values)}, but needs one value for each row of the target. "
-                "For predict_proba's output, pass the positive class's column: probabilities[:, 1]."
-            )
-    index = next((values.index for values in parts.values() if isinstance(values, pd.Series)), None)
-    return (
-        pd.DataFrame({key: _in_order(key, values, index) for key, values in parts.items()}),
-        name,
-        list(scores),
-    )
-
-
-def _in_order(name: str, values: Any, index: pd.Index | None) -> pd.Series:
-    """Series with the same labels are paired by label; arrays, and Series with no labels of their own, by position."""
-    if isinstance(values, pd.Series) and index is not None and not values.index.equals(index):
-        if values.index.is_unique and index.is_unique and values.index.isin(index).all():
-            values = values.loc[index]
-        elif not any(labels.equals(pd.RangeIndex(len(index))) for labels in (values.index, index)):
-            raise InputError(
-                f"{name!r} has other index labels than the target, so its rows cannot be paired. Pass .to_numpy() to pair by position."
-            )
-    return pd.Series(values).reset_index(drop=True)
-
-
 def _read(
     source: Source, names: Sequence[str], settings: Settings
 ) -> tuple[Schema, Rows, dict[str, Array], list[str], str]:
@@ -149,8 +107,9 @@ def _scores(parser: Parser, name: str, rows: Rows, notes: list[str]) -> Array:
     values = parser.numbers(raw)[rows.position]
     if len(gaps := rows.position[np.isnan(values)]):
         raise InputError(
-            f"{name!r} has no finite score in {len(gaps):,} rows, the first at {parser.table.where(gaps[0])}. Models are "
-            f"compared on the same rows, so fill them in or remove those rows ({listing(parser.table.lines[gaps], 5)})."
+            f"{name!r} has no finite score in {len(gaps):,} rows, the first at {parser.table.where(gaps[0])}. "
+            "Models are compared on the same rows, so fill them in or remove those rows "
+            f"({listing(parser.table.lines[gaps], 5)})."
         )
     notes += [f"{name}: {note}." for note in raw.notes]
     return np.asarray(values)

@@ -10,10 +10,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from .errors import InputError, describe_error, suggest
-from .stats.arrays import Array
-from .stats.measure import CLASS, PROBABILITY, Metric, undefined_raises
-from .stats.weighted import FROM_RANKS, FROM_ROWS
+from ..errors import InputError, describe_error, suggest
+from ..stats.arrays import Array
+from ..stats.measure import CLASS, PROBABILITY, Metric, undefined_raises
+from ..stats.weighted import FROM_RANKS, FROM_ROWS
 
 RESERVED_NAMES = ("model", "cv_score", "baseline", "kind", "rows", "observed_rate", "predicted_rate")
 ACTUAL = np.tile([1, 0, 0, 1, 0], 40)

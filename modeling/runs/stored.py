@@ -7,16 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from .dataset.schema import Schema
-from .diagnostics.form import FAILED
-from .errors import InputError, describe_error, suggest
-from .report.index import list_runs
-from .report.summary import FORMAT_VERSION, RUNNING
-from .rules import Rule
-from .settings import Settings, read_settings_file, resolve_settings
-from .study import TRAINING
-from .training.saved import load_model
-from .user_code import UserCode
+from ..dataset.schema import Schema
+from ..diagnostics.form import FAILED
+from ..errors import InputError, describe_error, suggest
+from ..execution.user_code import UserCode
+from ..report.index import list_runs
+from ..report.summary import FORMAT_VERSION, RUNNING
+from ..rules import Rule
+from ..settings import Settings, read_settings_file, resolve_settings
+from ..study import TRAINING
+from ..training.saved import load_model
 
 # These describe the training file alone; the other data settings hold for later files too.
 FILE_SETTINGS = ("path", "sheet", "separator", "header_row", "skip_rows")
@@ -97,5 +97,5 @@ def _read_json(path: Path) -> dict[str, Any]:
         return dict(json.loads(path.read_text(encoding="utf-8")))
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"{path} cannot be read ({describe_error(error)}). Name a whole run folder, such as diagnostics/<timestamp>."
+            f"{path} cannot be read ({describe_error(error)}). Name a whole run folder, like diagnostics/<timestamp>."
         ) from error

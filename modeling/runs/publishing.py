@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from .comparison import COMPARISONS
-from .dataset.schema import Schema
-from .diagnosis import Diagnosis
-from .diagnostics import check_diagnostics
-from .diagnostics.form import Diagnostic
-from .files import write_json
-from .journal import Journal
-from .pool import Pool
-from .project import Config
-from .report.folder import claim_folder, write_inputs, write_study
-from .report.index import write_index
-from .report.summary import PARTIAL, opening_summary
-from .report.terminal import show_ending, show_results
-from .result import Result
-from .scoring import Scorer, check_scoring
-from .settings import Settings
-from .stats.measure import Metric
-from .study import Origin, conclude
-from .user_code import UserCode
+from ..comparison import COMPARISONS
+from ..dataset.schema import Schema
+from ..diagnostics import check_diagnostics
+from ..diagnostics.diagnosis import Diagnosis
+from ..diagnostics.form import Diagnostic
+from ..execution.journal import Journal
+from ..execution.pool import Pool
+from ..execution.user_code import UserCode
+from ..files import write_json
+from ..project import Config
+from ..report.folder import claim_folder, write_inputs, write_study
+from ..report.index import write_index
+from ..report.summary import PARTIAL, opening_summary
+from ..report.terminal import show_ending, show_results
+from ..result import Result
+from ..settings import Settings
+from ..stats.measure import Metric
+from ..study import Origin, conclude
+from ..training.scoring import Scorer, check_scoring
 
 
 def check_config(config: Config, settings: Settings) -> tuple[Scorer, list[Metric], list[Diagnostic]]:

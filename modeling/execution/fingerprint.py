@@ -4,6 +4,7 @@ A user's function counts by its bytecode and all that it refers to, not by its f
 metric beside a scorer leaves the scorer's fits valid. A library's counts by name and version.
 """
 
+import copyreg
 import hashlib
 import secrets
 import sys
@@ -28,7 +29,7 @@ def library_versions() -> dict[str, str]:
 
 @cache
 def engine_digest() -> str:
-    engine = Path(__file__).parent
+    engine = Path(__file__).parents[1]
     files = [file for file in engine.rglob("*.py") if file.relative_to(engine).parts[0] not in ("config.py", "starter")]
     digests = sorted(hashlib.sha256(file.read_bytes().replace(b"\r", b"")).digest() for file in files)
     return hashlib.sha256(b"".join(digests)).hexdigest()
@@ -91,7 +92,9 @@ def _parts(thing: Any) -> Iterator[Any]:
     elif hasattr(type(thing), "__get__") and not callable(thing):
         yield from (type(thing), getattr(thing, "func", None), getattr(thing, "fn", None))
     else:
-        reduced = thing.__reduce_ex__(4)
+        # As pickle does: numpy's ufuncs and compiled patterns are known only through this table.
+        reducer = copyreg.dispatch_table.get(type(thing))
+        reduced: Any = reducer(thing) if reducer else thing.__reduce_ex__(4)
         yield type(thing)
         yield from (
             [reduced] if isinstance(reduced, str) else (*reduced[:3], *(list(rest or ()) for rest in reduced[3:5]))
@@ -99,7 +102,7 @@ def _parts(thing: Any) -> Iterator[Any]:
 
 
 def _function_parts(function: FunctionType) -> Iterator[Any]:
-    yield from (function.__code__, function.__defaults__, function.__kwdefaults__, _closure(function))
+    yield from (function.__code__, function.__defaults__, function.__kwdefaults__, vars(function), _closure(function))
     names = sorted(_names(function.__code__))
     yield {name: function.__globals__[name] for name in names if name in function.__globals__}
     # A module that is imported inside the function is among its names, but not its globals.

@@ -5,32 +5,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .checks.data import drift, few_positives
-from .dataset.load import segment_kinds
-from .dataset.read import Source, content_hash
-from .dataset.split import describe_classes, has_both_classes
-from .dataset.text import fold, match_column
-from .errors import InputError
-from .journal import Journal
-from .judging import Contender, judge_models, make_trial
-from .pool import Pool
-from .project import open_config
+from ..checks.data import drift, few_positives
+from ..dataset.load import segment_kinds
+from ..dataset.read import Source, content_hash
+from ..dataset.split import describe_classes, has_both_classes
+from ..dataset.text import fold, match_column
+from ..errors import InputError
+from ..execution.journal import Journal
+from ..execution.pool import Pool
+from ..judging import Contender, judge_models, make_trial
+from ..project import open_config
+from ..report.folder import refuse_used_folder
+from ..report.summary import describe_data
+from ..report.terminal import show_data
+from ..result import Result
+from ..study import LATER, Origin
 from .publishing import check_config, open_run, publish
-from .report.folder import refuse_used_folder
-from .report.summary import describe_data
-from .report.terminal import show_data
-from .result import Result
 from .stored import StoredRun
-from .study import LATER, Origin
 
 
 def check_later(
-    run: StoredRun,
-    source: Source,
-    project: Path,
-    journal: Journal,
-    output: Path | None,
-    *overrides: Mapping[str, Any],
+    run: StoredRun, source: Source, project: Path, journal: Journal, output: Path | None, *overrides: Mapping[str, Any]
 ) -> Result:
     recommended, settings, schema = run.model_name(None), run.settings(*overrides), run.schema
     refuse_used_folder(output)
@@ -48,11 +43,7 @@ def check_later(
         scorer, metrics, diagnostics = check_config(config, settings)
         contenders = [
             Contender(
-                name,
-                run.estimator(name),
-                model["baseline"],
-                stored_rules=run.rules(name),
-                colour=model["colour"],
+                name, run.estimator(name), model["baseline"], stored_rules=run.rules(name), colour=model["colour"]
             )
             for name, model in run.models.items()
         ]

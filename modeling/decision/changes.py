@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .decision import CHOSEN, Decision
-from .diagnosis import Diagnosis
-from .phrases import Words, joined, metric_title, number
-from .stats.significance import ALPHA, Z_95, holm, two_sided_p, variance_of_sum
+from ..diagnostics.diagnosis import Diagnosis
+from ..phrases import Words, joined, metric_title, number
+from ..stats.significance import ALPHA, Z_95, holm, two_sided_p, variance_of_sum
+from .policies import CHOSEN, Decision
 
 Estimates = Mapping[str, Mapping[str, Any]]
 
@@ -41,10 +41,7 @@ def compare_estimates(before: Mapping[str, Estimates], now: Mapping[str, Estimat
     for model, figures in now.items():
         shared = [name for name in figures if name in before[model]]
         old, new = (pd.DataFrame([side[name] for name in shared], dtype=float) for side in (before[model], figures))
-        difference, error = (
-            new["value"] - old["value"],
-            np.hypot(old["standard_error"], new["standard_error"]),
-        )
+        difference, error = (new["value"] - old["value"], np.hypot(old["standard_error"], new["standard_error"]))
         p = np.array([two_sided_p(*pair) for pair in zip(difference, error, strict=True)])
         columns = {
             "model": model,
@@ -62,8 +59,8 @@ def word_changes(changes: pd.DataFrame, model: str, words: Words) -> str:
     moved = changes[(changes["model"] == model) & changes["changed"]].to_dict("records")
     if not moved:
         return f"Since training, none of {model}'s figures has moved by more than noise."
-    parts = [
-        f"{metric_title(row['measure'])} from {(say := words.money if row['measure'] == 'profit' else number)(row['before'])} to {say(row['now'])}"
-        for row in moved
-    ]
+    parts = []
+    for row in moved:
+        say = words.money if row["measure"] == "profit" else number
+        parts.append(f"{metric_title(row['measure'])} from {say(row['before'])} to {say(row['now'])}")
     return f"Since training, {model} has moved by more than noise in {joined(parts)}."

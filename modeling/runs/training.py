@@ -5,29 +5,29 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .cache import Cache
-from .checks.data import check_data
-from .dataset.load import Dataset, load_dataset
-from .dataset.read import Source, content_hash
-from .decision import recommend
-from .errors import InputError
-from .files import safe_name, write_csv
-from .journal import Journal
-from .judging import Contender, TrainingRows, judge_models, make_trial
-from .model import TrainedModel, train_model
-from .pool import Failure, Pool
-from .project import open_config, project_code
+from ..checks.data import check_data
+from ..dataset.load import Dataset, load_dataset
+from ..dataset.read import Source, content_hash
+from ..decision.policies import recommend
+from ..errors import InputError
+from ..execution.cache import Cache
+from ..execution.journal import Journal
+from ..execution.pool import Failure, Pool
+from ..files import safe_name, write_csv
+from ..judging import Contender, TrainingRows, judge_models, make_trial
+from ..model import TrainedModel, train_model
+from ..project import open_config, project_code
+from ..report.folder import refuse_used_folder
+from ..report.summary import describe_data
+from ..report.tables import prediction_table
+from ..report.terminal import show_data
+from ..result import Result
+from ..rules import Payoffs
+from ..settings import Settings
+from ..study import TRAINING, Origin
+from ..training.entries import check_entry, choose_models
+from ..training.fits import Plan
 from .publishing import check_config, open_run, publish
-from .report.folder import refuse_used_folder
-from .report.summary import describe_data
-from .report.tables import prediction_table
-from .report.terminal import show_data
-from .result import Result
-from .rules import Payoffs
-from .settings import Settings
-from .study import TRAINING, Origin
-from .training.entries import check_entry, choose_models
-from .training.fits import Plan
 
 
 def run_training(
@@ -91,19 +91,11 @@ def run_training(
 
 
 def _report_training(
-    trained: Mapping[str, TrainedModel],
-    pool: Pool,
-    dataset: Dataset,
-    folders: Mapping[str, Path],
-    cutoff: float,
+    trained: Mapping[str, TrainedModel], pool: Pool, dataset: Dataset, folders: Mapping[str, Path], cutoff: float
 ) -> None:
     reused = []
     for name, model in trained.items():
-        keys, results, scores = (
-            [*model.search.fit_keys, model.key],
-            model.search.cv_results,
-            model.search.out_of_fold,
-        )
+        keys, results, scores = ([*model.search.fit_keys, model.key], model.search.cv_results, model.search.out_of_fold)
         if count := len(pool.reused.intersection(keys)):
             reused.append(name if count == len(keys) else f"{name} ({count} of {len(keys)} fits)")
         if len(errors := results["error"][results["error"] != ""]):

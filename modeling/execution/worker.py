@@ -21,13 +21,14 @@ import cloudpickle
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from .errors import describe_error
+from ..errors import describe_error
 from .user_code import ENGINE_NAMES, SourceFile, UserCode
 
 # The task's number; its pickled result, or None; the error and its traceback; the warnings.
 Reply = tuple[int, bytes | None, tuple[str, str], list[str]]
 
 COLLECT_EVERY = 50_000
+ENGINE = __name__.partition(".")[0]
 
 _lock = threading.Lock()
 _installed: list[UserCode] = []
@@ -96,7 +97,7 @@ class _Unpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         top, dot, rest = module.partition(".")
-        return super().find_class(f"{__package__}.{rest}" if dot and top in ENGINE_NAMES else module, name)
+        return super().find_class(f"{ENGINE}.{rest}" if dot and top in ENGINE_NAMES else module, name)
 
 
 def _install(code: bytes | None) -> None:

@@ -88,12 +88,7 @@ class Journal:
             yield lambda: None
             return
         self.log(f"{label}: {total:,} to do")
-        columns = (
-            TextColumn(f"{label:<22}", markup=False),
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeElapsedColumn(),
-        )
+        columns = (TextColumn(f"{label:<22}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         with Progress(*columns, console=self.console, refresh_per_second=4) as bar:
             task = bar.add_task(label, total=total)
             yield lambda: bar.advance(task)
