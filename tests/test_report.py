@@ -1,5 +1,6 @@
 """The pages, in a real browser."""
 
+import os
 import re
 import shutil
 
@@ -19,7 +20,7 @@ HOSTILE = "<img src=x onerror=alert(1)></script><b>x</b>"
 def browser():
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
-        pytest.skip("there is no Chromium on the PATH")
+        (pytest.fail if os.environ.get("OMNIBUS_REQUIRE_BROWSER") else pytest.skip)("there is no Chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
 

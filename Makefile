@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: run test lint bench
+
+run: $(VENV)/.has-requirements
+	$(BIN)/python train.py $(ARGS)
+
+test: $(VENV)/.has-test
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(VENV)/.has-lint $(VENV)/.has-bench
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.bootstrap
+	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.daily_loop
+	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.validity
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-requirements: requirements.txt | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install -q -r requirements.txt
+	@echo installed > $@
+
+# One stamp for each extra in pyproject.toml.
+$(VENV)/.has-%: requirements.txt pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	@echo installed > $@
