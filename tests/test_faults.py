@@ -69,6 +69,9 @@ def wait_for(condition, seconds=90):
 
 def start(project, arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    if os.name == "posix":
+        # A shell's background job ignores Ctrl-C, and hands that on to its children.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     return subprocess.Popen(
         command(*arguments), cwd=project, env=environment(), start_new_session=True, **pipes, **options
     )
