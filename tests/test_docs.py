@@ -1,0 +1,160 @@
+"""The docs' examples run, and nothing public goes undocumented."""
+
+import inspect
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import typer
+import yaml
+
+import modeling
+from modeling import evaluation
+from modeling.checks.finding import CODES
+from modeling.cli import app
+from modeling.comparison import COMPARISONS
+from modeling.diagnostics import BUILT_IN
+from modeling.project import start_project
+from modeling.settings import Amount, resolve_settings, setting_keys
+from modeling.stats.weighted import FROM_COUNTS, FROM_RANKS, FROM_ROWS
+from modeling.training.entries import ENTRY_KEYS
+
+from .support import LIGHT_MODELS, ROOT, append, environment, flags, omnibus, only, read_summary, shared_file
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
+
+
+def blocks(text):
+    return re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def follow(name, folder):
+    """Do as a page says: a block headed by a path goes into that file, and others are run. Return the output."""
+    printed = ""
+    for language, code in blocks(page(name)):
+        path = re.match(r"# (\w+/[\w.]+)\n", code)
+        if path and path[1] == "modeling/config.py":
+            append(folder / path[1], code)
+        elif path:
+            (folder / path[1]).write_text(code, encoding="utf-8")
+        elif language == "python":
+            script = [sys.executable, "-c", code]
+            printed += output_of(
+                subprocess.run(script, cwd=folder, env=environment(), capture_output=True, encoding="utf-8")
+            )
+        elif language == "sh":
+            for program, *arguments in map(shlex.split, code.splitlines()):
+                assert program == "omnibus"
+                printed += output_of(omnibus(*arguments, cwd=folder))
+    return printed
+
+
+def output_of(done):
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_the_walk_through(tmp_path):
+    table = shared_file("data", "telco_churn.csv")
+    start_project(tmp_path)
+    shutil.copy(table, tmp_path / "data")
+    printed = follow("walkthrough", tmp_path)
+    assert "Reused from the cache: logistic_regression, random_forest, gradient_boosting, dummy." in printed
+    assert printed.count("Call the top 2") == 2
+    assert 0.2 < pd.read_csv(tmp_path / "to_call.csv")["act"].mean() <= 0.25
+
+
+def test_the_config_recipes(tmp_path):
+    start_project(tmp_path)
+    follow("config", tmp_path)
+    added = ["extra_trees", "lightgbm", "svm", "splines", "heuristic"]
+    output_of(omnibus("train", "--models", ",".join(added), "--output", "run", *flags(only()), cwd=tmp_path))
+    summary, board = read_summary(tmp_path / "run"), pd.read_csv(tmp_path / "run" / "leaderboard.csv")
+    assert sorted(board["model"]) == sorted(added)
+    assert {"matthews", "mean_error", "flagged"} < set(board)
+    assert summary["standing"]["metric"] == "log_loss_brier_score_mix"
+    assert summary["models"]["heuristic"]["rule_in_words"] == "activity is below 3"
+    assert (tmp_path / "run" / "svm" / "top_rows.png").is_file()
+
+
+def test_the_commands_and_the_python_interface(tmp_path):
+    start_project(tmp_path)
+    append(tmp_path / "modeling" / "config.py", LIGHT_MODELS)
+    assert "Since training" in follow("interface", tmp_path)
+    for made in ("scored.csv", "scored.parquet", "roc.png", "two_scores/report.html", "my_model/bias_variance.png"):
+        assert (tmp_path / made).is_file()
+
+
+def test_label_metrics_mislead_as_shown(tmp_path):
+    (shown,) = [code for language, code in blocks(page("diagnostics")) if language == "text"]
+    assert follow("diagnostics", tmp_path) == shown
+
+
+def test_every_yaml_example_is_valid():
+    examples = [code for path in PAGES for kind, code in blocks(path.read_text(encoding="utf-8")) if kind == "yaml"]
+    assert examples
+    for code in examples:
+        assert resolve_settings(yaml.safe_load(code)) != resolve_settings()
+
+
+def test_the_settings_documented_are_those_that_exist():
+    keys = [key for key in setting_keys() if key.rpartition(".")[2] not in Amount.model_fields]
+    sections = {key.partition(".")[0] for key in keys if "." in key}
+    assert set(re.findall(r"^\| `([\w.]+)` \|", page("settings"), re.MULTILINE)) == set(keys) - sections
+
+
+@pytest.mark.parametrize(
+    ("name", "names"),
+    [
+        ("diagnostics", [item.name for item in (*BUILT_IN, *COMPARISONS)]),
+        ("checks", CODES),
+        ("config", [*ENTRY_KEYS, *(function.__name__ for function in (*FROM_COUNTS, *FROM_RANKS, *FROM_ROWS))]),
+    ],
+)
+def test_every_name_is_documented(name, names):
+    assert [item for item in names if f"`{item}`" not in page(name)] == []
+
+
+def test_every_option_and_function_is_documented():
+    commands = typer.main.get_command(app).commands.values()
+    options = {flag for command in commands for option in command.params for flag in option.opts if flag[0] == "-"}
+    members = [name for name in vars(modeling.Result) if not name.startswith("_")]
+    exported = [getattr(module, name) for module in (modeling, evaluation) for name in module.__all__]
+    signatures = [
+        f"{function.__name__}({', '.join(inspect.signature(function).parameters)})".replace("self, ", "")
+        for function in (*exported, *(getattr(modeling.Result, name) for name in members))
+        if inspect.isfunction(function)
+    ]
+    text = page("interface").replace("*, ", "")
+    assert [name for name in (*options, *members, *signatures) if f"`{name}" not in text] == []
+
+
+def test_a_run_has_the_documented_columns_and_keys(full_run):
+    tables, summary = page("run-folder").split("## The cache")[0].split("## summary.json")
+    rows = re.findall(r"^\| `(\S+\.csv)` \| (.*) \|$", tables, re.MULTILINE)
+    assert len(rows) > 10
+    for path, columns in rows:
+        if path != "changes.csv":
+            table = pd.read_csv(full_run.folder / path.replace("<model>", "logistic"))
+            assert set(re.findall(r"`(\w+)`", columns)) <= set(table), path
+    keys = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|(.*?)\|", summary, re.MULTILINE)))
+    assert sorted(keys) == sorted(full_run.summary)
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    for link in re.findall(r"\]\(([^)]+)\)", path.read_text(encoding="utf-8")):
+        file, _, anchor = link.partition("#")
+        target = path.parent / file if file else path
+        assert target.is_file(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], link
