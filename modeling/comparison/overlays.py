@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics import calibration, drawing, gains, lift, profit, roc
+from ..diagnostics import BUILT_IN, calibration, drawing, gains, lift, profit, roc
 from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.form import Diagnostic, with_finding
 from ..phrases import number, percent
@@ -110,7 +110,10 @@ _OVERLAYS = {
         ),
     ),
 }
-GUIDE = "Every model on the same rows. Curves that run inside the shaded interval are hard to tell apart."
+_GUIDES = {item.name: item.guide for item in BUILT_IN} | {
+    "profit": "Profit per row of the whole set as you act on more rows, best first. Compare them at your capacity."
+}
 OVERLAYS = [
-    Diagnostic(overlay.name, title, GUIDE, overlay.compute, overlay.draw) for title, overlay in _OVERLAYS.items()
+    Diagnostic(overlay.name, title, _GUIDES[overlay.name], overlay.compute, overlay.draw)
+    for title, overlay in _OVERLAYS.items()
 ]

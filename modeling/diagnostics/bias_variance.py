@@ -2,6 +2,8 @@
 model. Bias includes the noise that no model removes.
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -32,13 +34,13 @@ def compute(case: Case) -> pd.DataFrame | str:
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
-    parts = (
-        ("expected_loss", "Expected loss", drawing.INK),
-        ("bias", "Bias and noise", drawing.GREY),
-        ("variance", "Variance", table.attrs["colour"]),
+    parts: tuple[tuple[str, str, dict[str, Any]], ...] = (
+        ("expected_loss", "Expected loss", {"color": "white", "edgecolor": drawing.INK}),
+        ("bias", "Bias and noise", {"color": drawing.GREY, "alpha": 0.5}),
+        ("variance", "Variance", {"color": table.attrs["colour"]}),
     )
-    for offset, (column, label, colour) in enumerate(parts):
-        bars = ax.barh(np.arange(2) + (offset - 1) * 0.27, table[column], 0.24, color=colour, label=label)
+    for offset, (column, label, look) in enumerate(parts):
+        bars = ax.barh(np.arange(2) + (offset - 1) * 0.27, table[column], 0.24, label=label, **look)
         ax.bar_label(bars, [number(value, 4) for value in table[column]], padding=4, fontsize=9.5)
     drawing.label_rows(ax, ["0-1 loss", "Brier score"])
     rounds, training_rows, test_rows = table[["rounds", "training_rows", "test_rows"]].iloc[0]

@@ -34,19 +34,19 @@ def compute(case: Case) -> pd.DataFrame:
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
     colour = table.attrs["colour"]
-    marker = "o" if len(table) <= 10 else ""
-    for column, label, line_colour, style in (
-        ("recall", "Recall (1 − FNR)", colour, "-"),
-        ("precision", "Precision", drawing.INK, "-"),
-        ("f1", "F1", colour, ":"),
-        ("share", "Share flagged", drawing.GREY, "-"),
-        ("fpr", "FPR", drawing.GREY, "--"),
+    # A baseline's few points are all in greys, so they differ by shape.
+    for column, label, line_colour, style, marker in (
+        ("recall", "Recall (1 − FNR)", colour, "-", "o"),
+        ("precision", "Precision", drawing.INK, "-", "s"),
+        ("f1", "F1", colour, ":", "^"),
+        ("share", "Share flagged", drawing.GREY, "-", "+"),
+        ("fpr", "FPR", drawing.GREY, "--", "x"),
     ):
         ax.plot(
             table["cutoff"],
             table[column],
             linestyle=style,
-            marker=marker,
+            marker=marker * (len(table) <= 10),
             color=line_colour,
             drawstyle="steps-pre",
             lw=1.7,

@@ -50,3 +50,5 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     drawing.label_rows(ax, [drawing.short(name) for name in top["column"]], 0.24)
     ax.set_xlabel(f"Worsening of {metric_title(table.attrs['scorer'])} when shuffled")
     ax.locator_params(axis="x", nbins=5)
+    if top[["least", "most"]].abs().max(axis=None) <= ROUNDING:
+        ax.set_xlim(-0.01, 0.01)
