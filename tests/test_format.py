@@ -1,0 +1,53 @@
+"""A run stored in format version 1 opens in every release. The fixture is never regenerated."""
+
+import pandas as pd
+import pytest
+import sklearn
+
+from modeling import InputError, evaluate_run, load_run
+from modeling.rules import Payoffs
+from modeling.runs.stored import StoredRun
+
+from .support import ROOT
+
+RUN = ROOT / "tests" / "fixtures" / "format_1"
+TEST_ROWS = RUN.with_name("format_1_test_rows.csv")
+
+
+def test_its_summary_tables_and_figures_open():
+    run = load_run(RUN)
+    assert (run.summary["format_version"], run.models, run.recommended) == (1, ["logistic", "heuristic"], "logistic")
+    assert "by expected gain" in run.verdict and run.verdict.split(".")[0] in run._repr_html_()
+    assert (len(run.leaderboard), len(run.metrics), len(run.pairwise)) == (2, 20, 10)
+    for model in run.models:
+        assert [len(run.table(name, model)) for name in ("predictions", "out_of_fold")] == [60, 240]
+        assert run.table("cv_results", model)["mean_score"][0] == run.summary["models"][model]["cv_score"]
+        assert run.figure("metrics", model).axes[0].images
+    assert run.figure("pairwise").axes[0].images
+
+
+def test_its_column_types_and_decision_apply_under_any_scikit_learn():
+    run = StoredRun.open(RUN)
+    settings = run.settings()
+    rows, _ = run.schema.read(TEST_ROWS, settings.data, labelled=True)
+    stored = pd.read_csv(RUN / "logistic" / "predictions.csv")
+    assert list(rows.actual) == list(stored["actual"])
+    assert set(rows.values["zip"]) == {"01234", "90210"}
+    payoffs = Payoffs.of(settings.decision.payoff, run.schema.payoff_values(rows))
+    acted = run.rules("logistic")["profit"].act(stored["1_prob"].to_numpy(), payoffs)
+    assert payoffs.earned(rows.actual, acted).mean() == pytest.approx(run.summary["decision"]["profit"])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_it_predicts_as_it_did_or_names_the_version_to_install(tmp_path):
+    run = load_run(RUN)
+    saved_with = run.summary["versions"]["scikit-learn"]
+    if sklearn.__version__ != saved_with:
+        with pytest.raises(InputError, match=f"pip install scikit-learn=={saved_with}"):
+            run.predict(TEST_ROWS)
+        return
+    for model in run.models:
+        stored = list(run.table("predictions", model)["1_prob"])
+        assert list(run.predict(TEST_ROWS, model=model)["1_prob"]) == pytest.approx(stored, abs=1e-12)
+    changes = evaluate_run(RUN, TEST_ROWS, output=tmp_path / "later").summary["changes"]
+    assert max(abs(change["difference"] or 0) for change in changes) < 1e-9
