@@ -249,6 +249,27 @@ def test_other_columns_settle_what_one_leaves_open():
     assert read(saved(text))[1].values[["a", "c"]].to_numpy().tolist() == [[1234, 19754], [2500, 19756]]
 
 
+def test_spellings_of_one_category_are_merged_and_grades_are_not():
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "Monthly")
+    _, rows, notes = read(column_file(["Monthly", "Monthly", "Monthly.", wide, "A", "A+", "A-", "m²", "m2"]))
+    assert list(rows.values["x"]) == [*["Monthly"] * 4, "A", "A+", "A-", "m²", "m2"]
+    assert "2 spellings merged" in notes[0]
+
+
+def test_a_missing_date_adds_no_constant_feature():
+    def features(cells):
+        return read(column_file(cells))[0].features[0].features
+
+    assert features(["2024-01-01", "2024-01-02", ""]) == ["x (days)", "x (weekday)"]
+    assert features(["2024-01-01", "2024-01-01", ""]) == ["x (days)"]
+
+
+def test_day_counts_in_a_column_named_date_get_a_note():
+    _, rows, notes = read(saved("signup_date,updates,churn\n45322,45322,yes\n45000,45000,no\n"))
+    assert list(rows.values["signup_date"]) == [45322, 45000]
+    assert [note.partition(";")[0] for note in notes] == ["signup_date: read as numbers"]
+
+
 def test_a_blank_among_numbers_is_one_missing_value():
     np.testing.assert_array_equal(read(column_file(["29.85", " ", "10.5"]))[1].values["x"], [29.85, np.nan, 10.5])
 

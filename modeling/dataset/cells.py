@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..stats.arrays import Array
-from .text import fold, tidy
+from .text import tidy
 
 TEXT = pd.StringDtype("pyarrow")
 # Anything that `tidy` would change beyond ASCII padding.
@@ -59,9 +59,6 @@ class Cells:
             self.text[short].str.lower().str.replace(r"^(-?\d+)[.,]00?$", r"\1", regex=True).isin([*spellings])
         )
         return found
-
-    def keys(self) -> list[str]:
-        return [fold(value) for value in self.text]
 
     def first_row(self, chosen: Array) -> int:
         """The position of the first row that holds one of the chosen values."""

@@ -20,6 +20,8 @@ ID_WORDS = {"id", "uuid", "guid", "key", "identifier"}
 # These also name counts and measurements, so they mark an id only when every value is unique.
 WEAK_ID_WORDS = {"no", "nr", "number", "num", "code", "ref", "index", "row", "unnamed", "account", "phone"}
 FEWEST_ROWS_FOR_ID = 20
+# 1927 to 2064, as a spreadsheet counts days.
+SERIAL_DATES = (10_000, 60_000)
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,11 @@ def type_column(parser: Parser, name: str, *, categorical: bool = False, keep: b
         return Column(name, ID, reason, **counts), None
     features = [name]
     if kind == DATE:
-        features = [
-            part for part, numbers in date_features(name, values).items() if pd.Series(numbers).nunique(False) > 1
-        ]
+        parts = date_features(name, values)
+        # Where no part varies, the first still tells the gaps from the one date.
+        features = [part for part, numbers in parts.items() if pd.Series(numbers).nunique() > 1] or list(parts)[:1]
+    elif kind == NUMBER and "date" in _words(name) and series.dropna().between(*SERIAL_DATES).all():
+        raw.notes.append("read as numbers; if these are a spreadsheet's dates, save them as dates to use their months")
     levels = list(values.categories) if kind == CATEGORY else []
     return Column(name, kind, features=features, levels=levels, **counts), values
 
@@ -145,9 +149,12 @@ def _mostly(raw: RawColumn, readable: Array) -> bool:
     return not open_ended and bool(raw.cells.counts[others].sum() <= 0.05 * raw.cells.counts[~raw.gaps].sum())
 
 
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
 def _last_word(name: str) -> str:
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
-    return str(words[-1].lower()) if words else ""
+    return "".join(_words(name)[-1:])
 
 
 def _says_id(name: str) -> bool:

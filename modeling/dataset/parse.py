@@ -15,7 +15,7 @@ from .cells import Cells, matches
 from .dates import CENTURY_PIVOT, DateReadings, days_of, read_dates
 from .numbers import NumberReadings, read_numbers
 from .table import Table
-from .text import MISSING_AMONG_VALUES, MISSING_ANYWHERE, fold
+from .text import MISSING_AMONG_VALUES, MISSING_ANYWHERE, fold, value_key
 
 
 @dataclass
@@ -97,17 +97,20 @@ class Parser:
         return np.asarray(column.dates.by_order[self._day_first(column)][column.cells.codes])
 
     def categories(self, column: RawColumn, known: Sequence[str] = ()) -> pd.Categorical:
-        """Spellings that differ only in case or padding are one category. New ones follow the `known`."""
+        """Spellings of one `value_key` are one category. New ones follow the `known`."""
         cells = column.cells
         gaps = cells.spelt_as(MISSING_ANYWHERE | self.missing)
         column.note_gaps(gaps)
-        keys, text = cells.keys(), cells.text.tolist()
+        text = cells.text.tolist()
+        keys = [value_key(value) for value in text]
         spelling: dict[str, str] = {}
         for value in sorted(np.flatnonzero(~gaps), key=lambda value: (-cells.counts[value], text[value])):
             spelling.setdefault(keys[value], text[value])
         if merged := int((~gaps).sum()) - len(spelling):
-            column.notes.append(f"{merged:,} spellings merged with one that differs only in case or padding")
-        names = {fold(level): level for level in known}
+            column.notes.append(
+                f"{merged:,} spellings merged with one that differs only in case, padding or a full stop"
+            )
+        names = {value_key(level): level for level in known}
         names |= {key: spelling[key] for key in sorted(spelling) if key not in names}
         position = {key: code for code, key in enumerate(names)}
         codes = np.array([-1 if gap else position[key] for key, gap in zip(keys, gaps, strict=True)], dtype=np.int32)

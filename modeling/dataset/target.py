@@ -9,7 +9,7 @@ import pandas as pd
 from ..errors import InputError, listing, suggest
 from ..stats.arrays import Array
 from .cells import Cells
-from .text import MISSING_AMONG_VALUES, MISSING_ANYWHERE, fold
+from .text import MISSING_AMONG_VALUES, MISSING_ANYWHERE, fold, value_key
 
 TRUE_LIKE = {"1", "true", "t", "yes", "y", "positive", "pos"}
 FALSE_LIKE = {"0", "false", "f", "no", "n", "negative", "neg"}
@@ -37,7 +37,7 @@ def choose_labels(column: pd.Series, target: str, positive: str | None, missing:
         )
     true_like = [key for key in counts if key in TRUE_LIKE]
     if positive is not None:
-        chosen, why = _match(_key(positive), set(counts)), "as set"
+        chosen, why = _match(value_key(positive), set(counts)), "as set"
         if chosen is None:
             raise InputError(
                 f"The target {target!r} has no label {positive!r} (data.positive, or --positive). "
@@ -64,10 +64,10 @@ def choose_labels(column: pd.Series, target: str, positive: str | None, missing:
 def encode_target(column: pd.Series, labels: Labels, missing: set[str]) -> Array:
     """1, 0, or UNLABELLED. A label that training never saw is an error, not a negative."""
     cells = Cells.of(column)
-    classes = {_key(label): 0 for label in labels.others} | {_key(labels.positive): 1}
+    classes = {value_key(label): 0 for label in labels.others} | {value_key(labels.positive): 1}
     encoded = []
     for text in cells.text:
-        match = None if fold(text) in missing else _match(_key(text), set(classes))
+        match = None if fold(text) in missing else _match(value_key(text), set(classes))
         if match is None and fold(text) not in MISSING_AMONG_VALUES | missing:
             raise InputError(
                 f"The target {labels.target!r} holds {text!r}, but its labels in training were "
@@ -75,10 +75,6 @@ def encode_target(column: pd.Series, labels: Labels, missing: set[str]) -> Array
             )
         encoded.append(UNLABELLED if match is None else classes[match])
     return np.asarray(np.array(encoded, dtype=np.int8)[cells.codes])
-
-
-def _key(label: str) -> str:
-    return fold(label).removesuffix(".") or fold(label)
 
 
 def _match(key: str, keys: set[str]) -> str | None:
@@ -95,16 +91,16 @@ def _count_labels(cells: Cells, missing: set[str], positive: str | None) -> tupl
     """Each label's rows, and its commonest spelling."""
     rows = sorted(zip(cells.counts.tolist(), cells.text, strict=True), key=lambda pair: (-pair[0], pair[1]))
     gaps = MISSING_AMONG_VALUES
-    if len({_key(text) for _, text in rows if fold(text) not in gaps | missing}) < 2:
+    if len({value_key(text) for _, text in rows if fold(text) not in gaps | missing}) < 2:
         # In a column of "Fraud" and "None", None is a class.
         gaps = MISSING_ANYWHERE
     gaps = (gaps - {fold(positive)} if positive is not None else gaps) | missing | {""}
     rows = [(count, text) for count, text in rows if fold(text) not in gaps]
-    yes_or_no = all(_key(text) in TRUE_LIKE | FALSE_LIKE for _, text in rows)
+    yes_or_no = all(value_key(text) in TRUE_LIKE | FALSE_LIKE for _, text in rows)
     counts: Counter[str] = Counter()
     spelling: dict[str, str] = {}
     for count, text in rows:
-        key = (yes_or_no and _match(_key(text), set(counts))) or _key(text)
+        key = (yes_or_no and _match(value_key(text), set(counts))) or value_key(text)
         counts[key] += count
         spelling.setdefault(key, text)
     return counts, spelling

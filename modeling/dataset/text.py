@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from ..errors import InputError, suggest
 
 INVISIBLE = dict.fromkeys(map(ord, "\x00\ufeff\u200b\u200e\u200f"))
+# East Asian keyboards type ASCII in these wide forms.
+FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 MISSING_ANYWHERE = {"", "n/a", "nan", "nat", "null", "<na>", "\\n", "?", *SPREADSHEET_ERRORS}
 # These can be real categories (NA is Namibia), so they are gaps only among numbers, dates and two labels.
@@ -19,9 +21,14 @@ def tidy(text: object) -> str:
 
 
 def fold(text: object) -> str:
-    """What is left to compare once case is gone too, and 1.0 is 1."""
-    folded = tidy(text).casefold()
+    """What is left to compare once case and width are gone too, and 1.0 is 1."""
+    folded = tidy(text).translate(FULL_WIDTH).casefold()
     return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", folded) if folded.endswith("0") else folded
+
+
+def value_key(text: object) -> str:
+    """`Yes`, `YES` and `yes.` are one label or category."""
+    return fold(text).removesuffix(".") or fold(text)
 
 
 def name_key(name: object) -> str:
