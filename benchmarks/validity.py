@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit, logit
+from scipy import special
 from sklearn import metrics
 
 from data.simulate import simulate_customers
@@ -38,7 +38,7 @@ def one_test_set(truth: Array, scores: Array, seed: int, values: dict[str, float
     rng = np.random.default_rng([1, seed])
     actual = (rng.random(len(truth)) < truth).astype(int)
     # The same noise, drawn afresh, makes a second model that is exactly as good.
-    rival = expit(logit(truth) + rng.normal(0, NOISE, len(truth)))
+    rival = special.expit(special.logit(truth) + rng.normal(0, NOISE, len(truth)))
     result = evaluate(actual, {"a": scores, "b": rival}, settings={**SETTINGS, "seed": seed})
     intervals = result.table("metrics", "a").set_index("metric")
     outcomes = {
@@ -60,7 +60,7 @@ def main() -> None:
     options = parser.parse_args()
     rng = np.random.default_rng(0)
     truth = simulate_customers(POPULATION, with_truth=True)["true_probability"].to_numpy()
-    scores = expit(logit(truth) + rng.normal(0, NOISE, POPULATION))
+    scores = special.expit(special.logit(truth) + rng.normal(0, NOISE, POPULATION))
     values, rates = true_values(truth, scores), {}
     for rows in options.rows:
         samples = (rng.integers(0, POPULATION, rows) for _ in range(options.sets))

@@ -76,6 +76,7 @@ def test_no_skill(project):
     result = quick_train(project, table.assign(churn=np.random.default_rng(0).permutation(table["churn"])))
     assert "dummy" in message(result, "no_skill")
     assert result.verdict.startswith("No model clearly beats the baselines")
+    assert "Use " not in result.verdict
     actual, truth = scored()
     assert "inverted" in message(evaluate(actual, 1 - truth, settings=only()), "no_skill")
     assert "no better than chance" in message(evaluate(actual, truth[::-1], settings=only()), "no_skill")

@@ -39,7 +39,7 @@ def word_verdict(
         _action(case, chosen),
         _result(case, decision) if chosen.count else _why_nobody(case, decision),
         _population(case, chosen),
-        _model(case, standing, recommended),
+        _model(case, standing, recommended, trusted=not alarm),
         ASSUMPTION if case.payoffs else "",
     )
 
@@ -102,7 +102,7 @@ def _rounded(value: float, down: bool = False) -> float:
     return float(((value + 1e-9) // unit if down else round(value / unit)) * unit)
 
 
-def _model(case: Case, standing: Standing, recommended: bool) -> str:
+def _model(case: Case, standing: Standing, recommended: bool, trusted: bool) -> str:
     relations = [
         f"{verb} {joined(names, word)}"
         for verb, names, word in (
@@ -117,7 +117,8 @@ def _model(case: Case, standing: Standing, recommended: bool) -> str:
         return f"These figures are for {case.name}, the only model."
     compared = f"by {metric} on the test rows it {', and '.join(relations)}."
     if recommended:
-        return f"Use {case.name}, the best in cross-validation. {capitalised(compared)}"
+        opening = "Use" if trusted else "These figures are for"
+        return f"{opening} {case.name}, the best in cross-validation. {capitalised(compared)}"
     return (
         f"These figures are for {case.name}, which leads on these rows. With no training rows to choose by, "
         f"no model is recommended. {capitalised(compared.replace('the test rows', 'these rows'))}"

@@ -13,7 +13,7 @@ from ..checks.finding import Finding
 from ..dataset.schema import Schema
 from ..diagnostics.drawing import short
 from ..execution.journal import Journal, printable
-from ..phrases import capitalised, counted, interval, metric_title, number
+from ..phrases import capitalised, counted, interval, joined, metric_title, number
 from ..study import Origin, Study
 from .summary import failures
 
@@ -31,7 +31,7 @@ def show_data(journal: Journal, origin: Origin, schema: Schema) -> None:
     )
     if data["training_rows"]:
         kinds = Counter(column.kind for column in schema.features)
-        journal.say(f"Features: {', '.join(f'{count} {kind}' for kind, count in kinds.items())} columns.")
+        journal.say(f"Learning from {joined([counted(count, f'{kind} column') for kind, count in kinds.items()])}.")
         _some(journal, [f"Excluded {name}: {reason}." for name, reason in data["excluded"].items()])
     _some(journal, origin.notes)
     show_findings(journal, origin.findings)
