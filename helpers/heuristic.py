@@ -120,7 +120,8 @@ def _count_flagged(values: pd.Series, direction: str, thresholds: NDArray[Any]) 
         return np.asarray(np.searchsorted(np.sort(present), thresholds, side="left"))
     if direction == "above":
         return np.asarray(len(present) - np.searchsorted(np.sort(present), thresholds, side="right"))
-    equal = np.asarray(present.value_counts().reindex(thresholds, fill_value=0))
+    counts = present.value_counts(sort=False).to_dict()
+    equal = np.array([counts.get(level, 0) for level in thresholds])
     return equal if direction == "is" else len(present) - equal
 
 
