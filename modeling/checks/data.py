@@ -118,7 +118,7 @@ def few_positives(actual: Array, words: Words, groups: Array | None) -> Iterator
     if min(counts) < FEW_POSITIVES:
         whom = words.positives if counts[1] <= counts[0] else words.negatives
         held = f"{min(counts)} {'' if groups is None else 'groups of '}{whom}"
-        evidence = f"The test rows hold only {held}, so the intervals are wide and may still be too narrow."
+        evidence = f"The test rows hold only {held}, so the intervals are wide and real differences may go unseen."
         yield Finding(
             "few_positives", evidence, "Add rows, or raise split.test_share.", serious=min(counts) < VERY_FEW_POSITIVES
         )
