@@ -10,23 +10,24 @@ import pandas as pd
 
 from .case import Case
 from .dataset.split import make_folds
+from .dataset.target import Labels
 from .diagnostics import metrics as metrics_diagnostic
 from .errors import InputError
 from .execution.journal import Journal
 from .execution.pool import Failure, Pool
 from .judging import Contender, TrainingRows, judge_models, make_trial
-from .model import search_grids
+from .model import Search, search_grids
 from .pipeline import positive_probability
 from .project import open_config, project_code
 from .report.folder import refuse_used_folder, write_model_folder
 from .report.tables import prediction_table
 from .rules import DEFAULT_CUTOFF, Payoffs
 from .runs.publishing import check_config
-from .settings import resolve_settings
+from .settings import Settings, resolve_settings
 from .training.entries import check_entry
 from .training.fits import Plan
 from .training.foreign import Foreign, labelled_rows
-from .training.scoring import check_metrics
+from .training.scoring import Scorer, check_metrics
 
 __all__ = ["produce_predictions", "run_evaluation_metrics", "run_omnibus_model_evaluation"]
 
@@ -88,30 +89,30 @@ def run_omnibus_model_evaluation(
     ):
         scorer, metrics, diagnostics = check_config(config, resolved)
         trial = replace(make_trial(schema, rows, resolved, metrics, scorer.metric), features=table)
-        contender, training_rows = Contender(folder.name, model), None
-        if training:
-            same_positive = resolve_settings(
-                settings or {}, {"data.positive": schema.labels.positive, "data.segments": []}
-            )
-            past_schema, past, past_table = labelled_rows(*training, same_positive)
-            groups, payoffs = (
-                past_schema.groups(past),
-                Payoffs.of(resolved.decision.payoff, past_schema.payoff_values(past)),
-            )
-            folds = make_folds(past.actual, resolved.split.folds, resolved.seed, groups=groups)
-            entry = check_entry(folder.name, {"model": model, "preprocessing": None}, past_table, resolved.seed)
-            search = search_grids(
-                [Plan.of(entry, scorer, resolved.seed)], past_table, past.actual, folds, "full", pool
-            )[folder.name]
-            if isinstance(search, Failure):
-                raise InputError(f"The estimator cannot be fitted on the training rows: {search.reason}")
-            contender, training_rows = (
-                replace(contender, search=search),
-                TrainingRows(past_table, past.actual, folds, groups, payoffs),
-            )
+        past = _training_rows(*training, schema.labels, resolved) if training else None
+        search = _cross_validate(folder.name, model, past, scorer, pool) if past else None
+        contender = Contender(folder.name, model, search=search)
         columns = {str(name): [name] for name in table.columns}
-        diagnoses, failed = judge_models([contender], trial, scorer, columns, training_rows, diagnostics, pool)
+        diagnoses, failed = judge_models([contender], trial, scorer, columns, past, diagnostics, pool)
         if failed:
             raise InputError(f"The estimator failed: {failed[folder.name]}")
         written = write_model_folder(diagnoses[0], diagnostics, folder, pool)
     return {name: outcome.status for name, outcome in written.outcomes.items()}
+
+
+def _training_rows(features: Any, target: Any, labels: Labels, settings: Settings) -> TrainingRows:
+    data = settings.data.model_copy(update={"positive": labels.positive, "segments": []})
+    schema, rows, table = labelled_rows(features, target, settings.model_copy(update={"data": data}))
+    groups = schema.groups(rows)
+    folds = make_folds(rows.actual, settings.split.folds, settings.seed, groups=groups)
+    payoffs = Payoffs.of(settings.decision.payoff, schema.payoff_values(rows))
+    return TrainingRows(table, rows.actual, folds, groups, payoffs)
+
+
+def _cross_validate(name: str, model: Foreign, rows: TrainingRows, scorer: Scorer, pool: Pool) -> Search:
+    entry = check_entry(name, {"model": model, "preprocessing": None}, rows.features, pool.seed)
+    plan = Plan.of(entry, scorer, pool.seed)
+    search = search_grids([plan], rows.features, rows.actual, rows.folds, "full", pool)[name]
+    if isinstance(search, Failure):
+        raise InputError(f"The estimator cannot be fitted on the training rows: {search.reason}")
+    return search
