@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from joblib import effective_n_jobs
 
 from ..case import Case
@@ -72,6 +73,8 @@ def study_scores(
         scorer, metrics, diagnostics = check_config(replace(config, metrics=[*config.metrics, *more_metrics]), settings)
         with journal.timing("reading"):
             schema, rows, scores, notes, name = _read(source, names, settings)
+        # Arrow would keep the memory of the file's text, which is more than all that follows needs.
+        pa.default_memory_pool().release_unused()
         primary = scorer.metric
         if not all(map(are_probabilities, scores.values())):
             primary = next((metric for metric in (primary, *metrics) if metric.ranks_only), primary)
