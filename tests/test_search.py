@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 from data.simulate import simulate_customers
 from modeling.dataset.split import make_folds
 from modeling.pipeline import build_pipeline
-from modeling.training.race import Race, plan_stages
+from modeling.training.race import Race, Stage, plan_stages
 
 from .support import ROOT, append, clean_table, load, quick_train
 
@@ -60,11 +60,23 @@ def test_a_race_drops_the_trailing_and_finds_the_full_search_s_winner(project):
 def test_on_a_small_table_no_candidate_is_dropped_for_one_noisy_fold():
     for positives, stages in ((1000, [[4], [3], [2], [1], [0]]), (300, [[4, 3], [2, 1], [0]]), (60, [[4, 3, 2, 1, 0]])):
         actual = np.repeat([1, 0], [positives, 2000])
-        assert plan_stages(actual, make_folds(actual, 5, 0), "race") == stages
+        assert [stage.folds for stage in plan_stages(actual, make_folds(actual, 5, 0), "race")] == stages
+
+
+def test_surer_scores_keep_fewer_candidates():
+    assert [Stage([0], evidence).kept(15) for evidence in (100, 200, 300, 100_000)] == [5, 4, 3, 3]
+
+
+def test_candidates_are_dropped_by_their_mean_so_far_not_by_the_last_fold():
+    race = Race([{}] * 6, [Stage([fold]) for fold in range(3)])
+    scores = [[9, 1, 1], [5, 2, 2], *[[0, 0, 0]] * 4]
+    while fits := race.next_fits():
+        race.scores |= {(candidate, fold): scores[candidate][fold] for candidate, fold in fits}
+    assert race.results()["folds_run"].to_dict() == {0: 3, 1: 2, 2: 1, 3: 1, 4: 1, 5: 1}
 
 
 def test_when_the_leader_fails_late_the_next_returns():
-    race = Race([{}] * 3, [[0], [1], [2]])
+    race = Race([{}] * 3, [Stage([fold]) for fold in range(3)])
     while fits := race.next_fits():
         for candidate, fold in fits:
             if (candidate, fold) == (2, 2):

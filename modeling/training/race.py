@@ -11,24 +11,34 @@ import pandas as pd
 from ..dataset.split import Fold
 from ..stats.arrays import Array
 
-KEPT_SHARE = 1 / 3
-# A fold's score is too noisy to drop a candidate on until it rests on this many rows of the rarer class.
+# A score is too noisy to drop a candidate on until it rests on this many rows of the rarer class.
 EVIDENCE_ROWS = 100
+KEEP_AT_MOST_ONE_IN, KEEP_AT_LEAST_ONE_IN = 3, 5
 
 
-def plan_stages(actual: Array, folds: Sequence[Fold], search: str) -> list[list[int]]:
-    """Group the folds into stages, after each of which the trailing candidates are dropped."""
+@dataclass
+class Stage:
+    """Folds after which the trailing candidates are dropped. `evidence` counts their rows of the rarer class."""
+
+    folds: list[int] = field(default_factory=list)
+    evidence: int = 0
+
+    def kept(self, running: int) -> int:
+        # Noise falls with the square root of the rows, and so does the number who might still win.
+        one_in = KEEP_AT_MOST_ONE_IN * math.sqrt(max(self.evidence / EVIDENCE_ROWS, 1))
+        return math.ceil(running / min(one_in, KEEP_AT_LEAST_ONE_IN))
+
+
+def plan_stages(actual: Array, folds: Sequence[Fold], search: str) -> list[Stage]:
     if search == "full":
-        return [list(range(len(folds)))]
-    stages: list[list[int]] = [[]]
-    evidence = 0
+        return [Stage(list(range(len(folds))))]
+    stages = [Stage()]
     # Last fold first: in a forward split it has the most history, and is most like the test.
     for number in reversed(range(len(folds))):
-        if evidence >= EVIDENCE_ROWS:
-            stages.append([])
-            evidence = 0
-        stages[-1].append(number)
-        evidence += np.bincount(actual[folds[number].held_out]).min()
+        if stages[-1].evidence >= EVIDENCE_ROWS:
+            stages.append(Stage())
+        stages[-1].folds.append(number)
+        stages[-1].evidence += int(np.bincount(actual[folds[number].held_out]).min())
     return stages
 
 
@@ -37,24 +47,24 @@ class Race:
     """The scores so far. All else follows from them, so when a leader fails late, the next in line returns."""
 
     candidates: list[dict[str, Any]]
-    stages: list[list[int]]
+    stages: list[Stage]
     scores: dict[tuple[int, int], float] = field(default_factory=dict)
     errors: dict[int, str] = field(default_factory=dict)
 
     @property
     def folds(self) -> list[int]:
-        return sorted(fold for stage in self.stages for fold in stage)
+        return sorted(fold for stage in self.stages for fold in stage.folds)
 
     def next_fits(self) -> list[tuple[int, int]]:
         """The (candidate, fold) pairs to score next; none once the race is over."""
         running = [candidate for candidate in range(len(self.candidates)) if candidate not in self.errors]
         seen: list[int] = []
         for stage in self.stages:
-            seen = self.folds if len(running) == 1 else seen + stage
+            seen = self.folds if len(running) == 1 else seen + stage.folds
             if fits := [(c, fold) for c in running for fold in seen if (c, fold) not in self.scores]:
                 return fits
             running.sort(key=lambda candidate: (-self._mean(candidate, seen), candidate))
-            running = running[: math.ceil(len(running) * KEPT_SHARE)]
+            running = running[: stage.kept(len(running))]
         return []
 
     def results(self) -> pd.DataFrame:
