@@ -19,6 +19,7 @@ lint: $(VENV)/.has-lint $(VENV)/.has-bench
 bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.bootstrap
 	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.race
 	$(BIN)/python -m benchmarks.daily_loop
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.validity

@@ -15,7 +15,11 @@ import psutil
 
 ROOT = Path(__file__).resolve().parents[1]
 # Each table's file, target and columns to drop.
-TABLES = {"telco": ("telco_churn.csv", "Churn", []), "bank": ("bank_marketing.csv", "y", ["duration"])}
+TABLES = {
+    "iranian": ("iranian_churn.csv", "Churn", []),
+    "telco": ("telco_churn.csv", "Churn", []),
+    "bank": ("bank_marketing.csv", "y", ["duration"]),
+}
 
 
 @dataclass(frozen=True)

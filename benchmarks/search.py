@@ -3,37 +3,44 @@
 import argparse
 import json
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import pandas as pd
 from sklearn.model_selection import RandomizedSearchCV
 
-from modeling.dataset.load import load_dataset
+from modeling.dataset.load import Dataset, load_dataset
 from modeling.execution.journal import Journal
 from modeling.execution.pool import Pool
 from modeling.model import Search, search_grids
 from modeling.pipeline import configured
 from modeling.project import open_config, project_code
 from modeling.settings import resolve_settings
-from modeling.training.entries import check_entry
+from modeling.training.entries import Entry, check_entry
 from modeling.training.fits import Plan
 from modeling.training.scoring import check_scoring
 
 from .harness import ROOT, TABLES, report, run_python, table_path, train_arguments
 
 
+def load_table(table: str, seed: int) -> Dataset:
+    _, target, drop = TABLES[table]
+    return load_dataset(table_path(table), resolve_settings({"data.target": target, "data.drop": drop, "seed": seed}))
+
+
+def tuned_entries(models: Mapping[str, Any], features: pd.DataFrame, seed: int) -> list[Entry]:
+    return [check_entry(name, entry, features, seed) for name, entry in models.items() if "param_grid" in entry]
+
+
 def search_once(side: str, table: str, seed: int) -> dict[str, Any]:
     """The seconds that one side takes, from a cold pool and with no refit, and each model's best CV loss."""
-    _, target, drop = TABLES[table]
-    dataset = load_dataset(
-        table_path(table), resolve_settings({"data.target": target, "data.drop": drop, "seed": seed})
-    )
+    dataset = load_table(table, seed)
     features, actual = dataset.schema.feature_frame(dataset.train), dataset.train.actual
     with open_config(project_code(ROOT)) as config:
         scorer, _ = check_scoring(config.scorer, config.metrics)
-        tuned = {name: entry for name, entry in config.models.items() if "param_grid" in entry}
-        entries = [check_entry(name, entry, features, seed) for name, entry in tuned.items()]
+        entries = tuned_entries(config.models, features, seed)
         start = time.perf_counter()
         if side == "omnibus":
             with Pool(Journal(), -1, seed, config.code) as pool:
@@ -73,7 +80,7 @@ def compare(table: str, seeds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", default=list(TABLES), choices=list(TABLES))
+    parser.add_argument("--tables", nargs="+", default=["telco", "bank"], choices=list(TABLES))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--once", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()

@@ -1,0 +1,51 @@
+"""What the race can lose: replay it on a full search's scores, with the folds in every order."""
+
+import argparse
+from collections.abc import Iterator
+from itertools import permutations
+
+import numpy as np
+
+from modeling.execution.journal import Journal
+from modeling.execution.pool import Pool
+from modeling.model import Search, search_grids
+from modeling.project import open_config, project_code
+from modeling.training.fits import Plan
+from modeling.training.race import Race, plan_stages
+from modeling.training.scoring import check_scoring
+
+from .harness import ROOT, TABLES
+from .search import load_table, tuned_entries
+
+
+def losses(table: str, seed: int) -> Iterator[float]:
+    """For each model and order of the folds, the winner's CV loss in percent above the full search's."""
+    dataset = load_table(table, seed)
+    features, actual = dataset.schema.feature_frame(dataset.train), dataset.train.actual
+    with open_config(project_code(ROOT)) as config, Pool(Journal(), -1, seed, config.code) as pool:
+        scorer, _ = check_scoring(config.scorer, config.metrics)
+        plans = [Plan.of(entry, scorer, seed) for entry in tuned_entries(config.models, features, seed)]
+        searches = search_grids(plans, features, actual, dataset.folds, "full", pool)
+    for search in searches.values():
+        assert isinstance(search, Search)
+        scores = search.cv_results.sort_index().filter(like="fold_").to_numpy()
+        for order in permutations(range(len(dataset.folds))):
+            race = Race([{}] * len(scores), plan_stages(actual, [dataset.folds[fold] for fold in order], "race"))
+            while fits := race.next_fits():
+                race.scores |= {(candidate, fold): scores[candidate, order[fold]] for candidate, fold in fits}
+            yield 100 * (race.results()["mean_score"].iloc[0] / search.cv_score - 1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", nargs="+", default=list(TABLES), choices=list(TABLES))
+    parser.add_argument("--seeds", type=int, default=3)
+    options = parser.parse_args()
+    for table in options.tables:
+        lost = np.array([loss for seed in range(options.seeds) for loss in losses(table, seed)])
+        print(f"{table}: mean {lost.mean():.2f}%, worst {lost.max():.2f}%,", end=" ")
+        print(f"over 0.5% in {(lost > 0.5).mean():.1%} of {len(lost):,} races", flush=True)
+
+
+if __name__ == "__main__":
+    main()
