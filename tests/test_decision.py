@@ -11,7 +11,7 @@ from sklearn.metrics import roc_curve
 from modeling import evaluate
 from modeling.rules import Payoffs, Tuning, choose_rules
 
-from .support import clean_table, only, quick_train, scored
+from .support import PAYOFF, clean_table, only, quick_train, scored
 from .test_stats import cases
 
 
@@ -132,6 +132,39 @@ def test_a_tie_over_capacity_is_left_out_whole_and_the_verdict_says_why():
     result = evaluate(actual, np.where(truth > 0.2, 0.6, 0.1), settings=only() | {"decision.capacity": 0.1})
     assert result.summary["decision"]["count"] == 0
     assert "share the top score" in result.verdict
+
+
+def test_an_alternative_over_capacity_takes_its_top_rows_and_a_fair_share_of_the_tie():
+    scores = np.repeat([0.9, 0.6, 0.1], [20, 100, 80])
+    actual = np.concatenate([np.arange(20) < 15, np.arange(100) < 40, np.arange(80) < 5]).astype(int)
+    result = evaluate(actual, scores, settings=only() | {"decision.capacity": 0.25})
+    fixed = next(policy for policy in result.summary["decision"]["alternatives"] if policy["name"] == "fixed")
+    assert (fixed["count"], fixed["positives"]) == approx((20 + 30, 15 + 30 * 0.4))
+
+
+def test_the_advantage_over_an_alternative_is_resampled_in_pairs():
+    actual, truth = scored(400)
+    scores = np.where(truth > 0.2, 0.6, 0.01 * (1 - actual))
+    result = evaluate(actual, scores, settings=only() | {"decision.payoff": PAYOFF})
+    fixed = next(policy for policy in result.summary["decision"]["alternatives"] if policy["name"] == "fixed")
+    assert result.summary["decision"]["high"] > result.summary["decision"]["low"]
+    assert [fixed[key] for key in ("advantage", "advantage_low", "advantage_high")] == [0, 0, 0]
+
+
+def test_the_verdict_scales_to_the_population():
+    scores = np.repeat([0.7, 0.05], [50, 150])
+    actual = np.concatenate([np.arange(50) < 35, np.arange(150) < 5]).astype(int)
+    result = evaluate(actual, scores, settings=only() | {"decision": {"payoff": PAYOFF, "population": 8000}})
+    assert "Of 8,000 rows, that is about 2,000, reaching about 1,400 " in result.verdict
+    assert "not clearly better" not in result.verdict
+
+
+def test_a_profit_within_noise_is_called_so():
+    scores = np.repeat([0.7, 0.05], [100, 100])
+    actual = np.concatenate([np.arange(100) < 23, np.arange(100) < 2]).astype(int)
+    result = evaluate(actual, scores, settings=only() | {"decision.payoff": PAYOFF})
+    assert result.summary["decision"]["low"] < 0 < result.summary["decision"]["profit"]
+    assert "That is not clearly better than doing nothing." in result.verdict
 
 
 def test_cross_fitting_takes_the_flattery_out_of_a_tuned_cutoff():

@@ -175,6 +175,28 @@ def test_bands_and_paired_differences_come_from_the_shared_resamples():
     assert list(step[["low", "high"]]) == interval(lambda rows: ACTUAL[rows][TRUTH[rows] >= step["cutoff"]].mean())
 
 
+@pytest.mark.parametrize("name", ["metrics", "segments", "profit", "calibration", "delong", "pairwise"])
+def test_copies_within_a_group_narrow_no_interval(name):
+    rows = COLUMNS[["kind"]].assign(actual=ACTUAL, a=TRUTH, b=TRUTH.round(1), person=[f"p{n}" for n in range(400)])
+
+    def width(table, **more):
+        settings = SETTINGS | only(name) | {"data.segments": ["kind"]} | more
+        result = evaluate(table["actual"], table[["a", "b"]], columns=table[["kind", "person"]], settings=settings)
+        found = result.table(name, "comparison" if name in ("delong", "pairwise") else "a")
+        return (found["high"] - found["low"]).mean()
+
+    # Taken as independent, four copies would halve the width.
+    assert width(pd.concat([rows] * 4, ignore_index=True), **{"split.group": "person"}) == approx(width(rows), rel=0.15)
+
+
+def test_a_model_is_called_better_only_after_the_correction_for_many_pairs():
+    rng = np.random.default_rng(0)
+    rivals = {f"noisy_{n}": np.clip(TRUTH + rng.normal(0, 0.03 * n, 400), 0.01, 0.99) for n in range(6)}
+    pairs = evaluate(ACTUAL, rivals, settings=only("pairwise")).pairwise
+    assert ((pairs["p_value"] < 0.05) & (pairs["p_holm"] >= 0.05)).any()
+    assert list(pairs["better"].fillna("") != "") == list(pairs["p_holm"] < 0.05)
+
+
 def test_long_curves_are_thinned_but_keep_their_optimum():
     actual, truth = scored(30_000)
     result = evaluate(actual, truth, settings=only("roc", "profit", "cutoffs", "ks") | SETTINGS)

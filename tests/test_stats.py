@@ -145,9 +145,8 @@ def test_copies_within_a_group_add_no_certainty():
     alone = significance.variance_of_sum(significance.auc_influence(actual, Thresholds.of(actual, scores)))
     grouped = significance.variance_of_sum(significance.auc_influence(copies[0], Thresholds.of(*copies)), groups)
     assert grouped == pytest.approx(alone, rel=0.01)
-    assert calibration.calibration_slope(*copies, groups).error == pytest.approx(
-        calibration.calibration_slope(actual, scores).error
-    )
+    for estimate in (calibration.calibration_slope, calibration.calibration_intercept):
+        assert estimate(*copies, groups).error == pytest.approx(estimate(actual, scores).error)
     bins = quantile_bins(scores, 5)
     expected = calibration.reliability(actual, scores, bins)["low"]
     np.testing.assert_allclose(calibration.reliability(*copies, np.tile(bins, 4), groups)["low"], expected)
