@@ -67,6 +67,14 @@ def test_surer_scores_keep_fewer_candidates():
     assert [Stage([0], evidence).kept(15) for evidence in (100, 200, 300, 100_000)] == [5, 4, 3, 3]
 
 
+def test_one_fold_alone_never_picks_the_winner():
+    race = Race([{}] * 3, [Stage([fold], 1000) for fold in range(3)])
+    scores = [[2, 0, 0], [1, 5, 5], [0, 0, 0]]
+    while fits := race.next_fits():
+        race.scores |= {(candidate, fold): scores[candidate][fold] for candidate, fold in fits}
+    assert race.results().index[0] == 1
+
+
 def test_candidates_are_dropped_by_their_mean_so_far_not_by_the_last_fold():
     race = Race([{}] * 6, [Stage([fold]) for fold in range(3)])
     scores = [[9, 1, 1], [5, 2, 2], *[[0, 0, 0]] * 4]
@@ -83,7 +91,7 @@ def test_when_the_leader_fails_late_the_next_returns():
                 race.errors[candidate] = "boom"
             else:
                 race.scores[candidate, fold] = candidate
-    assert race.results()[["folds_run", "error"]].to_dict("split")["data"] == [[3, ""], [1, ""], [2, "boom"]]
+    assert race.results()[["folds_run", "error"]].to_dict("split")["data"] == [[3, ""], [2, ""], [2, "boom"]]
     assert list(race.results().index) == [1, 0, 2]
 
 

@@ -64,7 +64,8 @@ class Race:
             if fits := [(c, fold) for c in running for fold in seen if (c, fold) not in self.scores]:
                 return fits
             running.sort(key=lambda candidate: (-self._mean(candidate, seen), candidate))
-            running = running[: stage.kept(len(running))]
+            # One fold alone never picks the winner.
+            running = running[: max(stage.kept(len(running)), 2 if len(seen) == 1 else 1)]
         return []
 
     def results(self) -> pd.DataFrame:
