@@ -1,6 +1,7 @@
 """A rule of thumb as a scikit-learn estimator: the bar that a real model has to clear."""
 
 from collections.abc import Iterator
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,8 +16,8 @@ DIRECTIONS = ("below", "above", "is", "is not")
 class HeuristicClassifier(ClassifierMixin, BaseEstimator):
     """Flag rows by one column, as in "activity below 3 means churn".
 
-    `direction` is "below" or "above" for numbers (both strict), and "is" or "is not" for a category,
-    which `threshold` then names. Whatever is left unset is learnt: the rule whose two sides have the
+    `direction` is "below" or "above" for numbers (both strict), or "is" or "is not" for the category
+    or number that `threshold` names. Whatever is left unset is learnt: the rule whose two sides have the
     lowest log loss on the training rows. A missing value is never flagged. Each side of the rule
     is predicted its own training rate.
     """
@@ -41,7 +42,7 @@ class HeuristicClassifier(ClassifierMixin, BaseEstimator):
         if not any(True for name in self._columns(features) for _ in self._rules(features[name])):
             raise ValueError(
                 f"no rule fits column={self.column!r}, direction={self.direction!r} and "
-                f"threshold={self.threshold!r}. Numbers take 'below' or 'above' and a number; "
+                f"threshold={self.threshold!r}. Numbers take any direction and a number; "
                 "categories take 'is' or 'is not' and one of the column's categories."
             )
 
@@ -83,9 +84,9 @@ class HeuristicClassifier(ClassifierMixin, BaseEstimator):
 
     def describe(self) -> str:
         """The fitted rule in words, for the report."""
-        if self.direction_ in ("below", "above"):
-            return f"{self.column_} is {self.direction_} {self.threshold_:,.10g}"
-        return f"{self.column_} {self.direction_} {self.threshold_}"
+        verb = f"is {self.direction_}" if self.direction_ in ("below", "above") else self.direction_
+        value = f"{self.threshold_:,.10g}" if isinstance(self.threshold_, Real) else self.threshold_
+        return f"{self.column_} {verb} {value}"
 
     def _columns(self, features: pd.DataFrame) -> list[Any]:
         names = sorted(features.columns, key=_plain)
@@ -95,14 +96,14 @@ class HeuristicClassifier(ClassifierMixin, BaseEstimator):
         """Each direction that suits this column, with the thresholds to try."""
         seen = np.asarray(values.dropna().unique())
         if not pd.api.types.is_numeric_dtype(values):
-            directions = DIRECTIONS[2:]
+            directions: tuple[str, ...] = DIRECTIONS[2:]
             if self.threshold is not None:
                 known = np.asarray(values.astype("category").cat.categories)
                 seen = known[[_plain(level) == _plain(self.threshold) for level in known]]
         elif isinstance(self.threshold, str):
             return
         else:
-            directions = DIRECTIONS[:2]
+            directions = DIRECTIONS if self.direction else DIRECTIONS[:2]
             seen = np.sort(seen) if self.threshold is None else np.array([self.threshold])
         for direction in directions:
             if len(seen) and self.direction in (None, direction):

@@ -125,6 +125,12 @@ class Case(Trial):
         """The profit rule, else the capacity rule, else Youden's."""
         return list(self.rules.values())[-1]
 
+    @property
+    def rule_in_words(self) -> str:
+        """What a rule of thumb, or any estimator with `describe`, says of itself."""
+        estimator = self.estimator.steps[-1][1] if hasattr(self.estimator, "steps") else self.estimator
+        return str(estimator.describe()) if callable(getattr(estimator, "describe", None)) else ""
+
     def why_not(self, metric: Metric) -> str:
         """Why a metric does not apply to these scores, if it does not."""
         if metric.column == CLASS:

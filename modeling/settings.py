@@ -96,7 +96,7 @@ class Amount(Section):
     """What one outcome is worth: `times` × the row's `column` + `plus`. A bare number is `plus`."""
 
     column: Text | None = None
-    times: float = 1
+    times: Share = 1
     plus: float = 0
 
     @model_validator(mode="before")
@@ -273,5 +273,13 @@ def _explain(problem: Mapping[str, Any]) -> str:
     rule = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if problem["type"] == "model_type":
         rule = "should hold `key: value` lines"
+    hint = ""
+    if problem["type"] in ("float_parsing", "int_parsing"):
+        rule = f"should be a plain {'whole ' * (problem['type'] == 'int_parsing')}number, with no unit or separator"
+        if key.endswith(".plus"):
+            key, hint = key.removesuffix(".plus"), " To use a column, write {column: NAME, times: 0.3, plus: -9}."
+    elif key in ("decision.capacity", "split.test_share"):
+        hint = " It is a share: write 0.2 or 20%."
+        hint += " To act on a number of rows, use predict --top." * (key == "decision.capacity")
     got = "" if isinstance(problem["input"], Mapping) else f", but got {str(problem['input'])[:80]!r}"
-    return f"The setting {key} {rule}{got}."
+    return f"The setting {key} {rule}{got}.{hint}"

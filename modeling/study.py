@@ -80,8 +80,10 @@ def conclude(origin: Origin, diagnostics: list[Diagnostic], diagnoses: Sequence[
     study = Study(origin, diagnostics, models, comparison, standings[case.name], decision, verdict, findings)
     if origin.earlier is None:
         return study
-    changes = compare_estimates(origin.earlier, {model.name: estimates(model, decision) for model in models})
-    return replace(study, changes=changes, changed=word_changes(changes, case.name, case.words))
+    changes = compare_estimates(
+        origin.earlier, {model.name: estimates(model, decision) for model in models}, case.metrics
+    )
+    return replace(study, changes=changes, changed=word_changes(changes, case))
 
 
 def _rank(model: Diagnosis, origin: Origin) -> tuple[bool, float]:
@@ -107,6 +109,7 @@ def _check_models(origin: Origin, models: Sequence[Diagnosis], standings: Mappin
     findings: list[Finding] = []
     for model in models:
         if model.case.baseline:
+            findings += checks.idle_rule(model.case)
             continue
         featured, search = model is models[0], origin.searches.get(model.name)
         findings += checks.no_skill(model.case, standings[model.name], baselines, featured)

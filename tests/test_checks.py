@@ -117,3 +117,34 @@ def test_weak_segment_allows_for_how_many_were_looked_at():
     result = evaluate(actual, blind, columns=columns, settings=only())
     assert codes(result) == ["weak_segment"]
     assert "c7 is b" in message(result, "weak_segment")
+
+
+@pytest.mark.parametrize(
+    ("payoff", "evidence"),
+    [
+        ({"true_positive": 41, "false_positive": 9}, "false_positive is 9.00, and true_negative 0.00"),
+        ({"true_positive": 41, "false_negative": 100}, "false_negative is 100.00, and true_positive 41.00"),
+        ({"true_positive": {"column": "value", "times": "-30%"}}, "false_negative is 0.00, and true_positive −4"),
+        ({"true_positive": -9, "false_positive": -9, "false_negative": -50}, ""),
+    ],
+)
+def test_a_cost_typed_as_income_is_named(project, payoff, evidence):
+    found = message(quick_train(project, settings={"decision.payoff": payoff}), "payoff_sign")
+    assert evidence in found
+    assert bool(found) == bool(evidence)
+
+
+def test_a_rule_of_thumb_that_flags_nobody_is_named(project):
+    table = clean_table()
+    table["complains"] = (table["calls"] > 1).astype(int)
+    config = project / "modeling" / "config.py"
+    append(config, 'MODEL_TRAINING_DICT["heuristic"]["model"] = HeuristicClassifier("complains", "above", 1)')
+    assert "that complains is above 1, gives every test row the same" in message(
+        quick_train(project, table), "no_skill"
+    )
+    append(config, 'MODEL_TRAINING_DICT["heuristic"]["model"] = HeuristicClassifier("complains", "is", 1)')
+    result = quick_train(project, table)
+    assert codes(result) == []
+    assert result.summary["models"]["heuristic"]["rule_in_words"] == "complains is 1"
+    scored_rows = result.table("predictions", "heuristic")
+    assert list(scored_rows["1_prob"] > 0.3) == list(table["complains"][scored_rows["row"]] == 1)

@@ -127,9 +127,21 @@ def test_a_later_check_says_what_has_changed_and_is_silent_otherwise(full_run, t
     assert done.returncode == 0, done.stderr
     page = (tmp_path / "later" / "report.html").read_text(encoding="utf-8")
     for text in (done.stdout, page):
-        assert all(
-            part in text
-            for part in ("ROC AUC from", "calibration slope from", "profit from £", "training rows in usage")
-        )
+        assert all(part in text for part in ("logistic is worse in profit from £", "ROC AUC from", "rows in usage"))
+    changes = pd.read_csv(tmp_path / "later" / "changes.csv").set_index(["model", "measure"])["direction"]["logistic"]
+    assert list(changes[["log_loss", "roc_auc", "calibration_slope", "profit"]]) == ["worse"] * 4
+    assert pd.isna(changes["positive_rate"])
     with pytest.raises(InputError, match="train again"):
         evaluate_run(full_run.folder, table, settings={"decision.capacity": 0.1})
+
+
+def test_a_later_check_leads_with_a_rule_that_now_earns_more(full_run):
+    table = clean_table(3000, seed=1)
+    table["churn"] = np.where((table["usage"] < -0.3) & (table["calls"] < 0), "yes", "no")
+    later = evaluate_run(full_run.folder, table.assign(calls=5 * table["calls"]), settings=only())
+    decision = later.summary["decision"]
+    rule = next(policy for policy in decision["alternatives"] if policy["name"] == "by heuristic")
+    assert rule["advantage_high"] < 0
+    assert later.summary["verdict"]["alarm"]
+    assert "Use logistic" not in later.verdict
+    assert later.summary["verdict"]["changes"].startswith("Since training, the positive rate has gone from")

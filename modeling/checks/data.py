@@ -9,6 +9,7 @@ from ..dataset.bins import Bins
 from ..dataset.drift import Profile, describe_drift, drifted_columns
 from ..dataset.load import Dataset
 from ..phrases import Words, number, percent
+from ..rules import Payoffs
 from ..stats.arrays import Array
 from ..stats.thresholds import Thresholds
 from .finding import Finding
@@ -20,14 +21,26 @@ MOST_ROWS_FOR_LEAK = 50_000
 FEW_POSITIVES, VERY_FEW_POSITIVES = 50, 20
 
 
-def check_data(dataset: Dataset, words: Words, by_time: bool) -> list[Finding]:
+def check_data(dataset: Dataset, words: Words, payoffs: Payoffs | None, by_time: bool) -> list[Finding]:
     findings = [
+        *payoff_sign(payoffs, words),
         *leakage(dataset, words),
         *overlap(dataset, by_time),
         *few_positives(dataset.test.actual, words, dataset.schema.groups(dataset.test)),
         *drift(dataset.schema.profiles, dataset.test.values, "test rows"),
     ]
     return sorted(findings, key=lambda finding: finding.order)
+
+
+def payoff_sign(payoffs: Payoffs | None, words: Words) -> Iterator[Finding]:
+    amounts = {outcome: float(amount.mean()) for outcome, amount in vars(payoffs).items()} if payoffs else {}
+    for wrong, right in (("false_negative", "true_positive"), ("false_positive", "true_negative")):
+        if amounts and amounts[wrong] > amounts[right]:
+            evidence = (
+                f"In decision.payoff, a mistake pays more than the right answer: {wrong} is "
+                f"{words.money(amounts[wrong])}, and {right} {words.money(amounts[right])}."
+            )
+            yield Finding("payoff_sign", evidence, "Write costs and losses as negative numbers.", serious=True)
 
 
 def leakage(dataset: Dataset, words: Words) -> Iterator[Finding]:

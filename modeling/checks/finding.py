@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 CODES = (
+    "payoff_sign",
     "leakage",
     "overlap",
     "few_positives",

@@ -58,6 +58,16 @@ def no_skill(case: Case, standing: Standing, baselines: Sequence[str], featured:
         yield Finding("no_skill", f"{case.name} ranks no better than chance: {stated}.", remedy, case.name, featured)
 
 
+def idle_rule(case: Case) -> Iterator[Finding]:
+    if case.rule_in_words and case.scores.min() == case.scores.max():
+        evidence = (
+            f"{case.name}'s rule, that {case.rule_in_words}, gives every test row the same score, "
+            "so beating it proves nothing."
+        )
+        remedy = 'Check its threshold in config.py: "above" and "below" leave out the threshold itself.'
+        yield Finding("no_skill", evidence, remedy, case.name, serious=True)
+
+
 def miscalibrated(model: Diagnosis, estimator: Any) -> Iterator[Finding]:
     if (table := model.table("calibration")) is None:
         return

@@ -10,6 +10,7 @@ from ..diagnostics import BUILT_IN, calibration, drawing, gains, lift, profit, r
 from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.form import Diagnostic, with_finding
 from ..phrases import number, percent
+from ..rules import EXPECTED_GAIN
 from ..stats.thresholds import CURVE_STEPS
 
 
@@ -32,7 +33,9 @@ class Overlay:
         finding = self.wording(leader, self.headline(tables[leader]), models[0])
         parts = {name: self._points(table, CURVE_STEPS // len(tables)) for name, table in tables.items()}
         table = pd.concat(parts, names=["model", None]).reset_index(level=0)
-        return with_finding(table, finding, capacity=models[0].case.settings.decision.capacity)
+        case = models[0].case
+        by_gain = case.decision_rule.ranks_by == EXPECTED_GAIN
+        return with_finding(table, finding, capacity=case.settings.decision.capacity, by_gain=by_gain)
 
     def draw(self, table: pd.DataFrame, ax: Axes) -> None:
         for name, points in table.groupby("model", sort=False):
@@ -111,7 +114,8 @@ _OVERLAYS = {
     ),
 }
 _GUIDES = {item.name: item.guide for item in BUILT_IN} | {
-    "profit": "Profit per row of the whole set as you act on more rows, best first. Compare them at your capacity."
+    "profit": "Profit per row of the whole set as you act on more rows, best first. Compare them at your capacity. "
+    "Where a payoff depends on the row, the baselines too rank by expected gain."
 }
 OVERLAYS = [
     Diagnostic(overlay.name, title, _GUIDES[overlay.name], overlay.compute, overlay.draw)

@@ -51,5 +51,7 @@ def match_column(name: str, columns: Iterable[str]) -> str | None:
 def find_column(name: str, columns: Iterable[str], setting: str) -> str:
     columns = list(columns)
     if (match := match_column(name, columns)) is None:
-        raise InputError(f"The table has no column {name!r}, which {setting} names. {suggest(name, columns)}")
+        needed = setting.startswith(("data.target", "--"))
+        remedy = "" if needed else " If the setting is left from another table, remove it."
+        raise InputError(f"The table has no column {name!r}, which {setting} names.{remedy} {suggest(name, columns)}")
     return match

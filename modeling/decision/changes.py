@@ -1,17 +1,22 @@
 """What has changed between a run's test rows and newer labelled rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..case import Case
 from ..diagnostics.diagnosis import Diagnosis
-from ..phrases import Words, joined, metric_title, number
+from ..phrases import counted, joined, metric_title, number, percent
+from ..stats.measure import Metric
 from ..stats.significance import ALPHA, Z_95, holm, two_sided_p, variance_of_sum
 from .policies import CHOSEN, Decision
 
 Estimates = Mapping[str, Mapping[str, Any]]
+BETTER, WORSE = "better", "worse"
+IDEALS = {"calibration_slope": 1, "calibration_intercept": 0}
+MOST_NAMED = 3
 
 
 def estimates(model: Diagnosis, decision: Decision) -> dict[str, dict[str, float | None]]:
@@ -35,7 +40,9 @@ def estimates(model: Diagnosis, decision: Decision) -> dict[str, dict[str, float
     return {name: {"value": value, "standard_error": error} for name, (value, error) in found.items()}
 
 
-def compare_estimates(before: Mapping[str, Estimates], now: Mapping[str, Estimates]) -> pd.DataFrame:
+def compare_estimates(
+    before: Mapping[str, Estimates], now: Mapping[str, Estimates], metrics: Sequence[Metric]
+) -> pd.DataFrame:
     """The two sets of rows are independent, so their errors add. Holm's correction runs over each model's figures."""
     tables = []
     for model, figures in now.items():
@@ -52,15 +59,36 @@ def compare_estimates(before: Mapping[str, Estimates], now: Mapping[str, Estimat
         }
         ends = {"low": difference - Z_95 * error, "high": difference + Z_95 * error}
         tables.append(pd.DataFrame({**columns, **ends, "p_value": p, "p_holm": holm(p), "changed": holm(p) < ALPHA}))
-    return pd.concat(tables, ignore_index=True)
+    changes = pd.concat(tables, ignore_index=True)
+    signs = {"profit": 1} | {metric.name: metric.sign for metric in metrics}
+    return changes.assign(direction=[_direction(row, signs) for row in changes.to_dict("records")])
 
 
-def word_changes(changes: pd.DataFrame, model: str, words: Words) -> str:
-    moved = changes[(changes["model"] == model) & changes["changed"]].to_dict("records")
-    if not moved:
-        return f"Since training, none of {model}'s figures has moved by more than noise."
-    parts = []
-    for row in moved:
-        say = words.money if row["measure"] == "profit" else number
-        parts.append(f"{metric_title(row['measure'])} from {say(row['before'])} to {say(row['now'])}")
-    return f"Since training, {model} has moved by more than noise in {joined(parts)}."
+def _merit(measure: str, value: float, signs: Mapping[str, int]) -> float:
+    """Higher is better. The positive rate is neither good nor bad."""
+    return -abs(value - IDEALS[measure]) if measure in IDEALS else value * signs.get(measure, 0)
+
+
+def _direction(row: Mapping[str, Any], signs: Mapping[str, int]) -> str:
+    gain = _merit(row["measure"], row["now"], signs) - _merit(row["measure"], row["before"], signs)
+    return "" if not (row["changed"] and gain) else BETTER if gain > 0 else WORSE
+
+
+def word_changes(changes: pd.DataFrame, case: Case) -> str:
+    """The positive rate comes first, as most other figures follow it; then the worse, then the better."""
+    moved = changes[(changes["model"] == case.name) & changes["changed"]].set_index("measure")
+    if moved.empty:
+        return f"Since training, none of {case.name}'s figures has moved by more than noise."
+
+    def span(measure: str) -> str:
+        say = case.words.money if measure == "profit" else percent if measure == "positive_rate" else number
+        return f"from {say(moved['before'][measure])} to {say(moved['now'][measure])}"
+
+    leading = [name for name in ("profit", "roc_auc", case.primary.name) if name in moved.index]
+    parts = [f"the positive rate has gone {span('positive_rate')}"] if "positive_rate" in moved.index else []
+    for direction in (WORSE, BETTER):
+        names = [name for name in dict.fromkeys([*leading, *moved.index]) if moved["direction"][name] == direction]
+        said = [f"{metric_title(name)} {span(name)}" for name in names[:MOST_NAMED]]
+        said += [counted(len(names) - MOST_NAMED, "other figure")] * (len(names) > MOST_NAMED)
+        parts += [f"{case.name} is {direction} in {joined(said)}"] if said else []
+    return f"Since training, {'; '.join(parts)}."

@@ -14,6 +14,7 @@ from ..stats.bootstrap import percentile_interval, standard_error
 from ..stats.weighted import Counts
 
 CHOSEN, NOBODY, EVERYBODY = "chosen", "nobody", "everybody"
+OVER_CAPACITY = "over capacity"
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def _options(case: Case, baselines: Sequence[Case]) -> Iterator[tuple[str, str, 
     most = room(case.settings.decision.capacity, rows)
     yield CHOSEN, "The decision", case.acts[case.decision_rule.name], ""
     yield NOBODY, "Nobody", np.zeros(rows, dtype=bool), ""
-    yield EVERYBODY, "Everybody", np.ones(rows, dtype=bool), "over capacity" if most < rows else ""
+    yield EVERYBODY, "Everybody", np.ones(rows, dtype=bool), OVER_CAPACITY if most < rows else ""
     if FIXED in case.acts:
         yield FIXED, f"Scores of {case.cutoff:g} or more", *_fitted_to(most, case.acts[FIXED], case.scores)
     for other in baselines:

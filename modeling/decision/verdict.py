@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ..case import Case
 from ..phrases import capitalised, joined, metric_title, number, percent
-from ..rules import CAPACITY, EXPECTED_GAIN, PROFIT
-from .policies import CHOSEN, NOBODY, Decision, Policy, Standing
+from ..rules import CAPACITY, EXPECTED_GAIN, FIXED, PROFIT
+from .policies import CHOSEN, EVERYBODY, NOBODY, OVER_CAPACITY, Decision, Policy, Standing
 
 ASSUMPTION = "The payoffs are your estimate of what acting achieves; the model does not measure that."
 
@@ -31,7 +31,7 @@ def word_verdict(
     case: Case, decision: Decision, standing: Standing, recommended: bool, unbeaten_baselines: Sequence[str]
 ) -> Verdict:
     chosen = decision.policy(CHOSEN)
-    alarm = ""
+    alarm = _outdone(case, decision)
     if unbeaten_baselines:
         alarm = f"No model clearly beats the baselines ({joined(unbeaten_baselines)}). Do not rely on one yet."
     return Verdict(
@@ -41,6 +41,23 @@ def word_verdict(
         _population(case, chosen),
         _model(case, standing, recommended, trusted=not alarm),
         ASSUMPTION if case.payoffs else "",
+    )
+
+
+def _outdone(case: Case, decision: Decision) -> str:
+    """A model can win on its metric and still earn less than acting without it."""
+    better = [
+        policy
+        for policy in decision.policies
+        if policy.name != FIXED and policy.note != OVER_CAPACITY and (policy.advantage_high or 0) < 0
+    ]
+    if not better:
+        return ""
+    best, words = max(better, key=lambda policy: policy.profit or 0), case.words
+    how = f"on {best.name}" if best.name in (NOBODY, EVERYBODY) else best.name
+    return (
+        f"Acting {how} clearly earns more on these {words.rows}: {words.money(best.profit)} per {words.row}, "
+        f"against {words.money(decision.policy(CHOSEN).profit)}. Do not rely on this decision."
     )
 
 
@@ -86,10 +103,9 @@ def _population(case: Case, chosen: Policy) -> str:
         return ""
     scale = size / len(case.actual)
     # Rounding up could pass the capacity.
-    text = (
-        f"Of {size:,} {words.rows}, that is about {_rounded(chosen.count * scale, down=True):,.0f}, "
-        f"reaching about {_rounded(chosen.positives * scale):,.0f} {words.positives}"
-    )
+    acted = _rounded(chosen.count * scale, down=True)
+    reached = min(_rounded(chosen.positives * scale), acted)
+    text = f"Of {size:,} {words.rows}, that is about {acted:,.0f}, reaching about {reached:,.0f} {words.positives}"
     if chosen.low is not None and chosen.high is not None:
         low, high = (words.money(_rounded(end * size), 0) for end in (chosen.low, chosen.high))
         text += f", for {low} to {high} in all"

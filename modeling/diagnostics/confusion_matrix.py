@@ -12,6 +12,7 @@ from . import drawing
 from .form import with_finding
 
 TITLE = "Confusion matrices"
+ON_GAIN = "the cutoff is on expected gain"
 
 
 def compute(case: Case) -> pd.DataFrame:
@@ -30,7 +31,7 @@ def _row(case: Case, rule: Rule) -> dict[str, object]:
     notes = {
         "no useful cutoff": rule.cutoff is None,
         "no precision or lift: no row is flagged": not counts.tp + counts.fp,
-        "the cutoff is on expected gain": rule.ranks_by == EXPECTED_GAIN,
+        ON_GAIN: rule.ranks_by == EXPECTED_GAIN,
         "counts are cross-fitted": case.cross_fitted and rule.name not in (FIXED, CAPACITY),
     }
     return {
@@ -55,7 +56,8 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         drawing.matrix(
             ax, left, 0, [(f"{row[key]:,}\n{name}", share) for name, key, share in cells], table.attrs["colour"], 9
         )
-        cutoff = "no useful cutoff" if np.isnan(row["cutoff"]) else f"cutoff {number(row['cutoff'])}"
+        cutoff = f"gain {words.money(row['cutoff'])}" if ON_GAIN in row["note"] else f"cutoff {number(row['cutoff'])}"
+        cutoff = "no useful cutoff" if np.isnan(row["cutoff"]) else cutoff
         ax.text(
             left + 1, -0.1, f"{drawing.RULE_TITLES[row['rule']]}\n{cutoff}", ha="center", va="bottom", fontweight="bold"
         )

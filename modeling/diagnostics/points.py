@@ -18,12 +18,12 @@ SHARES = np.arange(1, 101) / 100
 
 
 def rule_points(case: Case, x: Quantity, y: Quantity) -> list[tuple[str, str, float, float]]:
-    """Where each cutoff in use falls on a curve."""
+    """Where each cutoff in use falls on a curve. One on expected gain ranks the rows anew, so it lies off it."""
     points = []
     for name, rule in case.rules.items():
         if rule.cutoff is not None:
             counts = Counts.of(case.actual, case.acts[name])
-            cutoff = "" if rule.ranks_by == EXPECTED_GAIN else f" ({number(rule.cutoff, 2)})"
+            cutoff = ", by gain" if rule.ranks_by == EXPECTED_GAIN else f" ({number(rule.cutoff, 2)})"
             points.append((name, RULE_TITLES[name] + cutoff, float(x(counts)), float(y(counts))))
     return points
 

@@ -42,7 +42,8 @@ def compute(case: Case) -> pd.DataFrame | str:
     share, earned = (float(case.acts[PROFIT].mean()), float(case.payoffs.earned(case.actual, case.acts[PROFIT]).mean()))
     whom = f"the top {percent(share)}" if share else "nobody"
     finding = f"Acting on {whom} earns {case.words.money(earned)} per {case.words.row}"
-    return with_finding(table, finding, capacity=rule.capacity, marks=[(PROFIT, "Chosen cutoff", share, earned)])
+    marks = [(PROFIT, "Chosen cutoff", share, earned)]
+    return with_finding(table, finding, capacity=rule.capacity, by_gain=rule.ranks_by == EXPECTED_GAIN, marks=marks)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
@@ -57,6 +58,7 @@ def frame(table: pd.DataFrame, ax: Axes) -> None:
     drawing.baseline(ax, [0, 1], table["profit"].iloc[[0, 0]], "Nobody", ":")
     if capacity := table.attrs["capacity"]:
         ax.axvspan(capacity, 1, color=drawing.GREY, alpha=0.13, linewidth=0, label="Over capacity")
+    order = ", by expected gain" if table.attrs["by_gain"] else ""
     unit = f" ({words.currency})" if words.currency else ""
-    ax.set(xlim=(0, 1), xlabel=f"Share of {words.rows} acted on", ylabel=f"Profit per {words.row}{unit}")
+    ax.set(xlim=(0, 1), xlabel=f"Share of {words.rows} acted on{order}", ylabel=f"Profit per {words.row}{unit}")
     drawing.percent_axes(ax, "x")

@@ -15,7 +15,7 @@ from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.form import Diagnostic, Outcome
 from ..files import safe_name
 from ..study import Study
-from .summary import failures, rule_in_words
+from .summary import failures
 from .what_if import panel_data
 
 COMPARISON = "comparison"
@@ -85,7 +85,7 @@ def model_page(model: Diagnosis, diagnostics: Sequence[Diagnostic], study: Study
         words=model.case.words,
         rows=len(model.case.actual),
         in_run=study is not None,
-        rule=rule_in_words(model),
+        rule=model.case.rule_in_words,
         parameters=search.parameters if search else {},
         findings=[finding for finding in study.findings if finding.model == model.name] if study else [],
         metrics=list(_metric_rows(model).values()),

@@ -104,13 +104,6 @@ def failures(summary: Mapping[str, Any]) -> list[str]:
     return found
 
 
-def rule_in_words(model: Diagnosis) -> str:
-    """What a rule of thumb, or any estimator with `describe`, says of itself."""
-    estimator = model.case.estimator
-    estimator = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
-    return str(estimator.describe()) if callable(getattr(estimator, "describe", None)) else ""
-
-
 def _model(model: Diagnosis, study: Study) -> dict[str, Any]:
     search, statuses = study.origin.searches.get(model.name), _statuses(model.outcomes)
     return {
@@ -121,7 +114,7 @@ def _model(model: Diagnosis, study: Study) -> dict[str, Any]:
         "cv_score": search.cv_score if search else None,
         "parameters": search.parameters if search else {},
         "failed_candidates": int((search.cv_results["error"] != "").sum()) if search else 0,
-        "rule_in_words": rule_in_words(model),
+        "rule_in_words": model.case.rule_in_words,
         "rules": [asdict(rule) for rule in model.case.rules.values()],
         "estimates": estimates(model, study.decision),
         **statuses,

@@ -78,11 +78,11 @@ def _leaderboard(study: Study) -> Table:
     second = [metric for metric in case.metrics if metric is not case.primary and metric.ranks_only][:1]
     shown = [case.primary, *second]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
-    table.add_column("Model", overflow="fold")
+    table.add_column("Model", no_wrap=True)
     if study.origin.searches:
         table.add_column("CV score", justify="right")
     for metric in shown:
-        table.add_column(Text(printable(f"{capitalised(metric_title(metric.name))} (95%)")), no_wrap=True)
+        table.add_column(Text(printable(f"{capitalised(metric_title(metric.name))} (95%)")), overflow="fold")
     for model in study.models:
         cells = [short(model.name, 24).lstrip("\u200b")]
         if study.origin.searches:

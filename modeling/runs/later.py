@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..checks.data import drift, few_positives
+from ..checks.data import drift, few_positives, payoff_sign
 from ..dataset.load import segment_kinds
 from ..dataset.read import Source, content_hash
 from ..dataset.split import describe_classes, has_both_classes
@@ -55,6 +55,7 @@ def check_later(
             )
         trial = replace(make_trial(schema, rows, settings, metrics, scorer.metric), features=schema.feature_frame(rows))
         findings = [
+            *payoff_sign(trial.payoffs, trial.words),
             *few_positives(rows.actual, trial.words, trial.bootstrap.groups),
             *drift(schema.profiles, rows.values, "new rows"),
         ]

@@ -63,7 +63,8 @@ def run_training(
         ]
         data = describe_data(schema, dataset.source, content_hash(source), len(train), test.actual)
         with journal.timing("checks"):
-            origin = Origin(TRAINING, data, dataset.notes, check_data(dataset, trial.words, bool(settings.split.time)))
+            findings = check_data(dataset, trial.words, trial.payoffs, bool(settings.split.time))
+        origin = Origin(TRAINING, data, dataset.notes, findings)
         show_data(journal, origin, schema)
 
         cache = Cache(settings.cache.folder or project / "diagnostics" / ".cache", settings.cache.megabytes, fresh)
