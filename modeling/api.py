@@ -14,7 +14,7 @@ from .runs.later import check_later
 from .runs.scores import study_scores
 from .runs.stored import StoredRun
 from .runs.training import run_training
-from .settings import GivenSettings, gather_settings, resolve_settings
+from .settings import GivenSettings, gather_settings, note_unread_settings, resolve_settings
 
 TableLike: TypeAlias = pd.DataFrame | str | Path
 
@@ -37,13 +37,16 @@ def train(
     With no table, the project's config/settings.yaml applies. `settings` is a file, or a mapping with
     nested or dotted keys. `models` names some of MODEL_TRAINING_DICT, or is a mapping to use in its place.
     """
+    if not pd.api.types.is_scalar(target):
+        raise InputError('target is the name of a column. Add the labels first: train(X.assign(label=y), "label").')
     source = None if table is None else _source(table)
     path = source if isinstance(source, Path) else None
     flags = {"data.path": path, "data.target": target, "data.positive": positive, "jobs": jobs}
     resolved = resolve_settings(*gather_settings(settings, Path(project), flags, project_file=table is None))
     chosen = [models] if isinstance(models, str) else models
+    notes = [] if table is None else note_unread_settings(settings, Path(project), resolved.data.target)
     return run_training(
-        source, resolved, Path(project), Journal(verbose), models=chosen, output=_path(output), fresh=fresh
+        source, resolved, Path(project), Journal(verbose), models=chosen, output=_path(output), fresh=fresh, notes=notes
     )
 
 

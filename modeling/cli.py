@@ -79,7 +79,7 @@ def train(
 ) -> None:
     """Train, diagnose and compare the models in modeling/config.py."""
     with _plain_errors(debug):
-        from .settings import gather_settings, parse_assignments, resolve_settings
+        from .settings import gather_settings, note_unread_settings, parse_assignments, resolve_settings
 
         project = context.obj or Path()
         flags = {"data.path": table, "data.target": target, "data.positive": positive, "jobs": jobs}
@@ -89,11 +89,9 @@ def train(
         from .execution.journal import Journal
         from .runs.training import run_training
 
-        _finish(
-            run_training(
-                None, resolved, project, Journal(verbose=True), models=_names(models), output=output, fresh=fresh
-            )
-        )
+        notes = note_unread_settings(settings, project, resolved.data.target) if table else []
+        journal, chosen = Journal(verbose=True), _names(models)
+        _finish(run_training(None, resolved, project, journal, models=chosen, output=output, fresh=fresh, notes=notes))
 
 
 @app.command()

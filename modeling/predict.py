@@ -1,5 +1,6 @@
 """Score new rows with a stored run, and mark whom to act on."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from .pipeline import positive_probability
 from .report.tables import with_ids
 from .rules import EXPECTED_GAIN, FIXED, Payoffs, keep_top
 from .runs.stored import StoredRun
+from .stats.arrays import Array
 
 # A batch's features may grow thirtyfold in one-hot encoding.
 CELLS_PER_BATCH = 1_000_000
@@ -27,8 +29,8 @@ def predict_rows(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The scored rows in their own order, and notes on how they differ from the training rows."""
     name, settings, schema = run.model_name(model), run.settings(*overrides), run.schema
-    if top is not None and top < 0:
-        raise InputError(f"top is the most rows to act on, so it cannot be {top}.")
+    if top is not None and (not isinstance(top, int | np.integer) or top < 0):
+        raise InputError(f"top is the most rows to act on, a whole number such as 500, so it cannot be {top!r}.")
     with run.code.importable():
         estimator = run.estimator(name)
         rows, notes = schema.read(source, settings.data, labelled=False)
@@ -53,13 +55,15 @@ def predict_rows(
         )
     if top is not None and act.sum() < min(top, len(scores)):
         notes.append(f"Only {act.sum():,} rows are marked, since the next ones are tied and would pass {top:,}.")
-    labels = [schema.labels.negative, schema.labels.positive]
+    if top is not None and payoffs and (losing := int((payoffs.gain_from_acting(scores)[act] < 0).sum())):
+        notes.append(f"At the run's payoffs, {losing:,} of the marked rows are expected to lose money.")
+    predicted = rules[FIXED].act(scores, None).astype(np.int8)
     table = pd.DataFrame(
         {
             "1_prob": scores,
             **({EXPECTED_GAIN: ranking} if rule.ranks_by == EXPECTED_GAIN else {}),
             "rank": rankdata(-ranking, method="min").astype(int),
-            "predicted_label": pd.Categorical.from_codes(rules[FIXED].act(scores, None).astype(np.int8), labels),
+            "predicted_label": _labelled(predicted, [schema.labels.negative, schema.labels.positive]),
             "act": act.astype(np.int8),
         }
     )
@@ -67,6 +71,15 @@ def predict_rows(
         notes += [f"There is no {schema.id!r} column, so rows are numbered from 0."] * (schema.id is not None)
         table.insert(0, "row", rows.position)
     return with_ids(table, rows.ids), notes
+
+
+def _labelled(predicted: Array, labels: list[str]) -> Any:
+    """Whole numbers and booleans keep their type, so that they compare equal to the table's own labels."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", label) for label in labels):
+        return np.array([int(label) for label in labels])[predicted]
+    if set(labels) == {"True", "False"}:
+        return np.array([label == "True" for label in labels])[predicted]
+    return pd.Categorical.from_codes(predicted, labels)
 
 
 def check_output(output: Path, table: Path, run: StoredRun) -> None:
@@ -85,7 +98,8 @@ def check_output(output: Path, table: Path, run: StoredRun) -> None:
 def write_scores(scored: pd.DataFrame, output: Path) -> None:
     if output.suffix.lower() in PARQUET_SUFFIXES:
         with replacing(output) as scratch:
-            scored.astype({"predicted_label": str}).to_parquet(scratch, index=False)
+            as_text = {"predicted_label": str} if scored["predicted_label"].dtype == "category" else {}
+            scored.astype(as_text).to_parquet(scratch, index=False)
     else:
         write_csv(output, scored)
 

@@ -126,7 +126,7 @@ class Result:
 
     def _repr_html_(self) -> str:
         board = self.leaderboard.dropna(axis=1, how="all") if self.models else pd.DataFrame()
-        return render("notebook.html", verdict=self.verdict, checks=self.summary["checks"], board=board)
+        return render("notebook.html", verdict=self.verdict, summary=self.summary, board=board, folder=self.folder)
 
     def _model(self, name: str | None) -> str:
         if not self.models:

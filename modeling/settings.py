@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -12,6 +13,7 @@ from .errors import InputError, suggest
 from .yaml_text import parse_yaml
 
 GivenSettings = Mapping[str, Any] | str | Path | None
+PROJECT_FILE = "config/settings.yaml"
 PATH_KEYS = ("data.path", "split.test_path", "cache.folder")
 
 
@@ -182,7 +184,7 @@ def read_settings_file(path: Path, project: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(
             f"There is no settings file at {path}. Name a table (train TABLE --target COLUMN), "
-            "or start a project with `omnibus init DIR`."
+            "go to your project's top folder, or start a project with `omnibus init DIR`."
         )
     if path.stat().st_size > limits.SETTINGS_BYTES:
         raise InputError(f"{path} is over the limit of {limits.SETTINGS_BYTES // 1024} KB. Is it a settings file?")
@@ -202,7 +204,7 @@ def gather_settings(
     given: GivenSettings, project: Path, flags: Mapping[str, Any], project_file: bool = False
 ) -> list[Mapping[str, Any]]:
     """The layers to resolve: a file (with `project_file`, by default the project's), a mapping, then the flags."""
-    file = project / "config" / "settings.yaml" if project_file else None
+    file = project / PROJECT_FILE if project_file else None
     file = Path(given) if isinstance(given, str | Path) else file
     names_table = isinstance(given, Mapping) and ("data.path" in given or "path" in given.get("data", ()))
     return [
@@ -210,6 +212,18 @@ def gather_settings(
         given if isinstance(given, Mapping) else {},
         {key: value for key, value in flags.items() if value is not None},
     ]
+
+
+def note_unread_settings(given: GivenSettings, project: Path, target: str | None) -> list[str]:
+    """For a run on a named table: a note if the project's settings, which it leaves out, are for the same target."""
+    with suppress(InputError):
+        own = resolve_settings(read_settings_file(project / PROJECT_FILE, project))
+        if not isinstance(given, str | Path) and own.data.target == target:
+            return [
+                f"{PROJECT_FILE} is not read when a table is named, so its dropped columns, payoffs and capacity do "
+                f'not apply. To use them, pass --settings {PROJECT_FILE} (in Python, settings="{PROJECT_FILE}").'
+            ]
+    return []
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -46,8 +46,7 @@ class Study:
     decision: Decision
     verdict: Verdict
     findings: list[Finding]
-    changes: pd.DataFrame | None = None
-    changed: str = ""
+    changes: pd.DataFrame | None
 
     @property
     def featured(self) -> Diagnosis:
@@ -75,15 +74,14 @@ def conclude(origin: Origin, diagnostics: list[Diagnostic], diagnoses: Sequence[
     standings = {model.name: standing(model.name, pairs, case.primary.name) for model in models}
     decision = decide(case, baselines)
     unbeaten = _unbeaten(models, baselines, standings)
-    verdict = word_verdict(case, decision, standings[case.name], origin.recommended is not None, unbeaten)
+    changes, changed = None, ""
+    if origin.earlier is not None:
+        now = {model.name: estimates(model, decision) for model in models}
+        changes = compare_estimates(origin.earlier, now, case.metrics)
+        changed = word_changes(changes, case)
+    verdict = word_verdict(case, decision, standings[case.name], origin.recommended is not None, unbeaten, changed)
     findings = sorted([*origin.findings, *_check_models(origin, models, standings)], key=lambda finding: finding.order)
-    study = Study(origin, diagnostics, models, comparison, standings[case.name], decision, verdict, findings)
-    if origin.earlier is None:
-        return study
-    changes = compare_estimates(
-        origin.earlier, {model.name: estimates(model, decision) for model in models}, case.metrics
-    )
-    return replace(study, changes=changes, changed=word_changes(changes, case))
+    return Study(origin, diagnostics, models, comparison, standings[case.name], decision, verdict, findings, changes)
 
 
 def _rank(model: Diagnosis, origin: Origin) -> tuple[bool, float]:

@@ -10,11 +10,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, precision_score
 from sklearn.pipeline import make_pipeline
 
-from modeling import InputError, evaluate, load_run
+from modeling import InputError, evaluate, load_run, train
 from modeling.diagnostics import BUILT_IN
 from modeling.evaluation import produce_predictions, run_evaluation_metrics, run_omnibus_model_evaluation
 
-from .support import clean_table, environment, only, scored
+from .support import clean_table, environment, only, quick_train, scored
 
 GLOBAL_STATE = """
 import logging, random, sys, types, warnings
@@ -122,3 +122,17 @@ def test_arrays_serve_as_features(tmp_path):
     )
     assert (statuses["importance"], statuses["bias_variance"]) == ("done", "skipped")
     assert pd.read_csv(tmp_path / "one" / "importance.csv")["column"][0] == 0
+
+
+def test_a_named_table_says_that_the_project_s_settings_for_its_target_are_left_out(project):
+    result = quick_train(project)
+    assert "config/settings.yaml is not read" in result.summary["notes"][0]
+    assert "config/settings.yaml is not read" in result._repr_html_()
+    other = train(clean_table().rename(columns={"churn": "left"}), "left", project=project, settings=only())
+    assert other.summary["notes"] == []
+
+
+def test_labels_passed_as_the_target_get_a_remedy():
+    table = clean_table()
+    with pytest.raises(InputError, match="name of a column"):
+        train(table.drop(columns="churn"), table["churn"])

@@ -145,3 +145,28 @@ def test_a_later_check_leads_with_a_rule_that_now_earns_more(full_run):
     assert later.summary["verdict"]["alarm"]
     assert "Use logistic" not in later.verdict
     assert later.summary["verdict"]["changes"].startswith("Since training, the positive rate has gone from")
+
+
+def test_a_later_check_on_the_training_table_is_called_so(project):
+    run = quick_train(project)
+    later = evaluate_run(run.folder, clean_table(), settings=only())
+    assert "overlap" in codes(later)
+    assert "Since training" in later.verdict
+    assert "overlap" not in codes(evaluate_run(run.folder, clean_table(seed=1), settings=only()))
+
+
+@pytest.mark.parametrize("labels", [(0, 1), (False, True), (2, -1), (0.0, 1.0), ("01", "02")])
+def test_predicted_labels_compare_equal_to_the_table_s_own(project, labels):
+    table = clean_table()
+    table["churn"] = np.array(labels)[(table["churn"] == "yes").astype(int)]
+    scored = quick_train(project, table).predict(table)
+    assert list(scored["predicted_label"] == labels[1]) == list(scored["1_prob"] >= 0.5)
+
+
+def test_top_takes_a_count_and_says_when_it_passes_the_rows_that_pay(full_run):
+    table = clean_table()
+    with pytest.raises(InputError, match="a whole number"):
+        full_run.predict(table, top=0.1)
+    with pytest.warns(UserWarning, match="expected to lose money") as warned:
+        scored = full_run.predict(table, top=1000)
+    assert f" {((scored['1_prob'] < 9 / 50) & (scored['act'] == 1)).sum()} of the" in str(warned[0].message)

@@ -120,6 +120,12 @@ def overlap(dataset: Dataset, by_time: bool) -> Iterator[Finding]:
         yield Finding("overlap", evidence, remedy, serious=copies >= 0.05 * len(test))
 
 
+def same_table(content_hash: str, trained_on: str) -> Iterator[Finding]:
+    if content_hash == trained_on:
+        evidence = "This is the table that the run was trained on, so the models score most of it from memory."
+        yield Finding("overlap", evidence, "Check the run on rows that it has not seen.", serious=True)
+
+
 def _row_hashes(values: pd.DataFrame) -> Array:
     return np.asarray(pd.util.hash_pandas_object(values, index=False))
 

@@ -53,5 +53,5 @@ def find_column(name: str, columns: Iterable[str], setting: str) -> str:
     if (match := match_column(name, columns)) is None:
         needed = setting.startswith(("data.target", "--"))
         remedy = "" if needed else " If the setting is left from another table, remove it."
-        raise InputError(f"The table has no column {name!r}, which {setting} names.{remedy} {suggest(name, columns)}")
+        raise InputError(f"The table has no column {name!r}, which {setting} names. {suggest(name, columns)}{remedy}")
     return match

@@ -16,6 +16,7 @@ class Verdict:
     """In the order in which they are said. Any but `action` and `model` may be empty."""
 
     alarm: str
+    changes: str
     action: str
     result: str
     population: str
@@ -28,7 +29,12 @@ class Verdict:
 
 
 def word_verdict(
-    case: Case, decision: Decision, standing: Standing, recommended: bool, unbeaten_baselines: Sequence[str]
+    case: Case,
+    decision: Decision,
+    standing: Standing,
+    recommended: bool,
+    unbeaten_baselines: Sequence[str],
+    changes: str,
 ) -> Verdict:
     chosen = decision.policy(CHOSEN)
     alarm = _outdone(case, decision)
@@ -36,6 +42,7 @@ def word_verdict(
         alarm = f"No model clearly beats the baselines ({joined(unbeaten_baselines)}). Do not rely on one yet."
     return Verdict(
         alarm,
+        changes,
         _action(case, chosen),
         _result(case, decision) if chosen.count else _why_nobody(case, decision),
         _population(case, chosen),

@@ -1,6 +1,7 @@
 """What a run says as it goes: to the terminal if there is one, and to run.log once there is a folder."""
 
 import re
+import sys
 import time
 import warnings
 from collections import Counter
@@ -22,7 +23,11 @@ def printable(text: str) -> str:
 
 class Journal:
     def __init__(self, verbose: bool = False) -> None:
-        self.console = Console(quiet=not verbose, markup=False, highlight=False, emoji=False)
+        # A notebook gets plain lines, as a pipe does: rich's HTML would clip them.
+        terminal = None if sys.stdout and sys.stdout.isatty() else False
+        self.console = Console(
+            quiet=not verbose, markup=False, highlight=False, emoji=False, force_jupyter=False, force_terminal=terminal
+        )
         self.timings: dict[str, float] = {}
         self.warnings: Counter[str] = Counter()
         self._started = time.perf_counter()

@@ -73,7 +73,7 @@ def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
     }
     rule = {"rule" if key == "name" else key: value for key, value in asdict(decision.rule).items()}
     summary |= {
-        "verdict": {**asdict(study.verdict), "changes": study.changed, "text": " ".join(study.verdict.sentences)},
+        "verdict": {**asdict(study.verdict), "text": " ".join(study.verdict.sentences)},
         "standing": asdict(study.standing),
         "decision": {
             "model": decision.model,

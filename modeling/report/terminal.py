@@ -50,7 +50,7 @@ def show_results(journal: Journal, study: Study, summary: Mapping[str, Any], fol
     show_ending(journal, summary, folder / "report.html")
     journal.say("")
     verdict = study.verdict
-    lines = [(verdict.alarm, "bold red"), (study.changed, "bold"), (f"{verdict.action} {verdict.result}", "bold")]
+    lines = [(verdict.alarm, "bold red"), (verdict.changes, "bold"), (f"{verdict.action} {verdict.result}", "bold")]
     for text, style in [*lines, (verdict.population, ""), (verdict.model, ""), (verdict.assumption, "dim")]:
         if text:
             journal.say(text, style)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..checks.data import drift, few_positives, payoff_sign
+from ..checks.data import drift, few_positives, payoff_sign, same_table
 from ..dataset.load import segment_kinds
 from ..dataset.read import Source, content_hash
 from ..dataset.split import describe_classes, has_both_classes
@@ -61,6 +61,7 @@ def check_later(
         ]
         name = source.name if isinstance(source, Path) else "the DataFrame"
         data = describe_data(schema, name, content_hash(source), 0, rows.actual) | {"run": run.folder.name}
+        findings += same_table(data["sha256"], run.summary["data"]["sha256"])
         earlier = {name: model["estimates"] for name, model in run.models.items()}
         origin = Origin(LATER, data, notes, findings, recommended, earlier=earlier)
         show_data(journal, origin, schema)

@@ -39,6 +39,7 @@ def run_training(
     models: Sequence[str] | Mapping[str, Any] | None = None,
     output: Path | None = None,
     fresh: bool = False,
+    notes: Sequence[str] = (),
 ) -> Result:
     """Check everything, and only then make the run folder and train."""
     source = settings.data.path if source is None else source
@@ -64,7 +65,7 @@ def run_training(
         data = describe_data(schema, dataset.source, content_hash(source), len(train), test.actual)
         with journal.timing("checks"):
             findings = check_data(dataset, trial.words, trial.payoffs, bool(settings.split.time))
-        origin = Origin(TRAINING, data, dataset.notes, findings)
+        origin = Origin(TRAINING, data, [*notes, *dataset.notes], findings)
         show_data(journal, origin, schema)
 
         cache = Cache(settings.cache.folder or project / "diagnostics" / ".cache", settings.cache.megabytes, fresh)
