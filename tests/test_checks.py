@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from modeling import evaluate
+from modeling.dataset.drift import Profile, drifted_columns
 
 from .support import append, clean_table, codes, only, quick_train, scored
 
@@ -148,3 +149,9 @@ def test_a_rule_of_thumb_that_flags_nobody_is_named(project):
     assert result.summary["models"]["heuristic"]["rule_in_words"] == "complains is 1"
     scored_rows = result.table("predictions", "heuristic")
     assert list(scored_rows["1_prob"] > 0.3) == list(table["complains"][scored_rows["row"]] == 1)
+
+
+def test_drift_is_the_share_of_rows_that_would_have_to_move():
+    before = pd.Series(pd.Categorical(["a"] * 500 + ["b"] * 300 + ["c"] * 200))
+    now = pd.DataFrame({"plan": pd.Categorical(["a"] * 250 + ["b"] * 400 + ["c"] * 350)})
+    assert drifted_columns({"plan": Profile.of(before)}, now) == pytest.approx({"plan": 0.25})
