@@ -135,16 +135,17 @@ def test_a_later_check_says_what_has_changed_and_is_silent_otherwise(full_run, t
         evaluate_run(full_run.folder, table, settings={"decision.capacity": 0.1})
 
 
-def test_a_later_check_leads_with_a_rule_that_now_earns_more(full_run):
-    table = clean_table(3000, seed=1)
-    table["churn"] = np.where((table["usage"] < -0.3) & (table["calls"] < 0), "yes", "no")
-    later = evaluate_run(full_run.folder, table.assign(calls=5 * table["calls"]), settings=only())
-    decision = later.summary["decision"]
-    rule = next(policy for policy in decision["alternatives"] if policy["name"] == "by heuristic")
-    assert rule["advantage_high"] < 0
-    assert later.summary["verdict"]["alarm"]
+def test_the_verdict_leads_with_an_alternative_that_clearly_earns_more(project):
+    run = quick_train(project, settings={"decision.payoff": {"true_positive": 41, "false_positive": -9}})
+    table = clean_table(6000, seed=1)
+    # Few stay now, so that calling everybody pays, though the model still beats the baselines.
+    table = table[(table["churn"] == "yes") | (table.index % 8 == 0)]
+    later = evaluate_run(run.folder, table, settings=only())
+    everybody = np.where(table["churn"] == "yes", 41, -9).mean()
+    assert later.summary["standing"]["beats"] == ["heuristic", "dummy"]
+    assert later.verdict.startswith(f"Acting on everybody clearly earns more on these rows: {everybody:.2f} per row")
     assert "Use logistic" not in later.verdict
-    assert later.summary["verdict"]["changes"].startswith("Since training, the positive rate has gone from")
+    assert "Since training, the positive rate has gone from" in later.verdict
 
 
 def test_a_later_check_on_the_training_table_is_called_so(project):
