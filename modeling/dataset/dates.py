@@ -19,8 +19,8 @@ YEAR = "(?:[0-9]{4}|[0-9]{2})"
 YEAR_FIRST = rf"[12][0-9]{{3}}(?:[-/.][0-9]{{1,2}}[-/.][0-9]{{1,2}}{TIME}|-(?:0[1-9]|1[0-2]))"
 YEAR_LAST = rf"([0-9]{{1,2}})[-/.]([0-9]{{1,2}})[-/.]({YEAR})({TIME})"
 NAMED_MONTH = (
-    rf"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    rf"(?:(?:{DAY}[-/ ]?{MONTH}|{MONTH} {DAY}),?[-/ ]?{YEAR}{TIME}|{MONTH}[- ][0-9]{{4}})"
+    rf"(?i:(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(?:(?:{DAY}[-/ ]?{MONTH}|{MONTH} {DAY}),?[-/ ]?{YEAR}{TIME}|{MONTH}[- ][0-9]{{4}}))"
 )
 COMPACT = "(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
 CENTURY_PIVOT = 50

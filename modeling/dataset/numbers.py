@@ -10,7 +10,7 @@ from ..stats.arrays import Array
 from .cells import Cells, matches
 
 PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-INFINITE = r"(?i)[+-]?(?:inf|infinity|∞)"
+INFINITE = r"[+-]?(?i:inf|infinity|∞)"
 CURRENCY = r"(?:US|AU?|CA?|NZ|HK|R)?\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr\.?|zł|Kč"
 GROUPED = r"[+-]?(?:[0-9]+|[1-9][0-9]{0,2}(?:GAP[0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}|)(?:MARK[0-9]*)?"
 EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
