@@ -11,6 +11,7 @@ from typing import Any
 
 from .errors import InputError, describe_error, listing
 from .execution.user_code import CONFIG_MODULE, UserCode
+from .settings import PROJECT_FILE
 
 ENGINE = Path(__file__).resolve().parent
 # An installed wheel keeps the user's files under starter/; a checkout has them beside the engine.
@@ -51,7 +52,7 @@ def open_config(code: UserCode) -> Iterator[Config]:
 
 def start_project(folder: Path) -> None:
     """Copy the starter's files into the folder, replacing nothing."""
-    names = ["config/settings.yaml", "data/example_churn.csv"]
+    names = [PROJECT_FILE, "data/example_churn.csv"]
     names += [f"helpers/{name}.py" for name in ("__init__", "custom_scorers", "heuristic")]
     copies = {name: STARTER / name for name in names} | {
         "modeling/config.py": ENGINE / "config.py",

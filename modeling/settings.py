@@ -216,9 +216,10 @@ def gather_settings(
 
 def note_unread_settings(given: GivenSettings, project: Path, target: str | None) -> list[str]:
     """For a run on a named table: a note if the project's settings, which it leaves out, are for the same target."""
+    if isinstance(given, str | Path):
+        return []
     with suppress(InputError):
-        own = resolve_settings(read_settings_file(project / PROJECT_FILE, project))
-        if not isinstance(given, str | Path) and own.data.target == target:
+        if resolve_settings(read_settings_file(project / PROJECT_FILE, project)).data.target == target:
             return [
                 f"{PROJECT_FILE} is not read when a table is named, so its dropped columns, payoffs and capacity do "
                 f'not apply. To use them, pass --settings {PROJECT_FILE} (in Python, settings="{PROJECT_FILE}").'

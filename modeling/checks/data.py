@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
+from ..case import Trial
 from ..dataset.bins import Bins
 from ..dataset.drift import Profile, describe_drift, drifted_columns
 from ..dataset.load import Dataset
@@ -21,21 +22,27 @@ MOST_ROWS_FOR_LEAK = 50_000
 FEW_POSITIVES, VERY_FEW_POSITIVES = 50, 20
 
 
-def check_data(dataset: Dataset, words: Words, payoffs: Payoffs | None, by_time: bool) -> list[Finding]:
+def check_trial(trial: Trial) -> list[Finding]:
+    """The checks that every kind of run makes, as they need only the test rows and the settings."""
+    return [*payoff_sign(trial.payoffs, trial.words), *few_positives(trial.actual, trial.words, trial.bootstrap.groups)]
+
+
+def check_data(dataset: Dataset, trial: Trial) -> list[Finding]:
     findings = [
-        *payoff_sign(payoffs, words),
-        *leakage(dataset, words),
-        *overlap(dataset, by_time),
-        *few_positives(dataset.test.actual, words, dataset.schema.groups(dataset.test)),
+        *check_trial(trial),
+        *leakage(dataset, trial.words),
+        *overlap(dataset, by_time=bool(trial.settings.split.time)),
         *drift(dataset.schema.profiles, dataset.test.values, "test rows"),
     ]
     return sorted(findings, key=lambda finding: finding.order)
 
 
 def payoff_sign(payoffs: Payoffs | None, words: Words) -> Iterator[Finding]:
-    amounts = {outcome: float(amount.mean()) for outcome, amount in vars(payoffs).items()} if payoffs else {}
+    if payoffs is None:
+        return
+    amounts = {outcome: float(amount.mean()) for outcome, amount in vars(payoffs).items()}
     for wrong, right in (("false_negative", "true_positive"), ("false_positive", "true_negative")):
-        if amounts and amounts[wrong] > amounts[right]:
+        if amounts[wrong] > amounts[right]:
             evidence = (
                 f"In decision.payoff, a mistake pays more than the right answer: {wrong} is "
                 f"{words.money(amounts[wrong])}, and {right} {words.money(amounts[right])}."

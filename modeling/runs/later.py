@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..checks.data import drift, few_positives, payoff_sign, same_table
+from ..checks.data import check_trial, drift, same_table
 from ..dataset.load import segment_kinds
 from ..dataset.read import Source, content_hash
 from ..dataset.split import describe_classes, has_both_classes
@@ -54,14 +54,13 @@ def check_later(
                 f"The new rows have {describe_classes(rows.actual)}. Judging a model takes both classes; add rows."
             )
         trial = replace(make_trial(schema, rows, settings, metrics, scorer.metric), features=schema.feature_frame(rows))
-        findings = [
-            *payoff_sign(trial.payoffs, trial.words),
-            *few_positives(rows.actual, trial.words, trial.bootstrap.groups),
-            *drift(schema.profiles, rows.values, "new rows"),
-        ]
         name = source.name if isinstance(source, Path) else "the DataFrame"
         data = describe_data(schema, name, content_hash(source), 0, rows.actual) | {"run": run.folder.name}
-        findings += same_table(data["sha256"], run.summary["data"]["sha256"])
+        findings = [
+            *check_trial(trial),
+            *drift(schema.profiles, rows.values, "new rows"),
+            *same_table(data["sha256"], run.summary["data"]["sha256"]),
+        ]
         earlier = {name: model["estimates"] for name, model in run.models.items()}
         origin = Origin(LATER, data, notes, findings, recommended, earlier=earlier)
         show_data(journal, origin, schema)

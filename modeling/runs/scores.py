@@ -10,7 +10,7 @@ import pyarrow as pa
 from joblib import effective_n_jobs
 
 from ..case import Case
-from ..checks.data import few_positives, payoff_sign
+from ..checks.data import check_trial
 from ..dataset.load import open_table, type_table
 from ..dataset.parse import Parser
 from ..dataset.read import Source, content_hash
@@ -81,10 +81,7 @@ def study_scores(
         trial = make_trial(schema, rows, settings, metrics, primary)
         # Threads share the rows; worker processes would each need a copy of millions of them.
         trial = replace(trial, bootstrap=replace(trial.bootstrap, threads=effective_n_jobs(settings.jobs)))
-        findings = [
-            *payoff_sign(trial.payoffs, trial.words),
-            *few_positives(rows.actual, trial.words, trial.bootstrap.groups),
-        ]
+        findings = check_trial(trial)
         origin = Origin(SCORES, describe_data(schema, name, content_hash(source), 0, rows.actual), notes, findings)
         show_data(journal, origin, schema)
         diagnoses = []

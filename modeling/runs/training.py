@@ -64,7 +64,7 @@ def run_training(
         ]
         data = describe_data(schema, dataset.source, content_hash(source), len(train), test.actual)
         with journal.timing("checks"):
-            findings = check_data(dataset, trial.words, trial.payoffs, bool(settings.split.time))
+            findings = check_data(dataset, trial)
         origin = Origin(TRAINING, data, [*notes, *dataset.notes], findings)
         show_data(journal, origin, schema)
 
