@@ -159,6 +159,12 @@ def test_the_verdict_scales_to_the_population():
     assert "not clearly better" not in result.verdict
 
 
+def test_rounding_never_reaches_more_than_are_acted_on():
+    actual = np.repeat([1, 0], [50, 150])
+    result = evaluate(actual, 0.1 + 0.8 * actual, settings=only() | {"decision.population": 14_108})
+    assert "that is about 3,520, reaching about 3,520 " in result.verdict
+
+
 def test_a_profit_within_noise_is_called_so():
     scores = np.repeat([0.7, 0.05], [100, 100])
     actual = np.concatenate([np.arange(100) < 23, np.arange(100) < 2]).astype(int)

@@ -127,7 +127,9 @@ def test_a_later_check_says_what_has_changed_and_is_silent_otherwise(full_run, t
     assert done.returncode == 0, done.stderr
     page = (tmp_path / "later" / "report.html").read_text(encoding="utf-8")
     for text in (done.stdout, page):
-        assert all(part in text for part in ("logistic is worse in profit from £", "ROC AUC from", "rows in usage"))
+        assert all(
+            part in text for part in ("logistic is worse in profit from £", "ROC AUC from", "training rows in usage")
+        )
     changes = pd.read_csv(tmp_path / "later" / "changes.csv").set_index(["model", "measure"])["direction"]["logistic"]
     assert list(changes[["log_loss", "roc_auc", "calibration_slope", "profit"]]) == ["worse"] * 4
     assert pd.isna(changes["positive_rate"])
