@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from modeling.project import start_project
+from modeling.project.folder import start_project
 
 from .harness import report, run_python, train_arguments
 

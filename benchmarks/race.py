@@ -9,7 +9,7 @@ import numpy as np
 from modeling.execution.journal import Journal
 from modeling.execution.pool import Pool
 from modeling.model import Search, search_grids
-from modeling.project import open_config, project_code
+from modeling.project.folder import open_config, project_code
 from modeling.training.fits import Plan
 from modeling.training.race import Race, plan_stages
 from modeling.training.scoring import check_scoring

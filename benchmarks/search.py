@@ -15,12 +15,12 @@ from modeling.dataset.load import Dataset, load_dataset
 from modeling.execution.journal import Journal
 from modeling.execution.pool import Pool
 from modeling.model import Search, search_grids
-from modeling.pipeline import configured
-from modeling.project import open_config, project_code
-from modeling.settings import resolve_settings
-from modeling.training.entries import Entry, check_entry
+from modeling.project.folder import open_config, project_code
+from modeling.project.settings import resolve_settings
 from modeling.training.fits import Plan
+from modeling.training.preprocessing import configured
 from modeling.training.scoring import check_scoring
+from modeling.training.specs import Entry, check_entry
 
 from .harness import ROOT, TABLES, report, run_python, table_path, train_arguments
 

@@ -7,7 +7,7 @@ from .errors import InputError
 
 if TYPE_CHECKING:
     from .api import evaluate, evaluate_run, load_run, train
-    from .result import Result
+    from .runs.result import Result
 
 __version__ = "1.0.0"
 __all__ = ["InputError", "Result", "evaluate", "evaluate_run", "load_run", "train"]

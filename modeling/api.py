@@ -6,15 +6,15 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from .dataset.paired import paired_frame
 from .errors import InputError
 from .execution.journal import Journal
-from .result import Result
-from .runs.later import check_later
+from .project.settings import GivenSettings, gather_settings, note_unread_settings, resolve_settings
+from .reading.paired import paired_frame
+from .runs.recheck import check_later
+from .runs.result import Result
 from .runs.scores import study_scores
 from .runs.stored import StoredRun
-from .runs.training import run_training
-from .settings import GivenSettings, gather_settings, note_unread_settings, resolve_settings
+from .runs.train import run_training
 
 TableLike: TypeAlias = pd.DataFrame | str | Path
 

@@ -55,7 +55,7 @@ def omnibus(
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")], debug: Debug = False) -> None:
     """Start a project: settings, config, helpers and an example table."""
     with _plain_errors(debug):
-        from .project import start_project
+        from .project.folder import start_project
 
         start_project(folder)
         typer.echo(f"Started a project in {folder}. In there, run `omnibus train`, then edit config/settings.yaml.")
@@ -79,7 +79,7 @@ def train(
 ) -> None:
     """Train, diagnose and compare the models in modeling/config.py."""
     with _plain_errors(debug):
-        from .settings import gather_settings, note_unread_settings, parse_assignments, resolve_settings
+        from .project.settings import gather_settings, note_unread_settings, parse_assignments, resolve_settings
 
         project = context.obj or Path()
         flags = {"data.path": table, "data.target": target, "data.positive": positive, "jobs": jobs}
@@ -87,7 +87,7 @@ def train(
         resolved = resolve_settings(*gather_settings(settings, project, flags, project_file=table is None), given)
 
         from .execution.journal import Journal
-        from .runs.training import run_training
+        from .runs.train import run_training
 
         notes = note_unread_settings(settings, project, resolved.data.target) if table else []
         journal, chosen = Journal(verbose=True), _names(models)
@@ -107,9 +107,9 @@ def predict(
     """Rank new rows with a stored run, and mark whom to act on."""
     with _plain_errors(debug):
         from .execution.journal import Journal
-        from .predict import check_output, predict_rows, write_scores
+        from .project.settings import parse_assignments
+        from .runs.predict import check_output, predict_rows, write_scores
         from .runs.stored import StoredRun
-        from .settings import parse_assignments
 
         journal = Journal(verbose=True)
         stored = StoredRun.open(run) if run else StoredRun.newest(Path("diagnostics"))
@@ -140,7 +140,7 @@ def evaluate(
 ) -> None:
     """Diagnose predictions made anywhere, or a stored run on newer rows."""
     with _plain_errors(debug):
-        from .settings import gather_settings, parse_assignments, resolve_settings
+        from .project.settings import gather_settings, parse_assignments, resolve_settings
 
         if bool(_names(scores)) == bool(run):
             raise InputError("Pass either --target COLUMN --scores A,B for predictions in the table, or --run DIR.")
@@ -150,7 +150,7 @@ def evaluate(
 
         from .execution.journal import Journal
         from .report.folder import refuse_used_folder
-        from .runs.later import check_later
+        from .runs.recheck import check_later
         from .runs.scores import study_scores
         from .runs.stored import StoredRun
 

@@ -8,26 +8,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .case import Case
 from .dataset.split import make_folds
 from .dataset.target import Labels
+from .decision.rules import DEFAULT_CUTOFF, Payoffs
 from .diagnostics import metrics as metrics_diagnostic
+from .diagnostics._case import Case
 from .errors import InputError
 from .execution.journal import Journal
 from .execution.pool import Failure, Pool
 from .judging import Contender, TrainingRows, judge_models, make_trial
 from .model import Search, search_grids
-from .pipeline import positive_probability
-from .project import open_config, project_code
+from .project.folder import open_config, project_code
+from .project.settings import Settings, resolve_settings
 from .report.folder import refuse_used_folder, write_model_folder
 from .report.tables import prediction_table
-from .rules import DEFAULT_CUTOFF, Payoffs
 from .runs.publishing import check_config
-from .settings import Settings, resolve_settings
-from .training.entries import check_entry
 from .training.fits import Plan
 from .training.foreign import Foreign, labelled_rows
+from .training.preprocessing import positive_probability
 from .training.scoring import Scorer, check_metrics
+from .training.specs import check_entry
 
 __all__ = ["produce_predictions", "run_evaluation_metrics", "run_omnibus_model_evaluation"]
 

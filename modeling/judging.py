@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .case import Case, Trial
 from .dataset.bins import segment_columns
 from .dataset.load import segment_kinds
 from .dataset.schema import Rows, Schema
 from .dataset.split import Fold
-from .diagnostics.diagnosis import Diagnosis, diagnose
-from .diagnostics.drawing import colours_for
-from .diagnostics.form import FAILED, Diagnostic, Outcome
+from .decision.rules import Payoffs, Rule, Tuning, on_final_levels
+from .diagnostics._case import Case, Trial
+from .diagnostics._drawing import colours_for
+from .diagnostics._evaluation import Diagnosis, diagnose
+from .diagnostics._form import FAILED, Diagnostic, Outcome
 from .errors import describe_error
 from .execution.pool import Failure, Pool, Task
 from .model import Search
 from .phrases import Words
-from .pipeline import positive_probability
-from .rules import Payoffs, Rule, Tuning, on_final_levels
-from .settings import Settings
+from .project.settings import Settings
 from .stats.arrays import Array
 from .stats.bootstrap import Bootstrap
 from .stats.measure import Metric, measure
+from .training.preprocessing import positive_probability
 from .training.probes import Refits, Shuffles, bootstrap_parts, sample_rows, shuffle_tasks
 from .training.scoring import Scorer
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .settings import Settings
+from .project.settings import Settings
 
 BLANK = "–"
 METRIC_TITLES = {"roc_auc": "ROC AUC", "f1": "F1", "brier_score": "Brier score"}

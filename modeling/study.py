@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from .case import Case
 from .checks import models as checks
-from .checks.finding import Finding
 from .comparison import COMPARISONS, pairwise
-from .decision.changes import Estimates, compare_estimates, estimates, word_changes
+from .comparison.changes import Estimates, compare_estimates, estimates, word_changes
+from .decision.finding import Finding
 from .decision.policies import Decision, Standing, decide, standing
 from .decision.verdict import Verdict, word_verdict
-from .diagnostics.diagnosis import Diagnosis
-from .diagnostics.form import Diagnostic, Outcome, run_diagnostic
+from .diagnostics._case import Case
+from .diagnostics._evaluation import Diagnosis
+from .diagnostics._form import Diagnostic, Outcome, run_diagnostic
 from .model import Search
 
 TRAINING, SCORES, LATER = "training", "scores", "later"

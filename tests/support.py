@@ -15,8 +15,8 @@ import modeling
 from modeling.comparison import COMPARISONS
 from modeling.dataset.load import load_dataset
 from modeling.diagnostics import BUILT_IN
-from modeling.project import start_project
-from modeling.settings import resolve_settings
+from modeling.project.folder import start_project
+from modeling.project.settings import resolve_settings
 
 ROOT = Path(__file__).resolve().parents[1]
 PAYOFF = {"true_positive": 41, "false_positive": -9}

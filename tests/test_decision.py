@@ -9,7 +9,7 @@ from pytest import approx
 from sklearn.metrics import roc_curve
 
 from modeling import evaluate
-from modeling.rules import Payoffs, Tuning, choose_rules
+from modeling.decision.rules import Payoffs, Tuning, choose_rules
 
 from .support import PAYOFF, clean_table, only, quick_train, scored
 from .test_stats import cases

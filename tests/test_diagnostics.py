@@ -11,9 +11,9 @@ from sklearn import metrics
 from sklearn.tree import DecisionTreeClassifier
 
 from modeling import InputError, evaluate
-from modeling.case import Case
 from modeling.comparison import COMPARISONS
 from modeling.diagnostics import BUILT_IN, bias_variance
+from modeling.diagnostics._case import Case
 from modeling.files import jsonable
 from modeling.stats.bootstrap import Bootstrap, percentile_interval
 from modeling.training.probes import Refits

@@ -14,14 +14,14 @@ import yaml
 
 import modeling
 from modeling import evaluation
-from modeling.checks.finding import CODES
 from modeling.cli import app
 from modeling.comparison import COMPARISONS
+from modeling.decision.finding import CODES
 from modeling.diagnostics import BUILT_IN
-from modeling.project import start_project
-from modeling.settings import Amount, resolve_settings, setting_keys
+from modeling.project.folder import start_project
+from modeling.project.settings import Amount, resolve_settings, setting_keys
 from modeling.stats.weighted import FROM_COUNTS, FROM_RANKS, FROM_ROWS
-from modeling.training.entries import ENTRY_KEYS
+from modeling.training.specs import ENTRY_KEYS
 
 from .support import LIGHT_MODELS, ROOT, append, environment, flags, omnibus, only, read_summary, shared_file
 

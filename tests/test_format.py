@@ -5,7 +5,7 @@ import pytest
 import sklearn
 
 from modeling import InputError, evaluate_run, load_run
-from modeling.rules import Payoffs
+from modeling.decision.rules import Payoffs
 from modeling.runs.stored import StoredRun
 
 from .support import ROOT

@@ -7,8 +7,9 @@ import zipfile
 import openpyxl
 import pytest
 
-from modeling import InputError, limits
-from modeling.settings import read_settings_file
+from modeling import InputError
+from modeling.project import limits
+from modeling.project.settings import read_settings_file
 
 from .support import load
 

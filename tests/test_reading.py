@@ -15,7 +15,7 @@ import pytest
 from modeling import InputError
 from modeling.dataset.load import open_table, type_table
 from modeling.files import csv_text, read_csv, safe_name, write_csv
-from modeling.settings import resolve_settings
+from modeling.project.settings import resolve_settings
 
 from .support import clean_table, load
 

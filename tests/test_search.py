@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from data.simulate import simulate_customers
 from modeling.dataset.split import make_folds
-from modeling.pipeline import build_pipeline
+from modeling.training.preprocessing import build_pipeline
 from modeling.training.race import Race, Stage, plan_stages
 
 from .support import ROOT, append, clean_table, load, quick_train

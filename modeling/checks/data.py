@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ..case import Trial
 from ..dataset.bins import Bins
 from ..dataset.drift import Profile, describe_drift, drifted_columns
 from ..dataset.load import Dataset
+from ..decision.finding import Finding
+from ..decision.rules import Payoffs
+from ..diagnostics._case import Trial
 from ..phrases import Words, number, percent
-from ..rules import Payoffs
 from ..stats.arrays import Array
 from ..stats.thresholds import Thresholds
-from .finding import Finding
 
 LEAK_AUC = 0.97
 LEAK_PURITY, LEAK_REACH = 0.99, 0.3

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ..case import Case
+from ..decision.finding import Finding
 from ..decision.policies import Standing
-from ..diagnostics.diagnosis import Diagnosis
+from ..diagnostics._case import Case
+from ..diagnostics._evaluation import Diagnosis
 from ..model import Search
 from ..phrases import interval, joined, metric_title, number, percent
 from ..stats.arrays import Array
 from ..stats.bootstrap import standard_error
 from ..stats.significance import Z_95, auc_influence, variance_of_sum
 from ..stats.thresholds import Thresholds
-from .finding import Finding
 
 # A one-sided chance of about 1 in 750.
 Z_ALARM = 3.0

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics import drawing
-from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.form import with_finding
+from ..diagnostics import _drawing as drawing
+from ..diagnostics._evaluation import Diagnosis
+from ..diagnostics._form import with_finding
 from ..phrases import number, p_value
 from ..stats.calibration import reliability
 from ..stats.significance import ALPHA, cochrans_q
+from ._pairs import NO_CLASSES, ONE_MODEL
 from .mcnemar import GROUPED
-from .pairs import NO_CLASSES, ONE_MODEL
 
 TITLE = "Cochran's Q"
 

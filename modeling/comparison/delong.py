@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.form import with_finding
+from ..diagnostics._evaluation import Diagnosis
+from ..diagnostics._form import with_finding
 from ..stats.arrays import Array, ratio
 from ..stats.significance import Z_95, auc_influence, holm, two_sided_p, variance_of_sum
 from ..stats.thresholds import Thresholds
-from .pairs import ONE_MODEL, draw_differences, how_many_differ
+from ._pairs import ONE_MODEL, draw_differences, how_many_differ
 
 TITLE = "DeLong's test"
 

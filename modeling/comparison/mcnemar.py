@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics import drawing
-from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.form import with_finding
+from ..diagnostics import _drawing as drawing
+from ..diagnostics._evaluation import Diagnosis
+from ..diagnostics._form import with_finding
 from ..phrases import p_value
 from ..stats.significance import holm, mcnemar_p
-from .pairs import MOST_PAIRS_SHOWN, NO_CLASSES, ONE_MODEL, how_many_differ
+from ._pairs import MOST_PAIRS_SHOWN, NO_CLASSES, ONE_MODEL, how_many_differ
 
 TITLE = "McNemar's test"
 CELLS = {

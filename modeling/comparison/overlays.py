@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics import BUILT_IN, calibration, drawing, gains, lift, profit, roc
-from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.form import Diagnostic, with_finding
+from ..decision.rules import EXPECTED_GAIN
+from ..diagnostics import BUILT_IN, calibration, gains, lift, profit, roc
+from ..diagnostics import _drawing as drawing
+from ..diagnostics._evaluation import Diagnosis
+from ..diagnostics._form import Diagnostic, with_finding
 from ..phrases import number, percent
-from ..rules import EXPECTED_GAIN
 from ..stats.thresholds import CURVE_STEPS
 
 

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.form import with_finding
+from ..diagnostics._evaluation import Diagnosis
+from ..diagnostics._form import with_finding
 from ..phrases import capitalised, metric_title
 from ..stats.bootstrap import percentile_interval, standard_error
 from ..stats.significance import ALPHA, holm, two_sided_p
-from .pairs import ONE_MODEL, draw_differences, how_many_differ
+from ._pairs import ONE_MODEL, draw_differences, how_many_differ
 
 TITLE = "Paired differences"
 COLUMNS = ["model_a", "model_b", "metric", "difference", "low", "high", "p_value", "p_holm", "better", "note"]

@@ -1,1 +1,1 @@
-"""From a file to a dataset: `read` a table, type its `columns`, encode the `target`, `split` the rows."""
+"""From a table to samples: type its `columns`, encode the `target`, keep both as a `schema`, and `split` the rows."""

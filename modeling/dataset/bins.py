@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from ..reading.dates import date_text
 from ..stats.arrays import Array, quantile_bins
 from .columns import CATEGORY, DATE
-from .dates import date_text
 
 MISSING_LEVEL, POOLED_LEVEL = "(missing)", "(other)"
 

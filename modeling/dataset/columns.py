@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
+from ..reading.cells import matches
+from ..reading.dates import date_features
+from ..reading.parse import Parser, RawColumn
+from ..reading.text import match_column
 from ..stats.arrays import Array
-from .cells import matches
-from .dates import date_features
-from .parse import Parser, RawColumn
-from .text import match_column
 
 NUMBER, DATE, CATEGORY, ID, UNUSED = "number", "date", "category", "id", "unused"
 ID_WORDS = {"id", "uuid", "guid", "key", "identifier"}

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
-from ..settings import Settings
+from ..project.settings import Settings
+from ..reading.parse import Parser
+from ..reading.read import Source, read_table
+from ..reading.text import find_column
 from ..stats.arrays import Array
 from .columns import CATEGORY, DATE, ID, NUMBER, UNUSED, Column, type_column
 from .drift import Profile
-from .parse import Parser
-from .read import Source, read_table
 from .schema import Rows, Schema, drop_unlabelled, payoff_gap_notes
 from .split import Fold, choose_test_rows, describe_classes, has_both_classes, make_folds
 from .target import choose_labels, encode_target
-from .text import find_column
 
 MOST_DEFAULT_SEGMENT_COLUMNS = 50
 

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..settings import DataSettings
+from ..project.settings import DataSettings
+from ..reading.parse import Parser
+from ..reading.read import Source, read_table
+from ..reading.text import find_column, match_column
 from ..stats.arrays import Array
 from .bins import Bins
 from .columns import CATEGORY, Column, feature_frame, read_columns, unseen_categories
 from .drift import Profile
-from .parse import Parser
-from .read import Source, read_table
 from .target import UNLABELLED, Labels, encode_target
-from .text import find_column, match_column
 
 
 @dataclass(frozen=True)

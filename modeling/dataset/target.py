@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing, suggest
+from ..reading.cells import Cells
+from ..reading.text import MISSING_AMONG_VALUES, MISSING_ANYWHERE, fold, value_key
 from ..stats.arrays import Array
-from .cells import Cells
-from .text import MISSING_AMONG_VALUES, MISSING_ANYWHERE, fold, value_key
 
 TRUE_LIKE = {"1", "true", "t", "yes", "y", "positive", "pos"}
 FALSE_LIKE = {"0", "false", "f", "no", "n", "negative", "neg"}

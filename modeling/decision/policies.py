@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..case import Case
+from ..diagnostics._case import Case
 from ..phrases import percent
-from ..rules import FIXED, Rule, room
 from ..stats.arrays import Array
 from ..stats.bootstrap import percentile_interval, standard_error
 from ..stats.weighted import Counts
+from .rules import FIXED, Rule, room
 
 CHOSEN, NOBODY, EVERYBODY = "chosen", "nobody", "everybody"
 OVER_CAPACITY = "over capacity"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..case import Case
+from ..diagnostics._case import Case
 from ..phrases import capitalised, joined, metric_title, number, percent
-from ..rules import CAPACITY, EXPECTED_GAIN, FIXED, PROFIT
 from .policies import CHOSEN, EVERYBODY, NOBODY, OVER_CAPACITY, Decision, Policy, Standing
+from .rules import CAPACITY, EXPECTED_GAIN, FIXED, PROFIT
 
 ASSUMPTION = "The payoffs are your estimate of what acting achieves; the model does not measure that."
 

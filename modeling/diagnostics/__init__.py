@@ -24,7 +24,7 @@ from . import (
     roc,
     segments,
 )
-from .form import Diagnostic
+from ._form import Diagnostic
 
 BUILT_IN = [
     Diagnostic.of(module)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import Case
 from ..phrases import number, percent
 from ..stats.arrays import ratio
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
 
 TITLE = "Bias and variance"
 

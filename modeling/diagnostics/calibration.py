@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import NOT_PROBABILITIES, Case
 from ..phrases import number, percent
 from ..stats.arrays import quantile_bins
 from ..stats.calibration import brier_split, calibration_intercept, calibration_slope, reliability
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import NOT_PROBABILITIES, Case
+from ._form import with_finding
 
 BINS = 10
 

@@ -5,12 +5,12 @@ right minus wrong.
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import Case
 from ..phrases import number, percent
 from ..stats.arrays import ratio
 from ..stats.significance import Z_95, auc_influence, variance_of_sum
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
 
 
 def compute(case: Case) -> pd.DataFrame:

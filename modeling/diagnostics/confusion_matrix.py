@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import Case
+from ..decision.rules import CAPACITY, EXPECTED_GAIN, FIXED, YOUDEN, Rule
 from ..phrases import counted, number, percent
-from ..rules import CAPACITY, EXPECTED_GAIN, FIXED, YOUDEN, Rule
 from ..stats.weighted import Counts
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
 
 TITLE = "Confusion matrices"
 ON_GAIN = "the cutoff is on expected gain"

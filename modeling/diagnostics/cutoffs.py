@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import Case
+from ..decision.rules import YOUDEN
 from ..phrases import number, percent
-from ..rules import YOUDEN
 from ..stats.bootstrap import percentile_interval
 from ..stats.weighted import Counts
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
 
 TITLE = "Metrics by cutoff"
 

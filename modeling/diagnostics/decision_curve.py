@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import NOT_PROBABILITIES, PERCENT_CUTOFFS, Case
 from ..phrases import percent
 from ..stats.arrays import Array
 from ..stats.bootstrap import percentile_interval
 from ..stats.weighted import Counts
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import NOT_PROBABILITIES, PERCENT_CUTOFFS, Case
+from ._form import with_finding
 
 
 def compute(case: Case) -> pd.DataFrame | str:

@@ -3,12 +3,12 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import Case
 from ..phrases import capitalised, percent
 from ..stats.weighted import Counts
-from . import drawing
-from .form import with_finding
-from .points import gains_table, rule_points
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
+from ._points import gains_table, rule_points
 
 TITLE = "Cumulative gains"
 

@@ -5,11 +5,11 @@ the outcome; related columns share their credit.
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import Case
 from ..phrases import joined, metric_title
 from ..stats.significance import ROUNDING
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
 
 TITLE = "Permutation importance"
 SHOWN = 12

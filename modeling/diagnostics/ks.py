@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.stats import ks_2samp
 
-from ..case import Case
 from ..phrases import capitalised, number, p_value
 from ..stats.bootstrap import percentile_interval
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
 
 TITLE = "Kolmogorov-Smirnov"
 

@@ -3,11 +3,11 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import Case
 from ..phrases import number
-from . import drawing
-from .form import with_finding
-from .points import gains_table
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
+from ._points import gains_table
 
 
 def compute(case: Case) -> pd.DataFrame:

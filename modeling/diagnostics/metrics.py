@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.metrics import accuracy_score
 
-from ..case import Case
 from ..phrases import capitalised, interval, metric_title, number
 from ..stats.bootstrap import percentile_interval, standard_error
 from ..stats.measure import CLASS, Metric
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
 
 
 def compute(case: Case) -> pd.DataFrame:

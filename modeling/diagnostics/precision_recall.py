@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import Case
 from ..phrases import capitalised, number
 from ..stats.bootstrap import percentile_interval
 from ..stats.weighted import Counts
-from . import drawing
-from .form import with_finding
-from .points import rule_points
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
+from ._points import rule_points
 
 TITLE = "Precision and recall"
 

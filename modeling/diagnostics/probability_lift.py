@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import NOT_PROBABILITIES, Case
 from ..phrases import number
 from ..stats.arrays import quantile_bins, ratio
 from ..stats.calibration import reliability
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import NOT_PROBABILITIES, Case
+from ._form import with_finding
 
 
 def compute(case: Case) -> pd.DataFrame | str:

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import Case
+from ..decision.rules import EXPECTED_GAIN, PROFIT, room
 from ..phrases import percent
-from ..rules import EXPECTED_GAIN, PROFIT, room
 from ..stats.arrays import Array
 from ..stats.bootstrap import percentile_interval, running_totals, weighted_means
 from ..stats.thresholds import CURVE_STEPS, Thresholds
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
 
 TITLE = "Profit curve"
 NO_PAYOFFS = "decision.payoff is not set"

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import MOST_CURVE_RESAMPLES, Case
 from ..phrases import capitalised, metric_title, number
 from ..stats.bootstrap import standard_error
 from ..stats.measure import measure
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import MOST_CURVE_RESAMPLES, Case
+from ._form import with_finding
 
 MOST_SHARDS = 10
 RARER_ROWS_PER_SHARD = 10

@@ -5,12 +5,12 @@ better the ranking.
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import Case
 from ..phrases import capitalised, number
 from ..stats.weighted import Counts
-from . import drawing
-from .form import with_finding
-from .points import band_at, rule_points
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
+from ._points import band_at, rule_points
 
 TITLE = "ROC curve"
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..case import Case
 from ..phrases import capitalised, metric_title, number
 from ..stats.arrays import Array
 from ..stats.bootstrap import percentile_interval
 from ..stats.measure import PROBABILITY, Metric, measure
-from . import drawing
-from .form import with_finding
+from . import _drawing as drawing
+from ._case import Case
+from ._form import with_finding
 
 # There are many segments, and a metric on the general path is called once per resample of each.
 RESAMPLES, GENERAL_RESAMPLES = 200, 40

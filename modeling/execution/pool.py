@@ -14,10 +14,10 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.externals.loky import reusable_executor
 
 from ..errors import describe_error
+from ..project.user_code import UserCode
 from .cache import Cache
 from .cluster import Cluster
 from .journal import Journal
-from .user_code import UserCode
 from .worker import Reply, dumps, execute, loads, start_worker
 
 WORKER_DIED = "its worker process died, as happens when memory runs out or a library crashes"

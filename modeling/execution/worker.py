@@ -22,7 +22,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ..errors import describe_error
-from .user_code import ENGINE_NAMES, SourceFile, UserCode
+from ..project.user_code import ENGINE_NAMES, SourceFile, UserCode
 
 # The task's number; its pickled result, or None; the error and its traceback; the warnings.
 Reply = tuple[int, bytes | None, tuple[str, str], list[str]]

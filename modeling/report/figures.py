@@ -22,8 +22,8 @@ from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from PIL import Image
 
-from ..diagnostics.drawing import GREY, INK, MODEL_COLOURS, MUTED, short
-from ..diagnostics.form import Diagnostic
+from ..diagnostics._drawing import GREY, INK, MODEL_COLOURS, MUTED, short
+from ..diagnostics._form import Diagnostic
 
 WIDTH, HEIGHT, DPI = 7.2, 4.6, 160
 EDGE = 0.22

@@ -12,14 +12,14 @@ import yaml
 
 from ..comparison import COMPARISONS
 from ..dataset.schema import Schema
-from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.form import FAILED, Diagnostic, Outcome
+from ..diagnostics._evaluation import Diagnosis
+from ..diagnostics._form import FAILED, Diagnostic, Outcome
 from ..errors import InputError
 from ..execution.fingerprint import fingerprint
 from ..execution.pool import Failure, Pool, Task
-from ..execution.user_code import UserCode
 from ..files import csv_text, safe_name, write_csv, write_file, write_json
-from ..settings import PATH_KEYS, Settings
+from ..project.settings import PATH_KEYS, Settings
+from ..project.user_code import UserCode
 from ..study import Study
 from . import tables
 from .figures import make_png

@@ -11,8 +11,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from .. import phrases
 from ..comparison import COMPARISONS
-from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.form import Diagnostic, Outcome
+from ..diagnostics._evaluation import Diagnosis
+from ..diagnostics._form import Diagnostic, Outcome
 from ..files import safe_name
 from ..study import Study
 from .summary import failures

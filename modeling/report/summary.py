@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import Any
 
 from .. import __version__
+from ..comparison.changes import estimates
 from ..dataset.schema import Schema
-from ..decision.changes import estimates
 from ..decision.policies import CHOSEN
-from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.form import FAILED, Outcome
+from ..diagnostics._evaluation import Diagnosis
+from ..diagnostics._form import FAILED, Outcome
 from ..execution.fingerprint import library_versions
 from ..files import jsonable, safe_name
 from ..study import Origin, Study

@@ -6,8 +6,8 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from ..case import Case
 from ..dataset.columns import Column
+from ..diagnostics._case import Case
 from ..stats.arrays import Array, are_probabilities
 from ..study import Study
 

@@ -9,9 +9,9 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from ..checks.finding import Finding
 from ..dataset.schema import Schema
-from ..diagnostics.drawing import short
+from ..decision.finding import Finding
+from ..diagnostics._drawing import short
 from ..execution.journal import Journal, printable
 from ..phrases import capitalised, counted, interval, joined, metric_title, number
 from ..study import Origin, Study

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from ..case import Case
-from ..rules import EXPECTED_GAIN, Tuning, room
+from ..decision.rules import EXPECTED_GAIN, Tuning, room
+from ..diagnostics._case import Case
 from ..stats.arrays import Array
 from ..stats.thresholds import Thresholds
 

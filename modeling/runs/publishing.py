@@ -6,22 +6,22 @@ from pathlib import Path
 from ..comparison import COMPARISONS
 from ..dataset.schema import Schema
 from ..diagnostics import check_diagnostics
-from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.form import Diagnostic
+from ..diagnostics._evaluation import Diagnosis
+from ..diagnostics._form import Diagnostic
 from ..execution.journal import Journal
 from ..execution.pool import Pool
-from ..execution.user_code import UserCode
 from ..files import write_json
-from ..project import Config
+from ..project.folder import Config
+from ..project.settings import Settings
+from ..project.user_code import UserCode
 from ..report.folder import claim_folder, write_inputs, write_study
 from ..report.index import write_index
 from ..report.summary import PARTIAL, opening_summary
 from ..report.terminal import show_ending, show_results
-from ..result import Result
-from ..settings import Settings
 from ..stats.measure import Metric
 from ..study import Origin, conclude
 from ..training.scoring import Scorer, check_scoring
+from .result import Result
 
 
 def check_config(config: Config, settings: Settings) -> tuple[Scorer, list[Metric], list[Diagnostic]]:

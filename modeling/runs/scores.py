@@ -9,29 +9,29 @@ import numpy as np
 import pyarrow as pa
 from joblib import effective_n_jobs
 
-from ..case import Case
 from ..checks.data import check_trial
 from ..dataset.load import open_table, type_table
-from ..dataset.parse import Parser
-from ..dataset.read import Source, content_hash
 from ..dataset.schema import Rows, Schema
-from ..dataset.text import find_column
-from ..diagnostics.diagnosis import Diagnosis, diagnose
-from ..diagnostics.drawing import colours_for
-from ..diagnostics.form import Diagnostic
+from ..diagnostics._case import Case
+from ..diagnostics._drawing import colours_for
+from ..diagnostics._evaluation import Diagnosis, diagnose
+from ..diagnostics._form import Diagnostic
 from ..errors import InputError, listing
 from ..execution.journal import Journal
 from ..execution.pool import Pool
-from ..execution.user_code import UserCode
 from ..judging import make_trial
-from ..project import open_config, project_code
+from ..project.folder import open_config, project_code
+from ..project.settings import Settings
+from ..project.user_code import UserCode
+from ..reading.parse import Parser
+from ..reading.read import Source, content_hash
+from ..reading.text import find_column
 from ..report.summary import describe_data, summarise
 from ..report.terminal import show_data
-from ..result import Result
-from ..settings import Settings
 from ..stats.arrays import Array, are_probabilities
 from ..study import SCORES, Origin, conclude
 from .publishing import check_config, open_run, publish
+from .result import Result
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ..dataset.schema import Schema
-from ..diagnostics.form import FAILED
+from ..decision.rules import Rule
+from ..diagnostics._form import FAILED
 from ..errors import InputError, describe_error, suggest
-from ..execution.user_code import UserCode
+from ..project.settings import Settings, read_settings_file, resolve_settings
+from ..project.user_code import UserCode
 from ..report.index import list_runs
 from ..report.summary import FORMAT_VERSION, RUNNING
-from ..rules import Rule
-from ..settings import Settings, read_settings_file, resolve_settings
 from ..study import TRAINING
 from ..training.saved import load_model
 

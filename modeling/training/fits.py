@@ -12,11 +12,11 @@ from sklearn.pipeline import Pipeline
 
 from ..execution.fingerprint import fingerprint
 from ..execution.pool import Shared, Task
-from ..pipeline import configured, positive_probability
 from ..stats.arrays import Array
 from ..stats.weighted import known_row_values
-from .entries import Entry
+from .preprocessing import configured, positive_probability
 from .scoring import Replay, Scorer
+from .specs import Entry
 
 # The features and classes to fit on, then the features and classes held out.
 PartRows = tuple[pd.DataFrame, Array, pd.DataFrame, Array]

@@ -7,11 +7,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from ..dataset.load import open_table, type_table
-from ..dataset.paired import paired_frame
 from ..dataset.schema import Rows, Schema
 from ..dataset.target import Labels, encode_target
 from ..errors import InputError, listing
-from ..settings import Settings
+from ..project.settings import Settings
+from ..reading.paired import paired_frame
 from ..stats.arrays import Array
 
 

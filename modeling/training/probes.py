@@ -11,10 +11,10 @@ from sklearn import config_context
 
 from ..execution.fingerprint import fingerprint
 from ..execution.pool import Shared, Task
-from ..pipeline import output_sources, positive_probability
-from ..settings import EvaluationSettings
+from ..project.settings import EvaluationSettings
 from ..stats.arrays import Array
 from .fits import Part, PartRows, apply_scorer
+from .preprocessing import output_sources, positive_probability
 
 # On a wide table the repeats are cut, down to one, to stay near this many shuffles.
 MOST_SHUFFLES = 1000

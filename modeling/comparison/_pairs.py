@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics import drawing
+from ..diagnostics import _drawing as drawing
 from ..stats.significance import ALPHA
 
 ONE_MODEL = "there is only one model"

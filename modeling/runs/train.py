@@ -7,8 +7,8 @@ from typing import Any
 
 from ..checks.data import check_data
 from ..dataset.load import Dataset, load_dataset
-from ..dataset.read import Source, content_hash
 from ..decision.policies import recommend
+from ..decision.rules import Payoffs
 from ..errors import InputError
 from ..execution.cache import Cache
 from ..execution.journal import Journal
@@ -16,18 +16,18 @@ from ..execution.pool import Failure, Pool
 from ..files import safe_name, write_csv
 from ..judging import Contender, TrainingRows, judge_models, make_trial
 from ..model import TrainedModel, train_model
-from ..project import open_config, project_code
+from ..project.folder import open_config, project_code
+from ..project.settings import Settings
+from ..reading.read import Source, content_hash
 from ..report.folder import refuse_used_folder
 from ..report.summary import describe_data
 from ..report.tables import prediction_table
 from ..report.terminal import show_data
-from ..result import Result
-from ..rules import Payoffs
-from ..settings import Settings
 from ..study import TRAINING, Origin
-from ..training.entries import check_entry, choose_models
 from ..training.fits import Plan
+from ..training.specs import check_entry, choose_models
 from .publishing import check_config, open_run, publish
+from .result import Result
 
 
 def run_training(

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import limits
 from ..errors import InputError, listing
-from ..settings import DataSettings
+from ..project import limits
+from ..project.settings import DataSettings
 from ..stats.arrays import Array
 from .text import fold, name_key, tidy
 

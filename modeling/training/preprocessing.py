@@ -12,8 +12,8 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler, TargetEncoder
 
-from .dataset.text import name_key
-from .stats.arrays import Array
+from ..reading.text import name_key
+from ..stats.arrays import Array
 
 KINDS = ("one_hot", "ordinal")
 # A column with more levels becomes one number: its levels' cross-fitted target rates.

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
-from .. import limits
 from ..errors import InputError, listing, suggest
-from ..settings import DataSettings
+from ..project import limits
+from ..project.settings import DataSettings
 from .table import HEADER_SEARCH_ROWS, Record, Table, find_header, named_frame, split_at_header, usable_records
 from .text import match_column
 

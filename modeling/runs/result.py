@@ -9,18 +9,18 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .comparison import COMPARISONS
-from .diagnostics import OTHER_FILES
-from .diagnostics.form import DONE
-from .errors import InputError, suggest
-from .files import read_csv, safe_name
+from ..comparison import COMPARISONS
+from ..diagnostics import OTHER_FILES
+from ..diagnostics._form import DONE
+from ..errors import InputError, suggest
+from ..files import read_csv, safe_name
+from ..report import tables
+from ..report.figures import make_figure, stored_figure
+from ..report.folder import refuse_used_folder
+from ..report.pages import COMPARISON, render
+from ..study import Study
 from .predict import predict_rows
-from .report import tables
-from .report.figures import make_figure, stored_figure
-from .report.folder import refuse_used_folder
-from .report.pages import COMPARISON, render
-from .runs.stored import StoredRun
-from .study import Study
+from .stored import StoredRun
 
 TEXT_COLUMNS = ("model", "model_a", "model_b", "better", "metric", "column", "segment", "note", "error")
 

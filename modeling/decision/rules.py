@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .settings import PayoffSettings
-from .stats.arrays import Array, are_probabilities
-from .stats.measure import PROBABILITY
-from .stats.thresholds import Thresholds
+from ..project.settings import PayoffSettings
+from ..stats.arrays import Array, are_probabilities
+from ..stats.measure import PROBABILITY
+from ..stats.thresholds import Thresholds
 
 FIXED, YOUDEN, PROFIT, CAPACITY = "fixed", "youden", "profit", "capacity"
 EXPECTED_GAIN = "expected_gain"

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from ..errors import InputError, suggest
 from . import limits
-from .errors import InputError, suggest
 from .yaml_text import parse_yaml
 
 GivenSettings = Mapping[str, Any] | str | Path | None

@@ -9,8 +9,8 @@ from typing import Any
 
 import yaml
 
+from ..errors import InputError
 from . import limits
-from .errors import InputError
 
 
 def parse_yaml(text: str, source: str) -> Any:

@@ -13,7 +13,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.pipeline import Pipeline
 
 from ..errors import InputError, describe_error, suggest
-from ..pipeline import KINDS, build_pipeline
+from .preprocessing import KINDS, build_pipeline
 
 ENTRY_KEYS = ("model", "param_grid", "iterations", "preprocessing", "baseline")
 DEFAULT_ITERATIONS = 15

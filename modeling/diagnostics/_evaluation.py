@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from ..case import Case
 from ..stats.measure import Measured
-from .form import Diagnostic, Outcome, run_diagnostic
+from ._case import Case
+from ._form import Diagnostic, Outcome, run_diagnostic
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .phrases import Words
-from .rules import DEFAULT_CUTOFF, FIXED, Payoffs, Rule, Tuning, choose_rules, cross_fit
-from .settings import Settings
-from .stats.arrays import Array, are_probabilities
-from .stats.bootstrap import Bootstrap
-from .stats.measure import CLASS, Measured, Metric, measure
-from .stats.thresholds import CURVE_STEPS, Thresholds
-from .stats.weighted import Counts, WeightedScores
-from .training.probes import Refits, Shuffles
+from ..decision.rules import DEFAULT_CUTOFF, FIXED, Payoffs, Rule, Tuning, choose_rules, cross_fit
+from ..phrases import Words
+from ..project.settings import Settings
+from ..stats.arrays import Array, are_probabilities
+from ..stats.bootstrap import Bootstrap
+from ..stats.measure import CLASS, Measured, Metric, measure
+from ..stats.thresholds import CURVE_STEPS, Thresholds
+from ..stats.weighted import Counts, WeightedScores
+from ..training.probes import Refits, Shuffles
 
 NOT_PROBABILITIES = "the scores are not probabilities: some lie outside 0 to 1"
 NO_ESTIMATOR = "it needs the fitted model, and only predictions were given"

@@ -7,20 +7,20 @@ from typing import Any
 
 from ..checks.data import check_trial, drift, same_table
 from ..dataset.load import segment_kinds
-from ..dataset.read import Source, content_hash
 from ..dataset.split import describe_classes, has_both_classes
-from ..dataset.text import fold, match_column
 from ..errors import InputError
 from ..execution.journal import Journal
 from ..execution.pool import Pool
 from ..judging import Contender, judge_models, make_trial
-from ..project import open_config
+from ..project.folder import open_config
+from ..reading.read import Source, content_hash
+from ..reading.text import fold, match_column
 from ..report.folder import refuse_used_folder
 from ..report.summary import describe_data
 from ..report.terminal import show_data
-from ..result import Result
 from ..study import LATER, Origin
 from .publishing import check_config, open_run, publish
+from .result import Result
 from .stored import StoredRun
 
 

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .. import limits
 from ..errors import InputError, describe_error, suggest
-from ..settings import DataSettings
+from ..project import limits
+from ..project.settings import DataSettings
 from .delimited import read_delimited
 from .table import Table, check_width, named_frame, refuse_totals_row
 from .text import match_column

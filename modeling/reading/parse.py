@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
-from ..settings import DataSettings
+from ..project.settings import DataSettings
 from ..stats.arrays import Array
 from .cells import Cells, matches
 from .dates import CENTURY_PIVOT, DateReadings, days_of, read_dates

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from .checks.data import drift
-from .dataset.columns import feature_frame
-from .dataset.read import PARQUET_SUFFIXES, Source
-from .errors import InputError, describe_error
-from .files import replacing, write_csv
-from .pipeline import positive_probability
-from .report.tables import with_ids
-from .rules import EXPECTED_GAIN, FIXED, Payoffs, keep_top
-from .runs.stored import StoredRun
-from .stats.arrays import Array
+from ..checks.data import drift
+from ..dataset.columns import feature_frame
+from ..decision.rules import EXPECTED_GAIN, FIXED, Payoffs, keep_top
+from ..errors import InputError, describe_error
+from ..files import replacing, write_csv
+from ..reading.read import PARQUET_SUFFIXES, Source
+from ..report.tables import with_ids
+from ..stats.arrays import Array
+from ..training.preprocessing import positive_probability
+from .stored import StoredRun
 
 # A batch's features may grow thirtyfold in one-hot encoding.
 CELLS_PER_BATCH = 1_000_000

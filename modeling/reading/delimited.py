@@ -19,9 +19,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .. import limits
 from ..errors import InputError, listing
-from ..settings import DataSettings
+from ..project import limits
+from ..project.settings import DataSettings
 from .table import (
     HEADER_SEARCH_ROWS,
     Header,

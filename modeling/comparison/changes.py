@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..case import Case
-from ..diagnostics.diagnosis import Diagnosis
+from ..decision.policies import CHOSEN, Decision
+from ..diagnostics._case import Case
+from ..diagnostics._evaluation import Diagnosis
 from ..phrases import counted, joined, metric_title, number, percent
 from ..stats.measure import Metric
 from ..stats.significance import ALPHA, Z_95, holm, two_sided_p, variance_of_sum
-from .policies import CHOSEN, Decision
 
 Estimates = Mapping[str, Mapping[str, Any]]
 BETTER, WORSE = "better", "worse"

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from ..case import Case
+from ..decision.rules import EXPECTED_GAIN
 from ..phrases import number
-from ..rules import EXPECTED_GAIN
 from ..stats.arrays import Array
 from ..stats.bootstrap import percentile_interval
 from ..stats.weighted import Counts
-from .drawing import RULE_TITLES
+from ._case import Case
+from ._drawing import RULE_TITLES
 
 Quantity = Callable[[Counts], Array]
 SHARES = np.arange(1, 101) / 100

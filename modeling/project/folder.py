@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError, describe_error, listing
-from .execution.user_code import CONFIG_MODULE, UserCode
+from ..errors import InputError, describe_error, listing
 from .settings import PROJECT_FILE
+from .user_code import CONFIG_MODULE, UserCode
 
-ENGINE = Path(__file__).resolve().parent
+ENGINE = Path(__file__).resolve().parents[1]
 # An installed wheel keeps the user's files under starter/; a checkout has them beside the engine.
 STARTER = ENGINE / "starter" if (ENGINE / "starter" / "helpers").is_dir() else ENGINE.parent
 
