@@ -10,7 +10,7 @@ import pandas as pd
 
 from .dataset.split import make_folds
 from .dataset.target import Labels
-from .decision.rules import DEFAULT_CUTOFF, Payoffs
+from .decision.rules import DEFAULT_CUTOFF
 from .diagnostics import metrics as metrics_diagnostic
 from .diagnostics._case import Case
 from .errors import InputError
@@ -102,10 +102,10 @@ def run_omnibus_model_evaluation(
 
 def _training_rows(features: Any, target: Any, labels: Labels, settings: Settings) -> TrainingRows:
     data = settings.data.model_copy(update={"positive": labels.positive, "segments": []})
-    schema, rows, table = labelled_rows(features, target, settings.model_copy(update={"data": data}))
-    groups = schema.groups(rows)
+    _, rows, table = labelled_rows(features, target, settings.model_copy(update={"data": data}))
+    groups = rows.groups
     folds = make_folds(rows.actual, settings.split.folds, settings.seed, groups=groups)
-    payoffs = Payoffs.of(settings.decision.payoff, schema.payoff_values(rows))
+    payoffs = rows.payoffs
     return TrainingRows(table, rows.actual, folds, groups, payoffs)
 
 

@@ -9,7 +9,8 @@ import pandas as pd
 
 from .dataset.bins import segment_columns
 from .dataset.load import segment_kinds
-from .dataset.schema import Rows, Schema
+from .dataset.sample import Sample
+from .dataset.schema import Schema
 from .dataset.split import Fold
 from .decision.rules import Payoffs, Rule, Tuning, on_final_levels
 from .diagnostics._case import Case, Trial
@@ -53,7 +54,7 @@ class Contender:
     colour: str | None = None
 
 
-def make_trial(schema: Schema, rows: Rows, settings: Settings, metrics: list[Metric], primary: Metric) -> Trial:
+def make_trial(schema: Schema, rows: Sample, settings: Settings, metrics: list[Metric], primary: Metric) -> Trial:
     labels = schema.labels
     kinds = {name: kind for name, kind in segment_kinds(schema, settings).items() if name in rows.values}
     return Trial(
@@ -62,10 +63,10 @@ def make_trial(schema: Schema, rows: Rows, settings: Settings, metrics: list[Met
         words=Words.of(settings, labels.target, labels.positive, labels.negative),
         metrics=metrics,
         primary=primary,
-        bootstrap=Bootstrap(len(rows), settings.evaluation.resamples, settings.seed, schema.groups(rows)),
+        bootstrap=Bootstrap(len(rows), settings.evaluation.resamples, settings.seed, rows.groups),
         position=rows.position,
         ids=rows.ids,
-        payoff_values=schema.payoff_values(rows),
+        payoffs=rows.payoffs,
         segments=segment_columns(rows.values, kinds, chosen=settings.data.segments is not None),
     )
 

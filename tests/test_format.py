@@ -5,7 +5,7 @@ import pytest
 import sklearn
 
 from modeling import InputError, evaluate_run, load_run
-from modeling.decision.rules import Payoffs
+from modeling.dataset.load import with_roles
 from modeling.runs.stored import StoredRun
 
 from .support import ROOT
@@ -33,7 +33,7 @@ def test_its_column_types_and_decision_apply_under_any_scikit_learn():
     stored = pd.read_csv(RUN / "logistic" / "predictions.csv")
     assert list(rows.actual) == list(stored["actual"])
     assert set(rows.values["zip"]) == {"01234", "90210"}
-    payoffs = Payoffs.of(settings.decision.payoff, run.schema.payoff_values(rows))
+    payoffs = with_roles(rows, run.schema, settings).payoffs
     acted = run.rules("logistic")["profit"].act(stored["1_prob"].to_numpy(), payoffs)
     assert payoffs.earned(rows.actual, acted).mean() == pytest.approx(run.summary["decision"]["profit"])
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from modeling import InputError
-from modeling.dataset.load import open_table, type_table
+from modeling.dataset.typed import open_table, type_training_table
 from modeling.files import csv_text, read_csv, safe_name, write_csv
 from modeling.project.settings import resolve_settings
 
@@ -35,7 +35,7 @@ LINES = TEXT.splitlines()
 
 def read(source, **data):
     settings = resolve_settings({"data": {"target": "churn", **data}})
-    return type_table(open_table(source, settings), settings)
+    return type_training_table(open_table(source, settings), settings)
 
 
 def saved(content, name="table.csv"):
@@ -305,7 +305,7 @@ def test_ids_are_excluded_and_measurements_kept():
 def test_dates_become_features():
     table = clean_table(100).assign(seen=pd.date_range("2024-03-01 05:00", periods=100, freq="31h"))
     dataset = load(table)
-    features, seen = dataset.schema.feature_frame(dataset.test), table["seen"][dataset.test.position].dt
+    features, seen = dataset.test.features, table["seen"][dataset.test.position].dt
     for part, expected in (("month", seen.month), ("weekday", seen.day_of_week), ("hour", seen.hour)):
         assert list(features[f"seen ({part})"]) == list(expected)
 

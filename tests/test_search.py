@@ -27,7 +27,7 @@ def test_a_full_search_gives_scikit_learn_s_fold_scores(project, scorer):
     table.loc[::7, ["usage", "plan"]] = None
     result = quick_train(project, table, {"search": "full", "seed": 3}, models={"forest": FOREST})
     dataset = load(table, seed=3)
-    features, folds = dataset.schema.feature_frame(dataset.train), [(fold.fit, fold.held_out) for fold in dataset.folds]
+    features, folds = dataset.train.features, [(fold.fit, fold.held_out) for fold in dataset.folds]
     pipeline = build_pipeline(RandomForestClassifier(8, random_state=3), "ordinal", features, 3)
     peer = RandomizedSearchCV(pipeline, GRID, n_iter=4, scoring=scorer, cv=folds, random_state=3).fit(
         features, dataset.train.actual
@@ -40,7 +40,7 @@ def test_a_full_search_gives_scikit_learn_s_fold_scores(project, scorer):
         peer.best_estimator_, features, dataset.train.actual, cv=folds, method="predict_proba"
     )
     np.testing.assert_array_equal(result.table("out_of_fold")["1_prob"], out_of_fold[:, 1])
-    on_test = peer.predict_proba(dataset.schema.feature_frame(dataset.test))[:, 1]
+    on_test = peer.predict_proba(dataset.test.features)[:, 1]
     np.testing.assert_array_equal(result.table("predictions")["1_prob"], on_test)
     by_fold = [log_loss(dataset.train.actual[held_out], out_of_fold[held_out]) for _, held_out in folds]
     assert result.table("metrics")["cv_value"][0] == pytest.approx(np.mean(by_fold))
@@ -140,7 +140,7 @@ def test_gaps_and_thousands_of_levels_train_and_importance_follows_the_whole_pip
     result = quick_train(project, table, models=["logistic"], keep=["importance"])
     assert result.leaderboard["roc_auc"][0] > 0.72
     model, dataset = joblib.load(result.folder / "logistic" / "model.joblib"), load(table)
-    features, actual = dataset.schema.feature_frame(dataset.test), dataset.test.actual
+    features, actual = dataset.test.features, dataset.test.actual
     assert model["model"].n_features_in_ < 15
     orders = [np.random.default_rng([0, repeat]).permutation(1000) for repeat in range(5)]
     for row in result.table("importance").itertuples():

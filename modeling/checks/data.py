@@ -99,12 +99,12 @@ def _either_way_auc(actual: Array, scores: Array) -> float:
 
 def overlap(dataset: Dataset, by_time: bool) -> Iterator[Finding]:
     train, test, schema = dataset.train, dataset.test, dataset.schema
-    keys = {schema.id: (train.ids, test.ids)}
+    keys = {}
+    if train.ids is not None and test.ids is not None:
+        keys = {name: (train.ids[name], test.ids[name]) for name in train.ids if name in test.ids}
     if schema.group in test.values:
         keys[schema.group] = train.values[schema.group], test.values[schema.group]
     for name, (known, new) in keys.items():
-        if known is None or new is None:
-            continue
         known, new = (ids.dropna().astype(str) for ids in (known, new))
         if shared := int((new.isin(known.unique()) & (new != "")).sum()):
             remedy = "Unless you will score the same ones again, set split.group to it or take them out of one file."

@@ -1,7 +1,7 @@
 """All that training learnt about a table's form, so that later tables are read the same way."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,28 +12,11 @@ from ..project.settings import DataSettings
 from ..reading.parse import Parser
 from ..reading.read import Source, read_table
 from ..reading.text import find_column, match_column
-from ..stats.arrays import Array
 from .bins import Bins
-from .columns import CATEGORY, Column, feature_frame, read_columns, unseen_categories
+from .columns import CATEGORY, Column, read_columns, unseen_categories
 from .drift import Profile
+from .sample import Sample
 from .target import UNLABELLED, Labels, encode_target
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Typed rows. `position` counts the table's data rows from 0, and `actual` is empty for rows to score."""
-
-    values: pd.DataFrame
-    position: Array
-    actual: Array
-    ids: pd.Series | None = None
-
-    def __len__(self) -> int:
-        return len(self.position)
-
-    def take(self, chosen: Array) -> "Rows":
-        ids = None if self.ids is None else self.ids[chosen].reset_index(drop=True)
-        return Rows(self.values[chosen].reset_index(drop=True), self.position[chosen], self.actual[chosen], ids)
 
 
 @dataclass(frozen=True)
@@ -51,20 +34,9 @@ class Schema:
     def features(self) -> list[Column]:
         return [column for column in self.columns if column.features]
 
-    def feature_frame(self, rows: Rows) -> pd.DataFrame:
-        return feature_frame(rows.values, self.columns)
-
-    def payoff_values(self, rows: Rows) -> dict[str, Array]:
-        return {key: rows.values[name].fillna(fill).to_numpy() for key, (name, fill) in self.payoff_columns.items()}
-
-    def groups(self, rows: Rows) -> Array | None:
-        if self.group is None or self.group not in rows.values:
-            return None
-        return group_numbers(rows.values[self.group])
-
     def read(
         self, source: Source, settings: DataSettings, *, labelled: bool, optional: Sequence[str] = ()
-    ) -> tuple[Rows, list[str]]:
+    ) -> tuple[Sample, list[str]]:
         """Read another table of this form, with notes for the user. The `optional` columns come if present."""
         needed = {column.name for column in self.features} | {name for name, _ in self.payoff_columns.values()}
         table = read_table(source, sorted(needed), settings)
@@ -74,13 +46,14 @@ class Schema:
         notes = [*table.notes, *notes, *payoff_gap_notes(values, self.payoff_columns)]
         notes += unseen_categories(values, {c.name: c.levels for c in self.features if c.kind == CATEGORY})
         id_column = self.id and match_column(self.id, table.frame.columns)
-        ids = parser.identifiers(id_column).rename(self.id) if id_column else None
-        rows = Rows(values, np.arange(len(values)), np.empty(0, dtype=np.int8), ids)
+        ids = parser.identifiers(id_column).to_frame(self.id) if id_column else None
+        unlabelled = np.full(len(values), UNLABELLED, dtype=np.int8)
+        rows = Sample(actual=unlabelled, position=np.arange(len(values)), values=values, ids=ids)
         if not labelled:
             return rows, notes
         target = find_column(self.labels.target, table.frame.columns, "data.target")
         actual = encode_target(table.frame[target], self.labels, parser.missing)
-        rows, dropped = drop_unlabelled(Rows(values, rows.position, actual, ids), table.source)
+        rows, dropped = drop_unlabelled(replace(rows, actual=actual), table.source)
         return rows, notes + dropped
 
     def to_json(self) -> dict[str, Any]:
@@ -96,15 +69,7 @@ class Schema:
         return cls(**{**stored, "columns": columns, "labels": Labels(**stored["labels"]), "profiles": profiles})
 
 
-def group_numbers(values: pd.Series) -> Array:
-    """Number the groups from 0. A row with no group is a group of its own."""
-    numbers = pd.factorize(values, sort=True)[0]
-    alone = numbers < 0
-    numbers[alone] = numbers.max() + 1 + np.arange(alone.sum())
-    return np.asarray(numbers)
-
-
-def drop_unlabelled(rows: Rows, source: str) -> tuple[Rows, list[str]]:
+def drop_unlabelled(rows: Sample, source: str) -> tuple[Sample, list[str]]:
     unlabelled = rows.actual == UNLABELLED
     if unlabelled.all():
         raise InputError(f"No row of {source} has a target. To score unlabelled rows, use `omnibus predict`.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..project.settings import PayoffSettings
+from ..dataset.payoffs import Payoffs
 from ..stats.arrays import Array, are_probabilities
 from ..stats.measure import PROBABILITY
 from ..stats.thresholds import Thresholds
@@ -16,45 +16,6 @@ EXPECTED_GAIN = "expected_gain"
 DEFAULT_CUTOFF = 0.5
 CROSS_FIT_FOLDS = 5
 FEW_LEVELS = 8
-
-
-@dataclass(frozen=True)
-class Payoffs:
-    """What each outcome is worth: one number, or one per row."""
-
-    true_positive: Array
-    false_positive: Array
-    false_negative: Array
-    true_negative: Array
-
-    @classmethod
-    def of(cls, settings: PayoffSettings | None, columns: Mapping[str, Array]) -> "Payoffs | None":
-        if settings is None:
-            return None
-        return cls(
-            **{
-                outcome: np.asarray(amount.plus + (amount.times * columns[amount.column] if amount.column else 0))
-                for outcome, amount in settings
-            }
-        )
-
-    @property
-    def vary_by_row(self) -> bool:
-        return any(amount.ndim for amount in vars(self).values())
-
-    def take(self, rows: Array) -> "Payoffs":
-        return Payoffs(*(amount[rows] if amount.ndim else amount for amount in vars(self).values()))
-
-    def if_left_alone(self, actual: Array) -> Array:
-        return np.where(actual == 1, self.false_negative, self.true_negative)
-
-    def gain_from_acting(self, probability: Array) -> Array:
-        """Acting against leaving alone: expected for probabilities, realised for the classes 0 and 1."""
-        if_positive, if_negative = (self.true_positive - self.false_negative, self.false_positive - self.true_negative)
-        return np.asarray(probability * if_positive + (1 - probability) * if_negative, dtype=float)
-
-    def earned(self, actual: Array, acted: Array) -> Array:
-        return np.asarray(self.if_left_alone(actual) + acted * self.gain_from_acting(actual))
 
 
 @dataclass(frozen=True)

@@ -37,13 +37,9 @@ class Trial:
     bootstrap: Bootstrap
     position: Array
     ids: pd.Series | None = None
-    payoff_values: Mapping[str, Array] = field(default_factory=dict)
+    payoffs: Payoffs | None = None
     segments: Mapping[str, pd.Categorical] = field(default_factory=dict)
     features: pd.DataFrame | None = None
-
-    @cached_property
-    def payoffs(self) -> Payoffs | None:
-        return Payoffs.of(self.settings.decision.payoff, self.payoff_values)
 
     @property
     def cutoff(self) -> float:

@@ -28,9 +28,10 @@ def case_predictions(case: Case) -> pd.DataFrame:
     return prediction_table(case.actual, case.scores, case.predicted, case.position, case.ids)
 
 
-def with_ids(table: pd.DataFrame, ids: pd.Series | None, position: int = 0) -> pd.DataFrame:
-    if ids is not None:
-        table.insert(position, f"{ids.name}_id" if ids.name in table else ids.name, ids.array)
+def with_ids(table: pd.DataFrame, ids: pd.DataFrame | None, position: int = 0) -> pd.DataFrame:
+    """The table with the id columns put in at a position. One whose name is taken gets `_id` after it."""
+    for offset, (name, values) in enumerate(() if ids is None else ids.items()):
+        table.insert(position + offset, f"{name}_id" if name in table else name, values.array)
     return table
 
 

@@ -11,7 +11,8 @@ from scipy.stats import rankdata
 
 from ..checks.data import drift
 from ..dataset.columns import feature_frame
-from ..decision.rules import EXPECTED_GAIN, FIXED, Payoffs, keep_top
+from ..dataset.load import with_roles
+from ..decision.rules import EXPECTED_GAIN, FIXED, keep_top
 from ..errors import InputError, describe_error
 from ..files import replacing, write_csv
 from ..reading.read import PARQUET_SUFFIXES, Source
@@ -45,7 +46,7 @@ def predict_rows(
                 f"{name} cannot score these rows ({describe_error(error)}). Compare them with columns.csv in the run."
             ) from error
     notes += [f"[{finding.code}] {finding.message}" for finding in drift(schema.profiles, rows.values, "new rows")]
-    rules, payoffs = run.rules(name), Payoffs.of(settings.decision.payoff, schema.payoff_values(rows))
+    rules, payoffs = run.rules(name), with_roles(rows, schema, settings).payoffs
     rule = list(rules.values())[-1]
     ranking = rule.ranking(scores, payoffs)
     act = rule.act(scores, payoffs) if top is None else keep_top(np.ones(len(scores), dtype=bool), ranking, top)

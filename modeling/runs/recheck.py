@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..checks.data import check_trial, drift, same_table
-from ..dataset.load import segment_kinds
+from ..dataset.load import segment_kinds, with_features, with_roles
 from ..dataset.split import describe_classes, has_both_classes
 from ..errors import InputError
 from ..execution.journal import Journal
@@ -49,11 +49,12 @@ def check_later(
         ]
         optional = [*segment_kinds(schema, settings), *filter(None, [schema.group])]
         rows, notes = schema.read(source, settings.data, labelled=True, optional=optional)
+        rows = with_features(with_roles(rows, schema, settings), schema)
         if not has_both_classes(rows.actual):
             raise InputError(
                 f"The new rows have {describe_classes(rows.actual)}. Judging a model takes both classes; add rows."
             )
-        trial = replace(make_trial(schema, rows, settings, metrics, scorer.metric), features=schema.feature_frame(rows))
+        trial = replace(make_trial(schema, rows, settings, metrics, scorer.metric), features=rows.features)
         name = source.name if isinstance(source, Path) else "the DataFrame"
         data = describe_data(schema, name, content_hash(source), 0, rows.actual) | {"run": run.folder.name}
         findings = [

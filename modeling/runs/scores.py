@@ -10,8 +10,10 @@ import pyarrow as pa
 from joblib import effective_n_jobs
 
 from ..checks.data import check_trial
-from ..dataset.load import open_table, type_table
-from ..dataset.schema import Rows, Schema
+from ..dataset.load import with_roles
+from ..dataset.sample import Sample
+from ..dataset.schema import Schema
+from ..dataset.typed import open_table, type_scored_table
 from ..diagnostics._case import Case
 from ..diagnostics._drawing import colours_for
 from ..diagnostics._evaluation import Diagnosis, diagnose
@@ -95,17 +97,17 @@ def study_scores(
 
 def _read(
     source: Source, names: Sequence[str], settings: Settings
-) -> tuple[Schema, Rows, dict[str, Array], list[str], str]:
+) -> tuple[Schema, Sample, dict[str, Array], list[str], str]:
     parser = open_table(source, settings)
     columns = [find_column(name, parser.table.frame.columns, "--scores") for name in names]
     if not columns:
         raise InputError("No scores are named. Name at least one column of them.")
-    schema, rows, notes = type_table(parser, settings, score_columns=columns)
+    schema, rows, notes = type_scored_table(parser, settings, score_columns=columns)
     scores = {name: _scores(parser, name, rows, notes) for name in dict.fromkeys(columns)}
-    return schema, rows, scores, notes, parser.table.source
+    return schema, with_roles(rows, schema, settings), scores, notes, parser.table.source
 
 
-def _scores(parser: Parser, name: str, rows: Rows, notes: list[str]) -> Array:
+def _scores(parser: Parser, name: str, rows: Sample, notes: list[str]) -> Array:
     raw = parser.column(name)
     values = parser.numbers(raw)[rows.position]
     if len(gaps := rows.position[np.isnan(values)]):

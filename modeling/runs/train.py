@@ -8,7 +8,6 @@ from typing import Any
 from ..checks.data import check_data
 from ..dataset.load import Dataset, load_dataset
 from ..decision.policies import recommend
-from ..decision.rules import Payoffs
 from ..errors import InputError
 from ..execution.cache import Cache
 from ..execution.journal import Journal
@@ -55,9 +54,9 @@ def run_training(
         with journal.timing("reading"):
             dataset = load_dataset(source, settings)
         schema, train, test = dataset.schema, dataset.train, dataset.test
-        payoffs = Payoffs.of(settings.decision.payoff, schema.payoff_values(train))
-        training = TrainingRows(schema.feature_frame(train), train.actual, dataset.folds, schema.groups(train), payoffs)
-        trial = replace(make_trial(schema, test, settings, metrics, scorer.metric), features=schema.feature_frame(test))
+        payoffs = train.payoffs
+        training = TrainingRows(train.features, train.actual, dataset.folds, train.groups, payoffs)
+        trial = replace(make_trial(schema, test, settings, metrics, scorer.metric), features=test.features)
         plans = [
             Plan.of(check_entry(name, entry, training.features, settings.seed), scorer, settings.seed)
             for name, entry in entries.items()

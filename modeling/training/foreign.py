@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from ..dataset.load import open_table, type_table
-from ..dataset.schema import Rows, Schema
+from ..dataset.load import with_roles
+from ..dataset.sample import Sample
+from ..dataset.schema import Schema
 from ..dataset.target import Labels, encode_target
+from ..dataset.typed import open_table, type_scored_table
 from ..errors import InputError, listing
 from ..project.settings import Settings
 from ..reading.paired import paired_frame
@@ -55,7 +57,7 @@ class Foreign(ClassifierMixin, BaseEstimator):
         return features.to_numpy() if self.as_array else features
 
 
-def labelled_rows(features: Any, target: Any, settings: Settings) -> tuple[Schema, Rows, pd.DataFrame]:
+def labelled_rows(features: Any, target: Any, settings: Settings) -> tuple[Schema, Sample, pd.DataFrame]:
     """The rows that have a label, typed for segments and payoffs, and their features as they were given."""
     if np.ndim(features) != 2 or hasattr(features, "tocsr"):
         raise InputError("The features must be a DataFrame or a dense two-dimensional array.")
@@ -71,5 +73,5 @@ def labelled_rows(features: Any, target: Any, settings: Settings) -> tuple[Schem
     frame, name, (row,) = paired_frame(target, {"(row)": order}, table)
     frame = frame.sort_values(row).drop(columns=row)
     settings = settings.model_copy(update={"data": settings.data.model_copy(update={"target": name})})
-    schema, rows, _ = type_table(open_table(frame, settings), settings, score_columns=[])
-    return schema, rows, table.iloc[rows.position].reset_index(drop=True)
+    schema, rows, _ = type_scored_table(open_table(frame, settings), settings, score_columns=[])
+    return schema, with_roles(rows, schema, settings), table.iloc[rows.position].reset_index(drop=True)

@@ -1,0 +1,74 @@
+"""The one form that rows have, from reading to the decision."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..stats.arrays import Array
+from .payoffs import Payoffs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """Some rows of a table, with all that is known about each.
+
+    Attributes:
+        actual: 1 for the positive label, 0 for the other, and `target.UNLABELLED` for rows to score.
+        position: Each row's place among the table's data rows, from 0.
+        values: The user's columns, typed.
+        features: What the models are given: `values`, with each date as a few numbers. None for scores made elsewhere.
+        weights: How many rows of the population each row stands for, or None for one each.
+        groups: Each row's group, numbered from 0 without gaps, or None for independent rows.
+        times: Each row's value in `split.time`; a date counts days since 1970.
+        payoffs: What each row's outcomes are worth.
+        ids: What identifies each row in the output, as it was typed.
+    """
+
+    actual: Array
+    position: Array
+    values: pd.DataFrame = field(default_factory=pd.DataFrame)
+    features: pd.DataFrame = None
+    weights: Array | None = None
+    groups: Array | None = None
+    times: Array | None = None
+    payoffs: Payoffs | None = None
+    ids: pd.DataFrame | None = None
+
+    def __len__(self) -> int:
+        return len(self.position)
+
+    def take(self, rows: Array) -> "Sample":
+        """The chosen rows, given as a mask or as positions, which may repeat."""
+        return Sample(
+            actual=self.actual[rows],
+            position=self.position[rows],
+            values=_take_rows(self.values, rows) if len(self.values) else self.values,
+            features=_take_rows(self.features, rows),
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
+            times=None if self.times is None else self.times[rows],
+            payoffs=self.payoffs and self.payoffs.take(rows),
+            ids=_take_rows(self.ids, rows),
+        )
+
+    def for_fitting(self) -> "Sample":
+        """Only what a fit depends on, so that new payoffs or ids leave cached fits valid."""
+        return replace(self, position=np.arange(len(self)), values=pd.DataFrame(), payoffs=None, ids=None)
+
+    def without_columns(self) -> "Sample":
+        """Only the arrays, which are cheap to take rows from and to send to a worker."""
+        return replace(self, values=pd.DataFrame(), features=None, ids=None)
+
+
+def _take_rows(table: pd.DataFrame | None, rows: Array) -> Any:
+    return None if table is None else table.iloc[rows].reset_index(drop=True)
+
+
+def group_numbers(values: pd.Series) -> Array:
+    """Number the groups from 0. A row with no group is a group of its own."""
+    numbers = pd.factorize(values, sort=True)[0]
+    alone = numbers < 0
+    numbers[alone] = numbers.max() + 1 + np.arange(alone.sum())
+    return np.asarray(numbers)
