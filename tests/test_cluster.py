@@ -1,6 +1,7 @@
 """Real Dask processes on loopback, started in a folder that has no project."""
 
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 from modeling import InputError
 
-from .support import append, omnibus, quick_train, read_summary, replace_in
+from .support import ROOT, append, omnibus, quick_train, read_summary, replace_in
 from .test_faults import faulty_project, start, training, wait_for
 
 
@@ -19,10 +20,9 @@ def cluster(tmp_path):
     """The scheduler's address, and the folder that its two workers run in."""
     elsewhere = tmp_path / "elsewhere"
     elsewhere.mkdir()
-    if subprocess.run(
-        [sys.executable, "-c", "import distributed, omnibus_eval"], cwd=elsewhere, capture_output=True
-    ).returncode:
-        pytest.skip("Dask's workers need the package installed: pip install -e '.[test]'")
+    pytest.importorskip("distributed")
+    # The workers find this checkout's engine under its installed name, whatever is installed.
+    shutil.copytree(ROOT / "modeling", elsewhere / "omnibus_eval")
     local = [
         "--host",
         "127.0.0.1",

@@ -1,19 +1,25 @@
-"""Run tasks on an existing Dask cluster, through joblib's Dask back end."""
+"""Run tasks on an existing Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, delayed
-
 from ..errors import InputError, describe_error
+from .dispatch import WorkerLostError
 from .fingerprint import engine_digest, library_versions
-from .worker import Reply
+from .worker import Call, Reply, loads
 
 CONNECT_SECONDS = 5
 WORKER_WAIT_SECONDS = 10
 
 
 class Cluster:
+    # Losing a worker loses the data that only it held, and so every call that waits for that data.
+    losses_allowed = 1
+    # Dask has a queue of its own, and the cluster may grow.
+    capacity = 10_000
+
     def __init__(self, address: str) -> None:
         try:
             from distributed import Client
@@ -34,18 +40,42 @@ class Cluster:
         except BaseException:
             self.close()
             raise
+        self._sent: dict[Path, Any] = {}
 
-    def send(self, pickled: bytes) -> Any:
-        """Give every worker its own copy, so that losing one worker loses no data."""
-        return self.client.scatter([pickled], broadcast=True, hash=False)[0]
+    @property
+    def threads(self) -> int:
+        return int(sum(self.client.nthreads().values()))
 
-    def run(self, calls: Sequence[tuple[Any, ...]]) -> Iterator[Reply]:
-        self.client.wait_for_workers(1, timeout=3 * WORKER_WAIT_SECONDS)
-        execute = _on_worker("worker", "execute")
-        parallel = Parallel(
-            -1, _backend(self.client), return_as="generator_unordered", batch_size=1, pre_dispatch="all"
+    def submit(self, call: Call) -> Any:
+        shared = [self._send(path) for path in call.shared_files]
+        return self.client.submit(
+            _on_worker("worker", "execute_remotely"), call.pickled, call.code, call.seed, *shared, pure=False
         )
-        yield from parallel(delayed(execute)(*call) for call in calls)
+
+    def collect(self, future: Any) -> Reply:
+        from distributed import KilledWorker
+
+        try:
+            reply: Reply = loads(future.result())
+        except (KilledWorker, CancelledError) as error:
+            raise WorkerLostError(describe_error(error)) from error
+        return reply
+
+    def recover(self) -> None:
+        self._sent.clear()
+        try:
+            self.client.wait_for_workers(1, timeout=3 * WORKER_WAIT_SECONDS)
+        except Exception as error:
+            raise OSError("the Dask cluster has lost its scheduler or all its workers") from error
+
+    def _send(self, path: Path) -> Any:
+        """Give the data to one worker, from which others fetch it.
+
+        Dask's memory manager would drop broadcast copies, so data that is lost is sent again.
+        """
+        if path not in self._sent or self._sent[path].status != "finished":
+            self._sent[path] = self.client.scatter([path.read_bytes()], hash=False)[0]
+        return self._sent[path]
 
     def close(self) -> None:
         self.client.close()
@@ -75,14 +105,3 @@ def _on_worker(module: str, name: str) -> Callable[..., Any]:
         return getattr(__import__(f"omnibus_eval.execution.{module}", fromlist=[name]), name)(*arguments)
 
     return call
-
-
-def _backend(client: Any) -> Any:
-    from joblib._dask import DaskDistributedBackend
-
-    class Backend(DaskDistributedBackend):
-        def effective_n_jobs(self, n_jobs: int) -> int:
-            # Down to one core, joblib would run the calls here and not on the cluster.
-            return max(2, int(super().effective_n_jobs(n_jobs)))
-
-    return Backend(client=client)

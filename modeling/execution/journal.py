@@ -2,6 +2,7 @@
 
 import re
 import sys
+import threading
 import time
 import warnings
 from collections import Counter
@@ -22,6 +23,8 @@ def printable(text: str) -> str:
 
 
 class Journal:
+    """Any thread may write to it."""
+
     def __init__(self, verbose: bool = False) -> None:
         # A notebook gets plain lines, as a pipe does: rich's HTML would clip them.
         terminal = None if sys.stdout and sys.stdout.isatty() else False
@@ -33,6 +36,10 @@ class Journal:
         self._started = time.perf_counter()
         self._unwritten: list[str] = []
         self._log: Path | None = None
+        self._lock = threading.RLock()
+        self._showing_progress = threading.Lock()
+        self._open_stages: Counter[str] = Counter()
+        self._stage_starts: dict[str, float] = {}
 
     @property
     def seconds(self) -> float:
@@ -43,12 +50,13 @@ class Journal:
         self.log("The run folder is made.")
 
     def log(self, text: str) -> None:
-        self._unwritten.append(f"[{self.seconds:7.1f} s] {printable(text)}\n")
-        if self._log:
-            # On a full disk the result that cannot be written reports it.
-            with suppress(OSError), self._log.open("a", encoding="utf-8", errors="replace") as log:
-                log.writelines(self._unwritten)
-            self._unwritten.clear()
+        with self._lock:
+            self._unwritten.append(f"[{self.seconds:7.1f} s] {printable(text)}\n")
+            if self._log:
+                # On a full disk the result that cannot be written reports it.
+                with suppress(OSError), self._log.open("a", encoding="utf-8", errors="replace") as log:
+                    log.writelines(self._unwritten)
+                self._unwritten.clear()
 
     def say(self, text: str, style: str = "") -> None:
         self.log(text)
@@ -58,9 +66,10 @@ class Journal:
         self.console.print(renderable, crop=False)
 
     def library_warning(self, text: str, where: str) -> None:
-        if not self.warnings[text]:
-            self.log(f"Warning from {where}: {text}")
-        self.warnings[text] += 1
+        with self._lock:
+            if not self.warnings[text]:
+                self.log(f"Warning from {where}: {text}")
+            self.warnings[text] += 1
 
     @contextmanager
     def catching_warnings(self) -> Iterator[None]:
@@ -81,13 +90,36 @@ class Journal:
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self.timings[stage] = self.timings.get(stage, 0) + time.perf_counter() - start
+        """Add to the stage's seconds on the clock: time that several threads spend in it counts once."""
+        with self._lock:
+            self._stage_starts.setdefault(stage, self.seconds)
+            self._open_stages[stage] += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._open_stages[stage] -= 1
+                if not self._open_stages[stage]:
+                    self.timings[stage] = self.timings.get(stage, 0) + self.seconds - self._stage_starts.pop(stage)
 
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Callable[[], None]]:
-        """Yield a function to call after each step: a bar in a terminal, one plain line when piped."""
+        """Yield a function to call after each step: a bar in a terminal, one plain line when piped.
+
+        While one is shown, any other goes only to the log.
+        """
+        if not self._showing_progress.acquire(blocking=False):
+            self.log(f"{label}: {total:,} to do")
+            yield lambda: None
+            return
+        try:
+            with self._shown_progress(label, total) as advance:
+                yield advance
+        finally:
+            self._showing_progress.release()
+
+    @contextmanager
+    def _shown_progress(self, label: str, total: int) -> Iterator[Callable[[], None]]:
         if not self.console.is_terminal:
             self.say(f"{label}: {total:,} to do")
             yield lambda: None

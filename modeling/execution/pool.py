@@ -1,26 +1,32 @@
 """The one pool that all heavy work goes through: cached, parallel, and safe from a task's faults."""
 
-import os
-import pickle
+import itertools
+import math
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
-from joblib.externals.loky import reusable_executor
+from joblib import effective_n_jobs
 
 from ..errors import describe_error
 from ..project.user_code import UserCode
 from .cache import Cache
 from .cluster import Cluster
+from .dispatch import Dispatcher, Workers
 from .journal import Journal
-from .worker import Reply, dumps, execute, loads, start_worker
+from .local import LocalWorkers
+from .threads import Crew
+from .worker import Call, Invocation, Reply, dumps, execute, import_engine, loads
 
-WORKER_DIED = "its worker process died, as happens when memory runs out or a library crashes"
+T = TypeVar("T")
+# With two calls for each worker, one has tasks ready while the other waits for its round to end.
+THREADS_PER_WORKER = 2
+MOST_THREADS = 64
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,12 @@ class Failure:
 
 
 class Pool:
+    """Runs tasks for any number of threads, inside a `with` block.
+
+    With one job, tasks run in this process, unless `isolated` asks for a worker so that a crash is survived.
+    `reused` holds the keys of the tasks that came from the cache.
+    """
+
     def __init__(
         self,
         journal: Journal,
@@ -59,152 +71,179 @@ class Pool:
         code: UserCode | None = None,
         cache: Cache | None = None,
         scheduler: str | None = None,
+        *,
+        isolated: bool = False,
     ) -> None:
         self.journal, self.seed, self.cache = journal, seed, cache
         self.jobs = int(effective_n_jobs(jobs))
         self.reused: set[str] = set()
         self._code = dumps(code.files) if code else None
         self._scheduler = scheduler
-        self._cluster: Cluster | None = None
-        self._stored: dict[Shared, str | Failure] = {}
-        self._sent: dict[Shared, Any] = {}
+        self._in_process = self.jobs == 1 and not isolated
+        self._worker_count = self.jobs
+        self._local: Dispatcher | None = None
+        self._remote: Dispatcher | None = None
+        self._crew = Crew()
+        self._stored: dict[Shared, Future[Path | Failure]] = {}
+        self._file_numbers = itertools.count()
+        self._claiming = threading.Lock()
+        # A task seeds the global generators, so this process runs one at a time.
+        self._executing = threading.Lock()
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
-        if self._scheduler:
-            self._cluster = self._cleanup.enter_context(closing(Cluster(self._scheduler)))
-        scratch = tempfile.TemporaryDirectory(prefix="omnibus-", ignore_cleanup_errors=True)
-        self._scratch = self._cleanup.enter_context(scratch)
+        with ExitStack() as cleanup:
+            scratch = tempfile.TemporaryDirectory(prefix="omnibus-", ignore_cleanup_errors=True)
+            self._scratch = Path(cleanup.enter_context(scratch))
+            if self._scheduler:
+                cluster = Cluster(self._scheduler)
+                self._remote = cleanup.enter_context(self._dispatcher(cluster))
+                self._worker_count = max(self.jobs, cluster.threads)
+            if not self._in_process:
+                self._local = cleanup.enter_context(self._dispatcher(LocalWorkers(self.jobs, self._scratch)))
+            self._cleanup = cleanup.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        # joblib would keep idle workers, and their memory, for five minutes.
-        if self.jobs > 1 and (executor := reusable_executor._executor) is not None:
-            executor.shutdown(kill_workers=True)
         self._cleanup.close()
         if self.cache:
             self.cache.trim()
 
+    def warm_up(self) -> None:
+        """Start this machine's workers and have them import the engine, without waiting for them."""
+        if self._local:
+            call = Call(dumps(Invocation(import_engine, [], [])), None, self.seed)
+            for _ in range(self.jobs):
+                self._local.submit(call, math.inf)
+
     def run(self, label: str, tasks: Sequence[Task], *, fits: bool = False) -> list[Any]:
         """Each task's result, or a Failure. `fits` go to the cluster if there is one."""
+        self._crew.check()
         results: dict[int, Any] = {}
         for number, task in enumerate(tasks):
             if self.cache and task.key and (entry := self.cache.get(task.key)):
                 with suppress(Exception):
-                    pickled, warned = pickle.loads(entry)
-                    results[number] = loads(pickled)
-                    self._note_warnings(task, warned)
+                    reply: Reply = loads(entry)
+                    results[number] = loads(reply.pickled or b"")
+                    self._note_warnings(task, reply)
                     self.reused.add(task.key)
         pending = {number: task for number, task in enumerate(tasks) if number not in results}
         if pending:
             with self.journal.progress(label, len(pending)) as advance:
-                for number, outcome in self._outcomes(pending, fits and self._cluster is not None):
+                for number, outcome in self._outcomes(pending, self._remote if fits and self._remote else self._local):
                     results[number] = _unpickled(outcome)
                     advance()
         return [results[number] for number in range(len(tasks))]
 
-    def _outcomes(self, tasks: dict[int, Task], remote: bool) -> Iterator[tuple[int, bytes | Failure]]:
-        self._store([shared for task in tasks.values() for shared in task.shared.values()], remote)
-        calls = {}
-        for number, task in sorted(tasks.items(), key=lambda item: -item[1].cost):
-            failures = [
-                stored for shared in task.shared.values() if isinstance(stored := self._stored[shared], Failure)
-            ]
-            call = failures[0] if failures else _pickled_call(task)
-            if isinstance(call, Failure):
-                yield number, call
-            else:
-                calls[number] = call
-        # A dead worker takes every running task with it. Try them all once more; after that, one at a
-        # time, which finds the task that is to blame.
-        deaths = 0
-        while calls:
-            batch = list(calls)[: 1 if deaths >= 2 else None]
-            try:
-                with closing(
-                    self._dispatch([(number, tasks[number], calls[number]) for number in batch], remote)
-                ) as replies:
-                    for reply in replies:
-                        del calls[reply[0]]
-                        yield reply[0], self._accept(tasks[reply[0]], reply)
-            except Exception as error:
-                if not (remote or isinstance(error, BrokenExecutor | CancelledError)):
-                    raise
-                if isinstance(error, TimeoutError):
-                    raise OSError("the Dask cluster has lost all its workers") from error
-                self.journal.say(f"A worker died ({type(error).__name__}); its work is being done again.", "yellow")
-                self._sent.clear()
-                if deaths >= 2:
-                    del calls[batch[0]]
-                    yield batch[0], Failure(WORKER_DIED)
-                deaths += 1
+    def side_by_side(self, label: str, calls: Sequence[Callable[[], T]]) -> list[T]:
+        """Make calls that each use `run`, in threads, so that their tasks share the workers.
 
-    def _dispatch(self, batch: list[tuple[int, Task, bytes]], remote: bool) -> Any:
-        code = self._code if remote or self.jobs > 1 else None
-        calls: list[tuple[Any, ...]] = [
-            (number, call, code, self.seed, *(self._handle(shared, remote) for shared in task.shared.values()))
-            for number, task, call in batch
-        ]
-        if remote and self._cluster:
-            yield from self._cluster.run(calls)
-        elif self.jobs == 1:
-            yield from (execute(*call) for call in calls)
+        Where tasks run in this process, the calls are made in turn. Progress is shown for `label` alone.
+
+        Returns:
+            Each call's result, in order.
+
+        Raises:
+            BaseException: The first that a call raises. The other calls stop at their next use of the pool,
+                which then takes no more work.
+        """
+        if not calls:
+            return []
+        results: dict[int, T] = {}
+        if self._in_process:
+            finished: Iterable[tuple[int, T]] = enumerate(call() for call in calls)
         else:
-            with parallel_config(backend="loky", inner_max_num_threads=1):
-                parallel = Parallel(
-                    self.jobs,
-                    return_as="generator_unordered",
-                    batch_size=1,
-                    initializer=start_worker,
-                    initargs=(os.getpid(), self._scratch),
-                )
-            yield from parallel(delayed(execute)(*call) for call in calls)
+            finished = self._crew.run(calls, min(THREADS_PER_WORKER * self._worker_count, MOST_THREADS))
+        with self.journal.progress(label, len(calls)) as advance, self._crew.stopping_on_error():
+            for number, result in finished:
+                results[number] = result
+                advance()
+        return [results[number] for number in range(len(calls))]
+
+    def _dispatcher(self, workers: Workers) -> closing[Dispatcher]:
+        def report(cause: str) -> None:
+            self.journal.say("A worker died; its work is being done again.", "yellow")
+            self.journal.log(cause)
+
+        return closing(Dispatcher(workers, report))
+
+    def _outcomes(self, tasks: Mapping[T, Task], dispatcher: Dispatcher | None) -> Iterator[tuple[T, bytes | Failure]]:
+        """Each task's pickled result, as it finishes. With no dispatcher, tasks run in this thread."""
+        self._store((shared for task in tasks.values() for shared in task.shared.values()), dispatcher)
+        submitted: dict[Future[Reply], T] = {}
+        for name, task in sorted(tasks.items(), key=lambda item: -item[1].cost):
+            call = self._call(task, self._code if dispatcher else None)
+            if isinstance(call, Failure):
+                yield name, call
+            elif dispatcher:
+                submitted[dispatcher.submit(call, task.cost)] = name
+            else:
+                with self._executing:
+                    reply = execute(call)
+                yield name, self._accept(task, reply)
+        for future in self._crew.as_completed(submitted):
+            name = submitted.pop(future)
+            yield name, self._accept(tasks[name], future.result())
+
+    def _call(self, task: Task, code: bytes | None) -> Call | Failure:
+        files = []
+        for shared in task.shared.values():
+            stored = self._stored[shared].result()
+            if isinstance(stored, Failure):
+                return stored
+            files.append(stored)
+        arguments = [None if isinstance(item, Shared) else item for item in task.arguments]
+        try:
+            return Call(dumps(Invocation(task.function, arguments, list(task.shared))), code, self.seed, files)
+        except Exception as error:
+            return Failure(f"it cannot be sent to a worker ({describe_error(error)})")
 
     def _accept(self, task: Task, reply: Reply) -> bytes | Failure:
-        _, pickled, (reason, trace), warned = reply
-        self._note_warnings(task, warned)
-        if pickled is None:
-            self.journal.log(f"{task.label} failed:\n{trace}")
-            return Failure(reason)
+        self._note_warnings(task, reply)
+        if reply.pickled is None:
+            self.journal.log(f"{task.label} failed:\n{reply.traceback}")
+            return Failure(reply.reason)
         if self.cache and task.key:
-            self.cache.put(task.key, pickle.dumps((pickled, warned)))
-        return pickled
+            self.cache.put(task.key, dumps(reply))
+        return reply.pickled
 
-    def _note_warnings(self, task: Task, warned: list[str]) -> None:
-        for text in warned:
+    def _note_warnings(self, task: Task, reply: Reply) -> None:
+        for text in reply.warnings:
             self.journal.library_warning(text, task.label)
 
-    def _store(self, wanted: list[Shared], remote: bool) -> None:
-        """Write each new shared argument to a scratch file."""
-        new = [shared for shared in dict.fromkeys(wanted) if shared not in self._stored]
-        recipes = {number: shared.make for number, shared in enumerate(new) if isinstance(shared.make, Task)}
+    def _store(self, needed: Iterable[Shared], dispatcher: Dispatcher | None) -> None:
+        """See that each shared argument is in a scratch file. The first thread to need one makes it."""
+        wanted = list(dict.fromkeys(needed))
+        # Other tasks wait for a recipe, so it goes before them.
+        recipes = {item: replace(item.make, cost=math.inf) for item in wanted if isinstance(item.make, Task)}
+        if recipes:
+            # Ingredients first: a thread that has claimed a recipe then never waits for another thread.
+            self._store((item for recipe in recipes.values() for item in recipe.shared.values()), dispatcher)
+        with self._claiming:
+            claimed = [item for item in wanted if item not in self._stored]
+            self._stored.update({item: Future() for item in claimed})
+        try:
+            for item in claimed:
+                if not isinstance(item.make, Task):
+                    self._keep(item, dumps(item.make()))
+            if own_recipes := {item: recipes[item] for item in claimed if item in recipes}:
+                for item, outcome in self._outcomes(own_recipes, dispatcher):
+                    self._keep(item, outcome)
+        except BaseException as error:
+            for item in claimed:
+                if not self._stored[item].done():
+                    self._stored[item].set_exception(error)
+            raise
+        for future in self._crew.as_completed([self._stored[item] for item in wanted]):
+            future.result()
 
-        def keep(shared: Shared, outcome: bytes | Failure) -> None:
-            path = Path(self._scratch, str(len(self._stored)))
-            if isinstance(outcome, bytes):
-                path.write_bytes(outcome)
-            self._stored[shared] = str(path) if isinstance(outcome, bytes) else outcome
-
-        for shared in new:
-            if not isinstance(shared.make, Task):
-                keep(shared, dumps(shared.make()))
-        for number, outcome in self._outcomes(recipes, remote) if recipes else ():
-            keep(new[number], outcome)
-
-    def _handle(self, shared: Shared, remote: bool) -> Any:
-        if not (remote and self._cluster):
-            return self._stored[shared]
-        if shared not in self._sent:
-            self._sent[shared] = self._cluster.send(Path(str(self._stored[shared])).read_bytes())
-        return self._sent[shared]
-
-
-def _pickled_call(task: Task) -> bytes | Failure:
-    arguments = [None if isinstance(item, Shared) else item for item in task.arguments]
-    try:
-        return dumps((task.function, arguments, list(task.shared)))
-    except Exception as error:
-        return Failure(f"it cannot be sent to a worker ({describe_error(error)})")
+    def _keep(self, shared: Shared, outcome: bytes | Failure) -> None:
+        if isinstance(outcome, Failure):
+            self._stored[shared].set_result(outcome)
+            return
+        path = self._scratch / str(next(self._file_numbers))
+        path.write_bytes(outcome)
+        self._stored[shared].set_result(path)
 
 
 def _unpickled(outcome: bytes | Failure) -> Any:

@@ -1,5 +1,6 @@
 """What runs inside a worker: one task, under the same conditions wherever the worker is."""
 
+import ctypes
 import gc
 import io
 import os
@@ -7,68 +8,127 @@ import pickle
 import random
 import shutil
 import signal
+import sys
 import threading
 import time
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import numpy as np
+from joblib import parallel_config
 from threadpoolctl import ThreadpoolController
 
 from ..errors import describe_error
 from ..project.user_code import ENGINE_NAMES, SourceFile, UserCode
 
-# The task's number; its pickled result, or None; the error and its traceback; the warnings.
-Reply = tuple[int, bytes | None, tuple[str, str], list[str]]
-
 COLLECT_EVERY = 50_000
 ENGINE = __name__.partition(".")[0]
+OUT_OF_MEMORY = "it ran out of memory. Use fewer jobs, rows or columns, or a smaller model"
 
 _lock = threading.Lock()
 _installed: list[UserCode] = []
 
 
-def start_worker(parent: int, scratch: str) -> None:
+@dataclass(frozen=True)
+class Invocation:
+    """A function and its arguments. The large ones travel apart, and belong at `shared_positions`."""
+
+    function: Callable[..., Any]
+    arguments: list[Any]
+    shared_positions: list[int]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A pickled Invocation, which can be read only once the user's pickled `code` is importable."""
+
+    pickled: bytes
+    code: bytes | None
+    seed: int
+    shared_files: Sequence[Path] = ()
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A call's pickled result or, if that is None, why it failed."""
+
+    pickled: bytes | None
+    reason: str = ""
+    traceback: str = ""
+    warnings: Sequence[str] = ()
+
+
+def start_worker(parent: int, scratch: Path) -> None:
     """Leave Ctrl-C to the parent, and follow it if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # By default the collector keeps walking the libraries' half a million objects, for a tenth of the time.
     gc.set_threshold(COLLECT_EVERY)
+    # Processes that a model's own n_jobs started could not import the user's code.
+    parallel_config(backend="threading")
 
     def watch() -> None:
-        while os.getppid() == first_parent:
-            time.sleep(0.3)
+        _wait_for_exit(parent)
         shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
-    # On Windows a launcher stands between the two, so there `parent` is not the direct one.
-    first_parent = os.getppid() if os.name == "nt" else parent
     threading.Thread(target=watch, daemon=True).start()
 
 
-def execute(number: int, call: bytes, code: bytes | None, seed: int, *shared: str | bytes) -> Reply:
-    """Run a pickled call. `shared` are its large arguments, as files or as bytes."""
+def _wait_for_exit(parent: int) -> None:
+    if sys.platform == "win32":
+        # There getppid() never changes, but a process's handle is signalled when it ends.
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.OpenProcess.restype = ctypes.c_void_p
+        synchronize, forever = 0x00100000, ctypes.c_uint32(0xFFFFFFFF)
+        if handle := kernel.OpenProcess(synchronize, False, parent):
+            kernel.WaitForSingleObject(ctypes.c_void_p(handle), forever)
+    else:
+        while os.getppid() == parent:
+            time.sleep(0.3)
+
+
+def import_engine() -> None:
+    """Import what the first fit would otherwise wait for."""
+    import_module(f"{ENGINE}.model")
+
+
+def execute(call: Call) -> Reply:
+    """Run a call on the machine that holds its shared files."""
+    return _execute(call, (path.read_bytes() for path in call.shared_files))
+
+
+def execute_remotely(pickled: bytes, code: bytes | None, seed: int, *shared: bytes) -> bytes:
+    """Run a call on a cluster. Only plain values cross, as the engine may have another name there."""
+    return dumps(_execute(Call(pickled, code, seed), shared))
+
+
+def _execute(call: Call, shared: Iterable[bytes]) -> Reply:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
             with _lock:
-                _install(code)
-                function, arguments, positions = loads(call)
-                for position, item in zip(positions, shared, strict=True):
-                    arguments[position] = loads(Path(item).read_bytes() if isinstance(item, str) else item)
-            with _thread_pools().limit(limits=1), seeded(seed):
-                result = function(*arguments)
+                _install(call.code)
+                invocation: Invocation = loads(call.pickled)
+                for position, argument in zip(invocation.shared_positions, map(loads, shared), strict=True):
+                    invocation.arguments[position] = argument
+            with _thread_pools().limit(limits=1), seeded(call.seed):
+                result = invocation.function(*invocation.arguments)
             with _lock:
-                _install(code)
-                pickled, error = dumps(result), ("", "")
-        except (Exception, SystemExit) as raised:
-            pickled, error = None, (describe_error(raised), traceback.format_exc())
-    return number, pickled, error, [f"{warning.category.__name__}: {warning.message}" for warning in caught]
+                _install(call.code)
+                reply = Reply(dumps(result))
+        except MemoryError:
+            reply = Reply(None, OUT_OF_MEMORY, traceback.format_exc())
+        except (Exception, SystemExit) as error:
+            reply = Reply(None, describe_error(error), traceback.format_exc())
+    return replace(reply, warnings=[f"{warning.category.__name__}: {warning.message}" for warning in caught])
 
 
 @contextmanager
