@@ -13,7 +13,8 @@ from data.simulate import simulate_customers
 from modeling.stats.arrays import Array
 from modeling.stats.bootstrap import Bootstrap, percentile_interval
 from modeling.stats.measure import measure
-from modeling.training.scoring import check_metrics
+from modeling.stats.sampling import Sampling
+from modeling.training.metrics import check_metrics
 
 from .harness import report
 
@@ -31,7 +32,8 @@ METRICS = check_metrics(
 
 
 def omnibus(actual: Array, scores: Array, count: int, threads: int) -> None:
-    for found in measure(METRICS[:count], actual, scores, 0.5, Bootstrap(ROWS, RESAMPLES, 0, threads=threads)).values():
+    bootstrap = Bootstrap(Sampling(ROWS), RESAMPLES, 0, threads)
+    for found in measure(METRICS[:count], actual, scores, 0.5, bootstrap=bootstrap).values():
         percentile_interval(found.resampled)
 
 

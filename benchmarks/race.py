@@ -8,11 +8,10 @@ import numpy as np
 
 from modeling.execution.journal import Journal
 from modeling.execution.pool import Pool
-from modeling.model import Search, search_grids
 from modeling.project.folder import open_config, project_code
-from modeling.training.fits import Plan
 from modeling.training.race import Race, plan_stages
 from modeling.training.scoring import check_scoring
+from modeling.training.search import Search, search_grids
 
 from .harness import ROOT, TABLES
 from .search import load_table, tuned_entries
@@ -21,11 +20,11 @@ from .search import load_table, tuned_entries
 def losses(table: str, seed: int) -> Iterator[float]:
     """For each model and order of the folds, the winner's CV loss in percent above the full search's."""
     dataset = load_table(table, seed)
-    features, actual = dataset.schema.feature_frame(dataset.train), dataset.train.actual
+    features, actual = dataset.train.features, dataset.train.actual
     with open_config(project_code(ROOT)) as config, Pool(Journal(), -1, seed, config.code) as pool:
         scorer, _ = check_scoring(config.scorer, config.metrics)
-        plans = [Plan.of(entry, scorer, seed) for entry in tuned_entries(config.models, features, seed)]
-        searches = search_grids(plans, features, actual, dataset.folds, "full", pool)
+        specs = tuned_entries(config.models, features, seed)
+        searches = search_grids(specs, dataset.train, dataset.folds, scorer, "full", pool)
     for search in searches.values():
         assert isinstance(search, Search)
         scores = search.cv_results.sort_index().filter(like="fold_").to_numpy()

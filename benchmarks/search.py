@@ -14,13 +14,12 @@ from sklearn.model_selection import RandomizedSearchCV
 from modeling.dataset.load import Dataset, load_dataset
 from modeling.execution.journal import Journal
 from modeling.execution.pool import Pool
-from modeling.model import Search, search_grids
 from modeling.project.folder import open_config, project_code
 from modeling.project.settings import resolve_settings
-from modeling.training.fits import Plan
 from modeling.training.preprocessing import configured
 from modeling.training.scoring import check_scoring
-from modeling.training.specs import Entry, check_entry
+from modeling.training.search import Search, search_grids
+from modeling.training.specs import ModelSpec, check_entry
 
 from .harness import ROOT, TABLES, report, run_python, table_path, train_arguments
 
@@ -30,22 +29,21 @@ def load_table(table: str, seed: int) -> Dataset:
     return load_dataset(table_path(table), resolve_settings({"data.target": target, "data.drop": drop, "seed": seed}))
 
 
-def tuned_entries(models: Mapping[str, Any], features: pd.DataFrame, seed: int) -> list[Entry]:
+def tuned_entries(models: Mapping[str, Any], features: pd.DataFrame, seed: int) -> list[ModelSpec]:
     return [check_entry(name, entry, features, seed) for name, entry in models.items() if "param_grid" in entry]
 
 
 def search_once(side: str, table: str, seed: int) -> dict[str, Any]:
     """The seconds that one side takes, from a cold pool and with no refit, and each model's best CV loss."""
     dataset = load_table(table, seed)
-    features, actual = dataset.schema.feature_frame(dataset.train), dataset.train.actual
+    features, actual = dataset.train.features, dataset.train.actual
     with open_config(project_code(ROOT)) as config:
         scorer, _ = check_scoring(config.scorer, config.metrics)
         entries = tuned_entries(config.models, features, seed)
         start = time.perf_counter()
         if side == "omnibus":
             with Pool(Journal(), -1, seed, config.code) as pool:
-                plans = [Plan.of(entry, scorer, seed) for entry in entries]
-                searches = search_grids(plans, features, actual, dataset.folds, "race", pool)
+                searches = search_grids(entries, dataset.train, dataset.folds, scorer, "race", pool)
             losses = {name: -found.cv_score for name, found in searches.items() if isinstance(found, Search)}
         else:
             folds, losses = [(fold.fit, fold.held_out) for fold in dataset.folds], {}

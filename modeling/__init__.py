@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError
 
 if TYPE_CHECKING:
-    from .api import evaluate, evaluate_run, load_run, train
+    from .api import evaluate, evaluate_run, evaluate_table, load_run, predict_to_file, train
     from .runs.result import Result
 
 __version__ = "1.0.0"
-__all__ = ["InputError", "Result", "evaluate", "evaluate_run", "load_run", "train"]
+__all__ = ["InputError", "Result", "evaluate", "evaluate_run", "evaluate_table", "load_run", "predict_to_file", "train"]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that --help and a mistake in the settings need not wait for scikit-learn.
     if name in __all__:
-        return getattr(import_module(".api", __name__), name)
+        return getattr(import_module(".runs.result" if name == "Result" else ".api", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

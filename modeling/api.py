@@ -1,26 +1,23 @@
-"""The Python interface. The commands are thin layers over the same steps."""
+"""The Python interface, over which the commands are thin layers.
+
+Each function checks the settings before it imports the engine, so that a mistake in them is told at once.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
-from .execution.journal import Journal
 from .project.settings import GivenSettings, gather_settings, note_unread_settings, resolve_settings
-from .reading.paired import paired_frame
-from .runs.recheck import check_later
-from .runs.result import Result
-from .runs.scores import study_scores
-from .runs.stored import StoredRun
-from .runs.train import run_training
 
-TableLike: TypeAlias = pd.DataFrame | str | Path
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .runs.result import Result
 
 
 def train(
-    table: TableLike | None = None,
+    table: "pd.DataFrame | str | Path | None" = None,
     target: str | None = None,
     *,
     positive: Any = None,
@@ -31,22 +28,52 @@ def train(
     jobs: int | None = None,
     fresh: bool = False,
     verbose: bool = False,
-) -> Result:
+) -> "Result":
     """Train, diagnose and compare models, and write a run folder, as `omnibus train` does.
 
-    With no table, the project's config/settings.yaml applies. `settings` is a file, or a mapping with
-    nested or dotted keys. `models` names some of MODEL_TRAINING_DICT, or is a mapping to use in its place.
+    Args:
+        table: A DataFrame, or the path of a table. Without one, the project's config/settings.yaml applies.
+        target: The column to predict.
+        positive: The label that counts as positive. Default: the true-like one, else the rarer.
+        models: Some names from MODEL_TRAINING_DICT, or a mapping to use in its place.
+        settings: A settings file, a mapping with nested or dotted keys, or a list of those, the later winning.
+        project: The folder whose config.py to use. One that has none gets the shipped models.
+        output: The run folder, new or empty. Default: diagnostics/<timestamp> in the project.
+        jobs: The number of worker processes. Default: one per core.
+        fresh: Reuse nothing from the cache.
+        verbose: Show the progress and the verdict.
+
+    Returns:
+        The finished run.
+
+    Raises:
+        InputError: If the table, the settings or the config need mending. No run folder is made.
+
+    Example:
+        >>> run = train(customers, "churn", settings={"decision.capacity": 0.1})
+        >>> print(run.verdict)
     """
-    if not pd.api.types.is_scalar(target):
+    if hasattr(target, "__len__") and not isinstance(target, str):
         raise InputError('target is the name of a column. Add the labels first: train(X.assign(label=y), "label").')
-    source = None if table is None else _source(table)
-    path = source if isinstance(source, Path) else None
+    project = Path(project)
+    path = Path(table).expanduser() if isinstance(table, str | Path) else None
     flags = {"data.path": path, "data.target": target, "data.positive": positive, "jobs": jobs}
-    resolved = resolve_settings(*gather_settings(settings, Path(project), flags, project_file=table is None))
-    chosen = [models] if isinstance(models, str) else models
-    notes = [] if table is None else note_unread_settings(settings, Path(project), resolved.data.target)
+    resolved = resolve_settings(*gather_settings(settings, project, flags, project_file=table is None))
+    if table is None and resolved.data.path is None:
+        raise InputError("No table is named. Pass one (train TABLE --target COLUMN), or set data.path.")
+
+    from .execution.journal import Journal
+    from .runs.train import run_training
+
     return run_training(
-        source, resolved, Path(project), Journal(verbose), models=chosen, output=_path(output), fresh=fresh, notes=notes
+        _source(resolved.data.path if table is None else table),
+        resolved,
+        project,
+        Journal(verbose),
+        models=[models] if isinstance(models, str) else models,
+        output=_path(output),
+        fresh=fresh,
+        notes=[] if table is None else note_unread_settings(settings, project, resolved.data.target),
     )
 
 
@@ -55,43 +82,141 @@ def evaluate(
     scores: Any,
     *,
     positive: Any = None,
-    columns: pd.DataFrame | None = None,
+    columns: "pd.DataFrame | None" = None,
     metrics: Sequence[Any] = (),
     settings: GivenSettings = None,
     project: str | Path = ".",
-) -> Result:
+) -> "Result":
     """Diagnose and compare predictions made anywhere. Nothing is written until `.save(folder)`.
 
-    `scores` maps each model's name to its scores for the positive label. `columns` holds other columns
-    of the same rows, for segments, payoffs or groups. `metrics` adds entries to MODEL_EVALUATION_LIST.
+    Args:
+        target: The rows' labels, as an array or a Series. Series are paired by their index.
+        scores: One model's scores for the positive label, or a mapping or DataFrame of several models'.
+        positive, settings, project: As for `train`.
+        columns: Other columns of the same rows, for segments, payoffs, weights or groups.
+        metrics: Entries to add to MODEL_EVALUATION_LIST.
+
+    Returns:
+        The results, in memory.
+
+    Example:
+        >>> evaluate(y_test, {"ours": probabilities[:, 1], "vendor": vendor_scores}).leaderboard
     """
+    from .execution.journal import Journal
+    from .reading.paired import paired_frame
+    from .runs.scores import evaluate_scores
+
     frame, name, names = paired_frame(target, scores, columns)
     layers = gather_settings(settings, Path(project), {"data.target": name, "data.positive": positive})
-    return study_scores(frame, names, resolve_settings(*layers), Path(project), Journal(), metrics).in_memory()
+    return evaluate_scores(frame, names, resolve_settings(*layers), Path(project), Journal(), metrics).in_memory()
 
 
-def evaluate_run(
-    folder: str | Path,
-    table: TableLike,
+def evaluate_table(
+    table: "pd.DataFrame | str | Path",
+    target: str | None,
+    scores: Sequence[str],
     *,
     settings: GivenSettings = None,
     project: str | Path = ".",
     output: str | Path | None = None,
     verbose: bool = False,
-) -> Result:
-    """Check a stored run on newer labelled rows, and write a run folder that says what has changed."""
-    layers = gather_settings(settings, Path(project), {})
-    return check_later(
-        StoredRun.open(Path(folder)), _source(table), Path(project), Journal(verbose), _path(output), *layers
-    )
+) -> "Result":
+    """Diagnose and compare a table's columns of predictions, and write a run folder, as `omnibus evaluate` does.
+
+    Args:
+        table, target, settings, project, output, verbose: As for `train`.
+        scores: The columns that hold predictions. The others serve as segments.
+
+    Returns:
+        The finished run.
+    """
+    resolved = resolve_settings(*gather_settings(settings, Path(project), {"data.target": target}))
+
+    from .execution.journal import Journal
+    from .report.folder import refuse_used_folder
+    from .runs.scores import evaluate_scores
+
+    refuse_used_folder(_path(output))
+    names = [scores] if isinstance(scores, str) else scores
+    return evaluate_scores(_source(table), names, resolved, Path(project), Journal(verbose)).write(_path(output))
 
 
-def load_run(folder: str | Path) -> Result:
-    """Open a run folder. Predicting with it runs its code, so open only those from a source you trust."""
+def evaluate_run(
+    folder: str | Path,
+    table: "pd.DataFrame | str | Path",
+    *,
+    settings: GivenSettings = None,
+    project: str | Path = ".",
+    output: str | Path | None = None,
+    verbose: bool = False,
+) -> "Result":
+    """Check a stored run on newer labelled rows, and write a run folder that says what has changed.
+
+    Args:
+        folder: A training run that you trust. Its own models, cutoffs and config are used.
+        table: The newer rows.
+        settings: Changes to the run's own settings, such as how to read this file.
+        project, output, verbose: As for `train`.
+
+    Returns:
+        The finished check.
+    """
+    overrides = gather_settings(settings, Path(project), {})
+
+    from .execution.journal import Journal
+    from .runs.recheck import recheck_run
+    from .runs.stored import StoredRun
+
+    stored = StoredRun.open(Path(folder))
+    return recheck_run(stored, _source(table), overrides, Path(project), Journal(verbose), _path(output))
+
+
+def predict_to_file(
+    table: "pd.DataFrame | str | Path",
+    output: str | Path,
+    *,
+    run: str | Path | None = None,
+    model: str | None = None,
+    top: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    project: str | Path = ".",
+    verbose: bool = False,
+) -> list[str]:
+    """Rank new rows with a stored run, mark whom to act on, and write that to a file, as `omnibus predict` does.
+
+    Args:
+        table, model, top, settings: As for `Result.predict`.
+        output: A .csv or .parquet file. It may replace an earlier output, but nothing else.
+        run: A run folder that you trust. Default: the newest training run in the project's diagnostics/.
+        project, verbose: As for `train`.
+
+    Returns:
+        The notes on the run and on these rows, which `verbose` also shows.
+    """
+    from .execution.journal import Journal
+    from .runs.predict import score_to_file
+    from .runs.stored import StoredRun
+
+    stored = StoredRun.open(Path(run)) if run else StoredRun.newest(Path(project, "diagnostics"))
+    path = Path(output).expanduser()
+    return score_to_file(stored, _source(table), path, Journal(verbose), model=model, top=top, settings=settings or {})
+
+
+def load_run(folder: str | Path) -> "Result":
+    """Open a run folder. Predicting with it runs its code, so open only those from a source you trust.
+
+    Example:
+        >>> load_run("diagnostics/2026-01-31_093000").predict(new_customers)
+    """
+    from .runs.result import Result
+    from .runs.stored import StoredRun
+
     return Result(StoredRun.open(Path(folder)).summary, Path(folder))
 
 
-def _source(table: TableLike) -> pd.DataFrame | Path:
+def _source(table: Any) -> Any:
+    import pandas as pd
+
     if not isinstance(table, pd.DataFrame | str | Path):
         raise InputError(f"The table must be a pandas DataFrame or a path, but is a {type(table).__name__}.")
     return table if isinstance(table, pd.DataFrame) else Path(table).expanduser()

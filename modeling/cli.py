@@ -1,4 +1,4 @@
-"""The commands. The engine is imported only once the settings have passed, since that takes seconds."""
+"""The commands. Each turns its options into a call of `api`, which it imports only then, so that --help is quick."""
 
 import gc
 import io
@@ -79,19 +79,11 @@ def train(
 ) -> None:
     """Train, diagnose and compare the models in modeling/config.py."""
     with _plain_errors(debug):
-        from .project.settings import gather_settings, note_unread_settings, parse_assignments, resolve_settings
+        from . import api
 
-        project = context.obj or Path()
-        flags = {"data.path": table, "data.target": target, "data.positive": positive, "jobs": jobs}
-        given = parse_assignments(assignments or [])
-        resolved = resolve_settings(*gather_settings(settings, project, flags, project_file=table is None), given)
-
-        from .execution.journal import Journal
-        from .runs.train import run_training
-
-        notes = note_unread_settings(settings, project, resolved.data.target) if table else []
-        journal, chosen = Journal(verbose=True), _names(models)
-        _finish(run_training(None, resolved, project, journal, models=chosen, output=output, fresh=fresh, notes=notes))
+        given = _settings(settings, assignments, {"data.target": target, "data.positive": positive, "jobs": jobs})
+        options: dict[str, Any] = {"project": context.obj or Path(), "output": output, "fresh": fresh}
+        _finish(api.train(table, models=_names(models), settings=given, verbose=True, **options))
 
 
 @app.command()
@@ -106,23 +98,11 @@ def predict(
 ) -> None:
     """Rank new rows with a stored run, and mark whom to act on."""
     with _plain_errors(debug):
-        from .execution.journal import Journal
+        from . import api
         from .project.settings import parse_assignments
-        from .runs.predict import check_output, predict_rows, write_scores
-        from .runs.stored import StoredRun
 
-        journal = Journal(verbose=True)
-        stored = StoredRun.open(run) if run else StoredRun.newest(Path("diagnostics"))
-        check_output(output, table, stored)
-        with journal.catching_warnings():
-            scored, notes = predict_rows(stored, table, model, top, parse_assignments(assignments or []))
-        write_scores(scored, output)
-        for note in [*notes, *journal.warnings]:
-            journal.say(note, "yellow")
-        journal.say(
-            f"Scored {len(scored):,} rows with {stored.model_name(model)} from {stored.folder.name}, "
-            f"and marked {int(scored['act'].to_numpy().sum()):,} to act on: {output}"
-        )
+        given = parse_assignments(assignments or [])
+        api.predict_to_file(table, output, run=run, model=model, top=top, settings=given, verbose=True)
 
 
 @app.command()
@@ -140,25 +120,15 @@ def evaluate(
 ) -> None:
     """Diagnose predictions made anywhere, or a stored run on newer rows."""
     with _plain_errors(debug):
-        from .project.settings import gather_settings, parse_assignments, resolve_settings
+        from . import api
 
         if bool(_names(scores)) == bool(run):
             raise InputError("Pass either --target COLUMN --scores A,B for predictions in the table, or --run DIR.")
-        flags = {"data.target": target, "data.positive": positive, "jobs": jobs}
-        layers = [*gather_settings(settings, Path(), flags), parse_assignments(assignments or [])]
-        resolved = resolve_settings(*layers)
-
-        from .execution.journal import Journal
-        from .report.folder import refuse_used_folder
-        from .runs.recheck import check_later
-        from .runs.scores import study_scores
-        from .runs.stored import StoredRun
-
-        refuse_used_folder(output)
+        given = _settings(settings, assignments, {"data.target": target, "data.positive": positive, "jobs": jobs})
         if run:
-            _finish(check_later(StoredRun.open(run), table, Path(), Journal(verbose=True), output, *layers))
+            _finish(api.evaluate_run(run, table, settings=given, output=output, verbose=True))
         else:
-            _finish(study_scores(table, _names(scores) or [], resolved, Path(), Journal(verbose=True)).write(output))
+            _finish(api.evaluate_table(table, None, _names(scores) or [], settings=given, output=output, verbose=True))
 
 
 def main() -> None:
@@ -182,6 +152,15 @@ def _prepare_process() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+
+
+def _settings(file: Path | None, assignments: list[str] | None, flags: dict[str, Any]) -> list[Any]:
+    """The settings that a command's options give, the later winning."""
+    from .project.settings import parse_assignments
+
+    # A model that crashes should take only a worker with it, even with one job.
+    given = {"isolate": True} | {key: value for key, value in flags.items() if value is not None}
+    return [*([file] if file else []), given, parse_assignments(assignments or [])]
 
 
 def _names(listed: str | None) -> list[str] | None:

@@ -1,67 +1,63 @@
-"""Evaluate one fitted scikit-learn classifier: its predictions, its metrics, or its whole folder of diagnostics."""
+"""Evaluate one fitted classifier: its predictions, its metrics, or its whole folder of diagnostics.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+A training run calls `run_omnibus_model_evaluation` for each of its models, and so can you for a model of your own.
+"""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
 
+from .checks.data import check_data
+from .checks.models import check_model
 from .dataset.split import make_folds
-from .dataset.target import Labels
-from .decision.rules import DEFAULT_CUTOFF
+from .decision.finding import Finding
 from .diagnostics import metrics as metrics_diagnostic
-from .diagnostics._case import Case
-from .errors import InputError
+from .diagnostics._case import case_of_model, case_of_scores
+from .diagnostics._evaluation import ModelEvaluation, evaluate_in_pool
+from .diagnostics._form import Diagnostic
+from .diagnostics._setup import EvaluationSetup, Holdout
+from .errors import InputError, describe_error
 from .execution.journal import Journal
 from .execution.pool import Failure, Pool
-from .judging import Contender, TrainingRows, judge_models, make_trial
-from .model import Search, search_grids
 from .project.folder import open_config, project_code
-from .project.settings import Settings, resolve_settings
-from .report.folder import refuse_used_folder, write_model_folder
+from .project.settings import DEFAULT_CUTOFF, resolve_settings
+from .report.folder import refuse_used_folder
+from .report.model_folder import write_evaluation, write_model_page
 from .report.tables import prediction_table
-from .runs.publishing import check_config
-from .training.fits import Plan
-from .training.foreign import Foreign, labelled_rows
+from .study import check_config
+from .training.fitted import FittedModel
+from .training.foreign import Foreign, cross_validated, foreign_samples
+from .training.metrics import check_metrics
 from .training.preprocessing import positive_probability
-from .training.scoring import Scorer, check_metrics
-from .training.specs import check_entry
 
 __all__ = ["produce_predictions", "run_evaluation_metrics", "run_omnibus_model_evaluation"]
 
-
-def produce_predictions(
-    estimator: Any, features: Any, target: Any, *, positive: Any = None, cutoff: float = DEFAULT_CUTOFF
-) -> pd.DataFrame:
-    """Each row's `actual` class (1 is the positive label), `0_prob`, `1_prob` and `predicted_class`."""
-    schema, rows, table = labelled_rows(
-        features, target, resolve_settings({"data.positive": positive, "data.segments": []})
-    )
-    scores = positive_probability(Foreign.around(estimator, schema.labels, features), table)
-    return prediction_table(rows.actual, scores, (scores >= cutoff).astype(int), rows.position)
+# Models are evaluated in threads, where users' code and Python's warning filters need not be safe.
+_ONE_AT_A_TIME = threading.Lock()
 
 
-def run_evaluation_metrics(
-    predictions: pd.DataFrame, metrics: Sequence[Any] | None = None, *, resamples: int = 1000, seed: int = 0
-) -> pd.DataFrame:
-    """Each metric of `produce_predictions`' table, with its interval. By default, MODEL_EVALUATION_LIST's."""
-    scores, flagged = (predictions["1_prob"].to_numpy(dtype=float), predictions["predicted_class"].to_numpy() == 1)
-    cutoff = scores[flagged].min() if flagged.any() else max(np.nextafter(scores.max(), 2), DEFAULT_CUTOFF)
-    if not np.array_equal(scores >= cutoff, flagged):
-        raise InputError("predicted_class must be 1 for the rows whose 1_prob reaches some cutoff, and 0 for the rest.")
-    settings = resolve_settings(
-        {"data.positive": 1, "decision.cutoff": cutoff, "evaluation.resamples": resamples, "seed": seed}
-    )
-    schema, rows, _ = labelled_rows(predictions[[]], predictions["actual"], settings)
-    with open_config(project_code(Path())) as config:
-        checked = check_metrics(config.metrics if metrics is None else list(metrics))
-        return metrics_diagnostic.compute(
-            Case.of(make_trial(schema, rows, settings, checked, checked[0]), "model", scores)
-        )
+@dataclass(frozen=True)
+class RunContext:
+    """What a run prepares once for all its models: the typed rows and settings, the diagnostics and the workers."""
+
+    setup: EvaluationSetup
+    diagnostics: list[Diagnostic]
+    pool: Pool
 
 
+@overload
+def run_omnibus_model_evaluation(
+    estimator: FittedModel, features: Any, target: Any, folder: str | Path, *, settings: RunContext
+) -> ModelEvaluation | Failure: ...
+
+
+@overload
 def run_omnibus_model_evaluation(
     estimator: Any,
     features: Any,
@@ -72,47 +68,139 @@ def run_omnibus_model_evaluation(
     training: tuple[Any, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     project: str | Path = ".",
-) -> dict[str, str]:
-    """Fill `folder` with every diagnostic of a fitted classifier on test rows. Return each one's status.
+) -> dict[str, str]: ...
 
-    With `training` features and target, clones are cross-validated to choose the cutoffs, and refitted
-    for the bias-variance split. Without, cutoffs are judged by cross-fitting. `estimator` is never changed.
+
+def run_omnibus_model_evaluation(
+    estimator: Any,
+    features: Any,
+    target: Any,
+    folder: str | Path,
+    *,
+    positive: Any = None,
+    training: tuple[Any, Any] | None = None,
+    settings: Mapping[str, Any] | RunContext | None = None,
+    project: str | Path = ".",
+) -> dict[str, str] | ModelEvaluation | Failure:
+    """Fill `folder` with every diagnostic of a fitted classifier on test rows: a CSV and a figure each, and a page.
+
+    Args:
+        estimator: A fitted classifier with `predict_proba`. It is never changed.
+        features: The test rows, as the estimator takes them: a DataFrame or a two-dimensional array.
+        target: Their labels.
+        folder: A new or empty folder, whose name is also the model's.
+        positive: The label that counts as positive. Default: the true-like one, else the rarer.
+        training: The features and labels that it was fitted on. Clones are then cross-validated, in folds that
+            follow `split.time` and `split.group`, to choose the cutoffs, and the data get the checks of a training
+            run. Without them, cutoffs are judged by cross-fitting.
+        settings: Any settings, with nested or dotted keys. A run passes its RunContext, and a FittedModel.
+        project: The folder whose config.py lists the metrics and diagnostics.
+
+    Returns:
+        Each diagnostic's status: "done", "skipped" or "failed". A run gets the ModelEvaluation, to compare its
+        models by, or the Failure, so that it can go on with the others.
+
+    Raises:
+        InputError: If the input is unusable, or the estimator cannot predict the rows.
+
+    Example:
+        >>> run_omnibus_model_evaluation(model, X_test, y_test, "my_model", training=(X_train, y_train))
+        {'metrics': 'done', 'resampling': 'done', 'roc': 'done', ...}
     """
-    folder, journal = Path(folder), Journal()
+    folder = Path(folder)
+    if isinstance(settings, RunContext):
+        return _fill_folder(estimator, features, folder, settings)
     refuse_used_folder(folder)
-    resolved = resolve_settings(settings or {}, {} if positive is None else {"data.positive": positive})
-    schema, rows, table = labelled_rows(features, target, resolved)
-    model = Foreign.around(estimator, schema.labels, features)
+    given = [settings or {}, {} if positive is None else {"data.positive": positive}]
+    with _run_of_one(estimator, (features, target), training, folder.name, given, Path(project)) as prepared:
+        model, run, findings = prepared
+        evaluation = _fill_folder(model, run.setup.test.features, folder, run)
+    if isinstance(evaluation, Failure):
+        raise InputError(f"The estimator failed: {evaluation.reason}")
+    write_model_page(evaluation, run.diagnostics, [*findings, *check_model(evaluation)], folder, in_run=False)
+    return {name: outcome.status for name, outcome in evaluation.outcomes.items()}
+
+
+def _fill_folder(model: FittedModel, features: Any, folder: Path, run: RunContext) -> ModelEvaluation | Failure:
+    """Predict the test rows, choose the cutoffs, run each diagnostic, and write its table and figure."""
+    try:
+        with _ONE_AT_A_TIME:
+            case = case_of_model(run.setup, model, positive_probability(model.estimator, features))
+    except Exception as error:
+        return Failure(f"it cannot predict the test rows ({describe_error(error)})")
+    evaluation = evaluate_in_pool(case, run.diagnostics, run.pool)
+    if isinstance(evaluation, Failure):
+        return evaluation
+    return write_evaluation(evaluation, run.diagnostics, folder, run.pool)
+
+
+@contextmanager
+def _run_of_one(
+    estimator: Any,
+    testing: tuple[Any, Any],
+    training: tuple[Any, Any] | None,
+    name: str,
+    given: Sequence[Mapping[str, Any]],
+    project: Path,
+) -> Iterator[tuple[FittedModel, RunContext, list[Finding]]]:
+    """Prepare for one estimator from elsewhere what a training run prepares for its own, and check the data."""
+    settings = resolve_settings(*given)
+    schema, test, train = foreign_samples(testing, training, settings)
+    model = FittedModel(name=name, estimator=Foreign.around(estimator, schema.labels, testing[0]))
+    folds = [] if train is None else make_folds(train, settings)
     with (
-        open_config(project_code(Path(project))) as config,
-        Pool(journal, resolved.jobs, resolved.seed, config.code) as pool,
+        open_config(project_code(project)) as config,
+        Pool(Journal(), settings.jobs, settings.seed, config.code) as pool,
     ):
-        scorer, metrics, diagnostics = check_config(config, resolved)
-        trial = replace(make_trial(schema, rows, resolved, metrics, scorer.metric), features=table)
-        past = _training_rows(*training, schema.labels, resolved) if training else None
-        search = _cross_validate(folder.name, model, past, scorer, pool) if past else None
-        contender = Contender(folder.name, model, search=search)
-        columns = {str(name): [name] for name in table.columns}
-        diagnoses, failed = judge_models([contender], trial, scorer, columns, past, diagnostics, pool)
-        if failed:
-            raise InputError(f"The estimator failed: {failed[folder.name]}")
-        written = write_model_folder(diagnoses[0], diagnostics, folder, pool)
-    return {name: outcome.status for name, outcome in written.outcomes.items()}
+        scorer, metrics, diagnostics = check_config(config, settings)
+        setup = EvaluationSetup.of(schema, Holdout(test, train, folds), settings, metrics, scorer)
+        setup = replace(setup, columns={str(column): [column] for column in test.features.columns})
+        if train is not None:
+            model = cross_validated(model, train, folds, scorer, pool)
+        yield model, RunContext(setup, diagnostics, pool), check_data(schema, setup)
 
 
-def _training_rows(features: Any, target: Any, labels: Labels, settings: Settings) -> TrainingRows:
-    data = settings.data.model_copy(update={"positive": labels.positive, "segments": []})
-    _, rows, table = labelled_rows(features, target, settings.model_copy(update={"data": data}))
-    groups = rows.groups
-    folds = make_folds(rows.actual, settings.split.folds, settings.seed, groups=groups)
-    payoffs = rows.payoffs
-    return TrainingRows(table, rows.actual, folds, groups, payoffs)
+def produce_predictions(
+    estimator: Any, features: Any, target: Any, *, positive: Any = None, cutoff: float = DEFAULT_CUTOFF
+) -> pd.DataFrame:
+    """Predict labelled rows with any fitted classifier.
+
+    Args:
+        estimator, features, target, positive: As for `run_omnibus_model_evaluation`.
+        cutoff: The probability from which `predicted_class` is 1.
+
+    Returns:
+        A row for each row that has a label: its `row` number, its `actual` class (1 is the positive label),
+        `0_prob`, `1_prob` and `predicted_class`.
+    """
+    settings = resolve_settings({"data.positive": positive, "data.segments": []})
+    schema, rows, _ = foreign_samples((features, target), None, settings)
+    scores = positive_probability(Foreign.around(estimator, schema.labels, features), rows.features)
+    return prediction_table(replace(rows, ids=None), scores, scores >= cutoff)
 
 
-def _cross_validate(name: str, model: Foreign, rows: TrainingRows, scorer: Scorer, pool: Pool) -> Search:
-    entry = check_entry(name, {"model": model, "preprocessing": None}, rows.features, pool.seed)
-    plan = Plan.of(entry, scorer, pool.seed)
-    search = search_grids([plan], rows.features, rows.actual, rows.folds, "full", pool)[name]
-    if isinstance(search, Failure):
-        raise InputError(f"The estimator cannot be fitted on the training rows: {search.reason}")
-    return search
+def run_evaluation_metrics(
+    predictions: pd.DataFrame, metrics: Sequence[Any] | None = None, *, resamples: int = 1000, seed: int = 0
+) -> pd.DataFrame:
+    """Measure a table of predictions.
+
+    Args:
+        predictions: What `produce_predictions` returns.
+        metrics: Entries like those of MODEL_EVALUATION_LIST. Default: that list itself.
+        resamples, seed: The bootstrap behind the intervals.
+
+    Returns:
+        A row for each `metric`, with its `value` and the `low` and `high` end of its 95% interval.
+    """
+    scores, flagged = predictions["1_prob"].to_numpy(dtype=float), predictions["predicted_class"].to_numpy() == 1
+    cutoff = scores[flagged].min() if flagged.any() else max(np.nextafter(scores.max(), 2), DEFAULT_CUTOFF)
+    if not np.array_equal(scores >= cutoff, flagged):
+        raise InputError("predicted_class must be 1 for the rows whose 1_prob reaches some cutoff, and 0 for the rest.")
+    settings = resolve_settings(
+        {"data.positive": 1, "decision.cutoff": cutoff, "evaluation.resamples": resamples, "seed": seed}
+    )
+    schema, rows, _ = foreign_samples((predictions[[]], predictions["actual"]), None, settings)
+    with open_config(project_code(Path())) as config:
+        checked = check_metrics(config.metrics if metrics is None else list(metrics))
+        setup = EvaluationSetup.of(schema, Holdout(rows), settings, checked, scorer=None)
+        return metrics_diagnostic.compute(case_of_scores(setup, "model", scores))

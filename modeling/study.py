@@ -1,46 +1,68 @@
-"""From every model's diagnosis to the comparison, the decision and the findings."""
+"""A study: from every model's evaluation to the comparison, the decision and the findings."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from .checks import models as checks
+from .checks.models import check_models
 from .comparison import COMPARISONS, pairwise
 from .comparison.changes import Estimates, compare_estimates, estimates, word_changes
 from .decision.finding import Finding
-from .decision.policies import Decision, Standing, decide, standing
+from .decision.policies import Decision, decide
+from .decision.standing import Standing, recommend, standing
 from .decision.verdict import Verdict, word_verdict
-from .diagnostics._case import Case
-from .diagnostics._evaluation import Diagnosis
-from .diagnostics._form import Diagnostic, Outcome, run_diagnostic
-from .model import Search
+from .diagnostics import check_diagnostics
+from .diagnostics._evaluation import ModelEvaluation
+from .diagnostics._form import SKIPPED_BY_SETTING, Diagnostic, Outcome, run_diagnostic
+from .diagnostics._setup import EvaluationSetup
+from .project.folder import Config
+from .project.settings import Settings
+from .stats.measure import Metric
+from .training.scoring import Scorer, check_scoring
 
 TRAINING, SCORES, LATER = "training", "scores", "later"
 
 
 @dataclass(frozen=True)
-class Origin:
-    """How a study came about: by TRAINING, from SCORES made elsewhere, or as a LATER check of a run."""
+class RunInfo:
+    """What is known of a run before any model is evaluated.
+
+    Attributes:
+        kind: TRAINING, SCORES made elsewhere, or a LATER check of a stored run.
+        data: The table, as summary.json describes it.
+        notes: What was done to the table in reading it.
+        findings: What the checks of the data found.
+        stored_choice, earlier: For a later check: the model that the stored run recommends, and its models' figures.
+    """
 
     kind: str
     data: dict[str, Any]
     notes: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    recommended: str | None = None
-    searches: Mapping[str, Search] = field(default_factory=dict)
-    # Each failed model, and why.
-    failed: Mapping[str, str] = field(default_factory=dict)
+    stored_choice: str | None = None
     earlier: Mapping[str, Estimates] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Study:
-    origin: Origin
+    """A run's results.
+
+    Attributes:
+        models: The models that finished, best first.
+        failed: Each model that did not, and why.
+        featured: The recommended model or, where there can be none, the one that leads on these rows.
+        standing, decision: The featured model's.
+        changes: For a later check, each figure then and now.
+    """
+
+    info: RunInfo
     diagnostics: list[Diagnostic]
-    # Best first.
-    models: list[Diagnosis]
+    models: list[ModelEvaluation]
+    failed: Mapping[str, str]
+    recommended: str | None
     comparison: dict[str, Outcome]
     standing: Standing
     decision: Decision
@@ -49,72 +71,104 @@ class Study:
     changes: pd.DataFrame | None
 
     @property
-    def featured(self) -> Diagnosis:
-        """The recommended model or, where there can be none, the one that leads on these rows."""
-        return self.models[0]
+    def featured(self) -> ModelEvaluation:
+        return self.model(self.decision.model)
+
+    @property
+    def setup(self) -> EvaluationSetup:
+        return self.featured.case.setup
+
+    def model(self, name: str) -> ModelEvaluation:
+        return next(model for model in self.models if model.name == name)
 
 
-def conclude(origin: Origin, diagnostics: list[Diagnostic], diagnoses: Sequence[Diagnosis]) -> Study:
-    models = sorted(diagnoses, key=lambda model: _rank(model, origin))
+def check_config(config: Config, settings: Settings) -> tuple[Scorer, list[Metric], list[Diagnostic]]:
+    """Check what config.py says about evaluation, and return its scorer, its metrics and all the diagnostics."""
+    diagnostics = check_diagnostics(config.diagnostics, settings.evaluation.skip, [item.name for item in COMPARISONS])
+    return *check_scoring(config.scorer, config.metrics), diagnostics
+
+
+def conclude(
+    info: RunInfo, diagnostics: list[Diagnostic], evaluations: Sequence[ModelEvaluation], failed: Mapping[str, str]
+) -> Study:
+    """Compare the evaluated models, check them, and decide. There must be at least one."""
+    recommended = _recommended(info, evaluations)
+    models = sorted(evaluations, key=lambda model: (model.name != recommended, -_merit(model)))
     case = models[0].case
-    baselines = [model.case for model in models if model.case.baseline]
-    look = {
-        "words": case.words,
-        "colours": {model.name: model.case.colour for model in models},
-        "baselines": [baseline.name for baseline in baselines],
-        "featured": case.name,
-    }
-    comparison = {
-        item.name: run_diagnostic(item, models, case.settings.evaluation.skip, **look) for item in COMPARISONS
-    }
+    setup, baselines = case.setup, [model.case for model in models if model.case.baseline]
+    comparison = _compare(models, setup)
     # The verdict rests on the paired tests even if their files were skipped.
     pairs = comparison["pairwise"].table
     if pairs is None and len(models) > 1:
         pairs = pairwise.compute(models)
-    standings = {model.name: standing(model.name, pairs, case.primary.name) for model in models}
-    decision = decide(case, baselines)
-    unbeaten = _unbeaten(models, baselines, standings)
+    standings = {model.name: standing(model.name, pairs, setup.primary.name) for model in models}
+    decision = decide(case, baselines, setup.test, setup.bootstrap)
     changes, changed = None, ""
-    if origin.earlier is not None:
+    if info.earlier is not None:
         now = {model.name: estimates(model, decision) for model in models}
-        changes = compare_estimates(origin.earlier, now, case.metrics)
+        changes = compare_estimates(info.earlier, now, setup.metrics)
         changed = word_changes(changes, case)
-    verdict = word_verdict(case, decision, standings[case.name], origin.recommended is not None, unbeaten, changed)
-    findings = sorted([*origin.findings, *_check_models(origin, models, standings)], key=lambda finding: finding.order)
-    return Study(origin, diagnostics, models, comparison, standings[case.name], decision, verdict, findings, changes)
+    found = [*info.findings, *check_models(models, standings, case.name, each_by_segment=info.kind == SCORES)]
+    unbeaten = _unbeaten(models, standings)
+    return Study(
+        info=info,
+        diagnostics=diagnostics,
+        models=models,
+        failed=failed,
+        recommended=recommended,
+        comparison=comparison,
+        standing=standings[case.name],
+        decision=decision,
+        verdict=word_verdict(
+            setup.words,
+            setup.settings.decision.population,
+            decision,
+            standings[case.name],
+            recommended is not None,
+            unbeaten,
+            changed,
+        ),
+        findings=sorted(found, key=lambda finding: finding.order),
+        changes=changes,
+    )
 
 
-def _rank(model: Diagnosis, origin: Origin) -> tuple[bool, float]:
-    primary = model.case.primary
-    score = primary.sign * model.measured[primary.name].value if primary.name in model.measured else float("nan")
-    if model.name in origin.searches:
-        score = origin.searches[model.name].cv_score
-    return model.name != origin.recommended, -score if score == score else float("inf")
+def _recommended(info: RunInfo, models: Sequence[ModelEvaluation]) -> str | None:
+    if info.stored_choice in [model.name for model in models]:
+        return info.stored_choice
+    cv_scores = {model.name: model.cv_score for model in models if model.cv_score is not None}
+    return recommend(cv_scores, [model.name for model in models if model.case.baseline]) if cv_scores else None
 
 
-def _unbeaten(models: Sequence[Diagnosis], baselines: Sequence[Case], standings: Mapping[str, Standing]) -> list[str]:
+def _merit(model: ModelEvaluation) -> float:
+    """The cross-validation score or, where there is none, the primary metric on these rows. Higher is better."""
+    if model.cv_score is not None:
+        return model.cv_score
+    primary = model.case.setup.primary
+    value = model.measured[primary.name].value if primary.name in model.measured else math.nan
+    return -math.inf if math.isnan(value) else primary.sign * value
+
+
+def _compare(models: Sequence[ModelEvaluation], setup: EvaluationSetup) -> dict[str, Outcome]:
+    look = {
+        "words": setup.words,
+        "colours": {model.name: model.case.colour for model in models},
+        "baselines": [model.name for model in models if model.case.baseline],
+        "featured": models[0].name,
+    }
+    skip = setup.settings.evaluation.skip
+    return {
+        item.name: SKIPPED_BY_SETTING if item.name in skip else run_diagnostic(item, models, **look)
+        for item in COMPARISONS
+    }
+
+
+def _unbeaten(models: Sequence[ModelEvaluation], standings: Mapping[str, Standing]) -> list[str]:
     """The baselines that the best of the real models fails to beat."""
+    baselines = [model.name for model in models if model.case.baseline]
     left = [
-        [baseline.name for baseline in baselines if baseline.name not in standings[model.name].beats]
+        [name for name in baselines if name not in standings[model.name].beats]
         for model in models
         if not model.case.baseline
     ]
     return min(left, key=len, default=[])
-
-
-def _check_models(origin: Origin, models: Sequence[Diagnosis], standings: Mapping[str, Standing]) -> list[Finding]:
-    baselines = [model.name for model in models if model.case.baseline]
-    findings: list[Finding] = []
-    for model in models:
-        if model.case.baseline:
-            findings += checks.idle_rule(model.case)
-            continue
-        featured, search = model is models[0], origin.searches.get(model.name)
-        findings += checks.no_skill(model.case, standings[model.name], baselines, featured)
-        findings += [replace(finding, serious=featured) for finding in checks.overfit(model)]
-        findings += checks.miscalibrated(model, search.plan.entry.pipeline["model"] if search else None)
-        findings += checks.grid_edge(search) if search else []
-        # Models of one table are weak in the same places; saying so once is enough.
-        if featured or origin.kind == SCORES:
-            findings += checks.weak_segment(model.case)
-    return findings

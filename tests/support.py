@@ -14,6 +14,7 @@ from scipy.special import expit
 import modeling
 from modeling.comparison import COMPARISONS
 from modeling.dataset.load import load_dataset
+from modeling.dataset.sample import Sample
 from modeling.diagnostics import BUILT_IN
 from modeling.project.folder import start_project
 from modeling.project.settings import resolve_settings
@@ -50,6 +51,10 @@ def scored(rows=2000, seed=0, strength=1.2):
     rng = np.random.default_rng(seed)
     truth = expit(-1.3 + strength * rng.normal(size=rows))
     return (rng.random(rows) < truth).astype(int), truth
+
+
+def sample_of(actual, **more):
+    return Sample(actual=actual, position=np.arange(len(actual)), **more)
 
 
 def clean_table(rows=1200, seed=0):

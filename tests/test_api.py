@@ -1,4 +1,5 @@
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -136,3 +137,50 @@ def test_labels_passed_as_the_target_get_a_remedy():
     table = clean_table()
     with pytest.raises(InputError, match="name of a column"):
         train(table.drop(columns="churn"), table["churn"])
+
+
+def test_a_run_fills_each_model_s_folder_through_run_omnibus_model_evaluation(project):
+    filled = []
+
+    def watch(frame, event, _):
+        if event == "return" and frame.f_code is run_omnibus_model_evaluation.__code__:
+            folder = frame.f_locals["folder"]
+            filled.append((folder.name, (folder / "roc.png").is_file()))
+
+    sys.setprofile(watch)
+    try:
+        quick_train(project, clean_table(200), keep=["roc"])
+    finally:
+        sys.setprofile(None)
+    assert filled == [("logistic", True), ("heuristic", True), ("dummy", True)]
+
+
+FITTED_UP_TO = []
+
+
+class Dated(LogisticRegression):
+    def fit(self, X, y):
+        self.last_day_ = X["day"].max()
+        return super().fit(X[["usage", "refund"]], y)
+
+    def predict_proba(self, X):
+        FITTED_UP_TO.append((self.last_day_, X["day"].min()))
+        return super().predict_proba(X[["usage", "refund"]])
+
+
+def test_a_model_from_elsewhere_gets_forward_folds_and_the_checks_of_a_run(tmp_path):
+    table = clean_table().assign(day=np.arange(1200) // 10, refund=lambda rows: (rows["churn"] == "yes") * 9.0)
+    features, target = table.drop(columns="churn"), table["churn"]
+    model, past = Dated().fit(features[:900], target[:900]), (features[:900], target[:900])
+    FITTED_UP_TO.clear()
+    settings = only() | {"split.time": "day"}
+    run_omnibus_model_evaluation(model, features[900:], target[900:], "one", training=past, settings=settings)
+    assert {(14, 15), (29, 30), (44, 45), (59, 60), (74, 75), (89, 90)} <= set(FITTED_UP_TO)
+    assert "&#39;refund&#39; nearly gives the target away" in (tmp_path / "one" / "report.html").read_text("utf-8")
+
+
+def test_a_run_is_loaded_once_and_scores_many_times(full_run, tmp_path):
+    run = load_run(full_run.save(tmp_path / "copy"))
+    first = run.predict(clean_table(), top=5)
+    shutil.rmtree(tmp_path / "copy")
+    assert run.predict(clean_table(), top=5).equals(first)

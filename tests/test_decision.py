@@ -9,9 +9,11 @@ from pytest import approx
 from sklearn.metrics import roc_curve
 
 from modeling import evaluate
-from modeling.decision.rules import Payoffs, Tuning, choose_rules
+from modeling.dataset.payoffs import Payoffs
+from modeling.decision.cutoffs import choose_rules
+from modeling.project.settings import DecisionSettings
 
-from .support import PAYOFF, clean_table, only, quick_train, scored
+from .support import PAYOFF, clean_table, only, quick_train, sample_of, scored
 from .test_stats import cases
 
 
@@ -29,12 +31,13 @@ def test_the_profit_rule_is_the_best_within_capacity_and_never_exceeds_it(case, 
     actual, scores = case
     tp, fp, fn, tn = amounts
     payoffs = Payoffs(*map(np.asarray, amounts))
-    rule = choose_rules(Tuning(actual, scores, payoffs), capacity)["profit"]
-    assert list(rule.act(scores, payoffs)) == list(
+    rows = sample_of(actual, payoffs=payoffs)
+    rule = choose_rules(rows, scores, DecisionSettings(capacity=capacity))["profit"]
+    assert list(rule.act(scores, rows)) == list(
         scores >= best_cutoff(scores, np.where(actual, tp - fn, fp - tn), capacity)
     )
     new_scores = np.maximum(scores[::2], 0.25)
-    acted = rule.act(new_scores, payoffs)
+    acted = rule.act(new_scores, rows.take(np.arange(0, len(rows), 2)))
     assert acted.sum() <= capacity * len(new_scores) + 1e-9
     assert not set(new_scores[acted]) & set(new_scores[~acted])
 

@@ -13,12 +13,11 @@ from sklearn.tree import DecisionTreeClassifier
 from modeling import InputError, evaluate
 from modeling.comparison import COMPARISONS
 from modeling.diagnostics import BUILT_IN, bias_variance
-from modeling.diagnostics._case import Case
 from modeling.files import jsonable
 from modeling.stats.bootstrap import Bootstrap, percentile_interval
-from modeling.training.probes import Refits
+from modeling.stats.sampling import Sampling
 
-from .support import PAYOFF, only, scored
+from .support import PAYOFF, only, sample_of, scored
 
 ACTUAL, TRUTH = scored(400)
 SETTINGS = {"evaluation.resamples": 50, "decision.payoff": PAYOFF, "jobs": 1}
@@ -155,7 +154,9 @@ def test_bands_and_paired_differences_come_from_the_shared_resamples():
     rival = TRUTH.round(1)
     payoff = {**PAYOFF, "false_negative": -3, "true_negative": 1}
     result = evaluate(ACTUAL, {"a": TRUTH, "b": rival}, settings=SETTINGS | {"decision.payoff": payoff})
-    resamples = [np.repeat(np.arange(400), weights) for weights in Bootstrap(400, 50, 0).apply(lambda batch: batch)]
+    resamples = [
+        np.repeat(np.arange(400), weights) for weights in Bootstrap(Sampling(400), 50, 0).apply(lambda batch: batch)
+    ]
 
     def interval(statistic):
         return approx([float(end) for end in percentile_interval(np.array([statistic(rows) for rows in resamples]))])
@@ -244,16 +245,13 @@ def test_bias_and_variance_match_mlxtend():
             seen.append(self.predict_proba(X)[:, 1])
             return seen[-1] if loss == "mse" else seen[-1] >= 0.5
 
-    case = evaluate(ACTUAL, TRUTH, settings=only())._study.featured.case
     for position, loss in enumerate(("0-1_loss", "mse")):
         seen.clear()
         expected = bias_variance_decomp(
             Recorder(max_depth=4, random_state=0), *parts, loss=loss, num_rounds=10, random_seed=0
         )
-        refitted = Case.of(case, "tree", TRUTH, refits=Refits(np.array(seen), parts[3], 300))
-        assert list(bias_variance.compute(refitted).iloc[position][["expected_loss", "bias", "variance"]]) == approx(
-            expected
-        )
+        found = bias_variance.split_losses(np.array(seen), sample_of(parts[3]), 0.5)
+        assert list(found.iloc[position][["expected_loss", "bias", "variance"]]) == approx(expected)
 
 
 def test_users_text_stays_text_in_figures():

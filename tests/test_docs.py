@@ -20,7 +20,7 @@ from modeling.decision.finding import CODES
 from modeling.diagnostics import BUILT_IN
 from modeling.project.folder import start_project
 from modeling.project.settings import Amount, resolve_settings, setting_keys
-from modeling.stats.weighted import FROM_COUNTS, FROM_RANKS, FROM_ROWS
+from modeling.stats.fast_metrics import FROM_COUNTS, FROM_RANKS, FROM_ROWS
 from modeling.training.specs import ENTRY_KEYS
 
 from .support import LIGHT_MODELS, ROOT, append, environment, flags, omnibus, only, read_summary, shared_file

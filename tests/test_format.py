@@ -1,5 +1,7 @@
 """A run stored in format version 1 opens in every release. The fixture is never regenerated."""
 
+import shutil
+
 import pandas as pd
 import pytest
 import sklearn
@@ -8,7 +10,7 @@ from modeling import InputError, evaluate_run, load_run
 from modeling.dataset.load import with_roles
 from modeling.runs.stored import StoredRun
 
-from .support import ROOT
+from .support import ROOT, quick_train
 
 RUN = ROOT / "tests" / "fixtures" / "format_1"
 TEST_ROWS = RUN.with_name("format_1_test_rows.csv")
@@ -33,9 +35,9 @@ def test_its_column_types_and_decision_apply_under_any_scikit_learn():
     stored = pd.read_csv(RUN / "logistic" / "predictions.csv")
     assert list(rows.actual) == list(stored["actual"])
     assert set(rows.values["zip"]) == {"01234", "90210"}
-    payoffs = with_roles(rows, run.schema, settings).payoffs
-    acted = run.rules("logistic")["profit"].act(stored["1_prob"].to_numpy(), payoffs)
-    assert payoffs.earned(rows.actual, acted).mean() == pytest.approx(run.summary["decision"]["profit"])
+    rows = with_roles(rows, run.schema, settings)
+    acted = run.rules("logistic")["profit"].act(stored["1_prob"].to_numpy(), rows)
+    assert rows.payoffs.earned(rows.actual, acted).mean() == pytest.approx(run.summary["decision"]["profit"])
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -51,3 +53,12 @@ def test_it_predicts_as_it_did_or_names_the_version_to_install(tmp_path):
         assert list(run.predict(TEST_ROWS, model=model)["1_prob"]) == pytest.approx(stored, abs=1e-12)
     changes = evaluate_run(RUN, TEST_ROWS, output=tmp_path / "later").summary["changes"]
     assert max(abs(change["difference"] or 0) for change in changes) < 1e-9
+
+
+def test_a_project_of_the_first_release_trains_unchanged(tmp_path):
+    """The fixture's inputs hold that release's own config.py and helpers."""
+    (tmp_path / "modeling").mkdir()
+    shutil.copy(RUN / "inputs" / "config.py", tmp_path / "modeling")
+    shutil.copytree(RUN / "inputs" / "helpers", tmp_path / "helpers")
+    result = quick_train(tmp_path, keep=["importance", "bias_variance"])
+    assert (result.summary["status"], result.recommended) == ("complete", "logistic")

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from modeling import evaluate
-from modeling.stats.significance import Z_95
+from modeling.stats.sampling import Z_95
 
 from .support import PAYOFF, shared_file
 

@@ -11,10 +11,11 @@ from sklearn.preprocessing import FunctionTransformer
 
 from data.simulate import simulate_customers
 from modeling.dataset.split import make_folds
+from modeling.project.settings import Settings
 from modeling.training.preprocessing import build_pipeline
 from modeling.training.race import Race, Stage, plan_stages
 
-from .support import ROOT, append, clean_table, load, quick_train
+from .support import ROOT, append, clean_table, load, quick_train, sample_of
 
 GRID = {"model__max_depth": randint(2, 9), "model__min_samples_leaf": [1, 5, 20]}
 FOREST = {"model": RandomForestClassifier(8), "param_grid": GRID, "iterations": 4, "preprocessing": "ordinal"}
@@ -60,7 +61,9 @@ def test_a_race_drops_the_trailing_and_finds_the_full_search_s_winner(project):
 def test_on_a_small_table_no_candidate_is_dropped_for_one_noisy_fold():
     for positives, stages in ((1000, [[4], [3], [2], [1], [0]]), (300, [[4, 3], [2, 1], [0]]), (60, [[4, 3, 2, 1, 0]])):
         actual = np.repeat([1, 0], [positives, 2000])
-        assert [stage.folds for stage in plan_stages(actual, make_folds(actual, 5, 0), "race")] == stages
+        assert [
+            stage.folds for stage in plan_stages(actual, make_folds(sample_of(actual), Settings()), "race")
+        ] == stages
 
 
 def test_surer_scores_keep_fewer_candidates():

@@ -18,10 +18,11 @@ from helpers.custom_scorers import calculate_log_loss_brier_score_mix
 from modeling.stats import calibration, significance
 from modeling.stats.arrays import quantile_bins
 from modeling.stats.bootstrap import Bootstrap, percentile_interval
+from modeling.stats.fast_metrics import FROM_COUNTS, FROM_RANKS, FROM_ROWS
 from modeling.stats.measure import measure
+from modeling.stats.sampling import Sampling
 from modeling.stats.thresholds import Thresholds
-from modeling.stats.weighted import FROM_COUNTS, FROM_RANKS, FROM_ROWS
-from modeling.training.scoring import check_metrics
+from modeling.training.metrics import check_metrics
 
 from .support import scored
 
@@ -74,9 +75,9 @@ def test_gain_gives_tied_rows_their_tie_s_rate(case, share):
 def test_fast_metrics_equal_scikit_learn_on_the_rows_and_on_each_resample(case):
     assert {metric.path for metric in FAST} == {"counts", "rows", "ranks"}
     assert {metric.path for metric in SLOW} == {"general"}
-    bootstrap = Bootstrap(len(case[0]), 3, seed=1)
+    bootstrap = Bootstrap(Sampling(len(case[0])), 3, seed=1)
     two_classes = bootstrap.apply(lambda weights: (weights @ case[0]) % weights.sum(axis=1) > 0)
-    fast, slow = (measure(group, *case, 0.5, bootstrap) for group in (FAST, SLOW))
+    fast, slow = (measure(group, *case, 0.5, None, bootstrap) for group in (FAST, SLOW))
     for name, found in fast.items():
         ours = np.append(found.value, found.resampled[two_classes])
         theirs = np.append(slow[name].value, slow[name].resampled[two_classes])
@@ -88,14 +89,16 @@ def test_fast_metrics_equal_scikit_learn_on_the_rows_and_on_each_resample(case):
 
 def test_fast_metrics_equal_scikit_learn_on_many_rows():
     actual, scores = scored(70_001)
-    fast, slow = (measure(group, actual, scores.round(3), 0.5, Bootstrap(70_001, 2, 0)) for group in (FAST, SLOW))
+    fast, slow = (
+        measure(group, actual, scores.round(3), 0.5, None, Bootstrap(Sampling(70_001), 2, 0)) for group in (FAST, SLOW)
+    )
     for name in fast:
         np.testing.assert_allclose(fast[name].resampled, slow[name].resampled, atol=1e-9, rtol=0)
 
 
 @pytest.mark.parametrize("rows", [7, 2048, 5000, 70_001])
 def test_resamples_are_multinomial(rows):
-    weights = Bootstrap(rows, max(40, 20_000 // rows), 0).apply(lambda batch: batch)
+    weights = Bootstrap(Sampling(rows), max(40, 20_000 // rows), 0).apply(lambda batch: batch)
     assert (weights.sum(axis=1) == rows).all()
     assert stats.chisquare(weights.sum(axis=0)).pvalue > 0.001
     assert weights.var() == pytest.approx(1 - 1 / rows, rel=0.03)
@@ -104,7 +107,9 @@ def test_resamples_are_multinomial(rows):
 
 def test_groups_are_resampled_whole_and_threads_change_nothing():
     groups = np.repeat(np.arange(5000), 4)
-    one, two = (Bootstrap(20_000, 60, 0, groups, threads).apply(lambda batch: batch) for threads in (1, 2))
+    one, two = (
+        Bootstrap(Sampling(20_000, groups=groups), 60, 0, threads).apply(lambda batch: batch) for threads in (1, 2)
+    )
     assert (one == two).all()
     assert (one.reshape(60, 5000, 4) == one[:, ::4, None]).all()
     assert (one[:, ::4].sum(axis=1) == 5000).all()
@@ -115,7 +120,7 @@ def test_memory_does_not_grow_with_resamples_times_rows():
     peaks = []
     for resamples in (40, 800):
         tracemalloc.start()
-        measure(FAST, actual, scores, 0.5, Bootstrap(50_000, resamples, 0))
+        measure(FAST, actual, scores, 0.5, None, Bootstrap(Sampling(50_000), resamples, 0))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]
@@ -135,21 +140,21 @@ def test_delong_variance_matches_its_definition(case):
     wins = (np.sign(scores[actual == 1][:, None] - scores[actual == 0]) + 1) / 2
     expected = wins.mean(axis=1).var(ddof=1) / wins.shape[0] + wins.mean(axis=0).var(ddof=1) / wins.shape[1]
     influence = significance.auc_influence(actual, Thresholds.of(actual, scores))
-    assert significance.variance_of_sum(influence) == pytest.approx(expected, abs=1e-12)
+    assert Sampling(len(actual)).error_of_sum(influence) ** 2 == pytest.approx(expected, abs=1e-12)
 
 
 def test_copies_within_a_group_add_no_certainty():
     actual, scores = scored(600)
     copies = np.tile(actual, 4), np.tile(scores, 4)
-    groups = np.tile(np.arange(600), 4)
-    alone = significance.variance_of_sum(significance.auc_influence(actual, Thresholds.of(actual, scores)))
-    grouped = significance.variance_of_sum(significance.auc_influence(copies[0], Thresholds.of(*copies)), groups)
-    assert grouped == pytest.approx(alone, rel=0.01)
+    # Groups of one row have the same few degrees of freedom as groups of four.
+    alone, grouped = Sampling(600, groups=np.arange(600)), Sampling(2400, groups=np.tile(np.arange(600), 4))
+    variances = [significance.auc_estimate(*rows).error ** 2 for rows in ((actual, scores, alone), (*copies, grouped))]
+    assert variances[1] == pytest.approx(variances[0], rel=0.01)
     for estimate in (calibration.calibration_slope, calibration.calibration_intercept):
-        assert estimate(*copies, groups).error == pytest.approx(estimate(actual, scores).error)
+        assert estimate(*copies, grouped).error == pytest.approx(estimate(actual, scores, alone).error)
     bins = quantile_bins(scores, 5)
-    expected = calibration.reliability(actual, scores, bins)["low"]
-    np.testing.assert_allclose(calibration.reliability(*copies, np.tile(bins, 4), groups)["low"], expected)
+    expected = calibration.reliability(actual, scores, bins, alone)["low"]
+    np.testing.assert_allclose(calibration.reliability(*copies, np.tile(bins, 4), grouped)["low"], expected)
 
 
 @given(cases())
@@ -172,14 +177,14 @@ def test_slope_and_intercept_maximise_the_likelihood():
         return metrics.log_loss(actual, expit(intercept + slope * logit(scores)))
 
     both = optimize.minimize(lambda at: loss(*at), [0, 1], tol=1e-10).x
-    assert calibration.calibration_slope(actual, scores).value == pytest.approx(both[1], abs=1e-4)
+    assert calibration.calibration_slope(actual, scores, Sampling(2000)).value == pytest.approx(both[1], abs=1e-4)
     shift = optimize.minimize_scalar(loss, args=(1,)).x
-    assert calibration.calibration_intercept(actual, scores).value == pytest.approx(shift, abs=1e-5)
+    assert calibration.calibration_intercept(actual, scores, Sampling(2000)).value == pytest.approx(shift, abs=1e-5)
 
 
 def test_calibration_errors_match_the_spread_over_fresh_samples():
     for estimate in (calibration.calibration_slope, calibration.calibration_intercept):
-        found = [estimate(*scored(1500, seed)) for seed in range(200)]
+        found = [estimate(*scored(1500, seed), Sampling(1500)) for seed in range(200)]
         assert np.mean([one.error for one in found]) == pytest.approx(np.std([one.value for one in found]), rel=0.15)
 
 
@@ -189,7 +194,7 @@ def test_bins_have_wilson_s_interval_and_never_part_a_tie(case):
     bins = quantile_bins(scores, 10)
     assert all(len(set(bins[scores == score])) == 1 for score in scores)
     assert len(set(bins)) >= min(2, len(set(scores)))
-    for row in calibration.reliability(actual, scores, bins).itertuples():
+    for row in calibration.reliability(actual, scores, bins, Sampling(len(actual))).itertuples():
         expected = stats.binomtest(row.positives, row.rows).proportion_ci(method="wilson")
         assert (row.low, row.high) == pytest.approx(tuple(expected), abs=1e-9)
 
@@ -201,12 +206,27 @@ def test_holm_matches_the_step_down_procedure(p_values):
     np.testing.assert_allclose(significance.holm(np.array([*p_values, np.nan])), [*expected, np.nan])
 
 
-def test_mcnemar_and_cochran_match_mlxtend():
+def test_cochran_s_q_matches_mlxtend():
     rng = np.random.default_rng(0)
     actual, predictions = rng.integers(0, 2, 80), rng.integers(0, 2, (4, 80))
     assert significance.cochrans_q(predictions == actual) == pytest.approx(mlxtend.cochrans_q(actual, *predictions))
-    for b, c in ((11, 1), (0, 0), (5, 5), (30, 48)):
-        assert significance.mcnemar_p(b, c) == pytest.approx(mlxtend.mcnemar(np.array([[9, b], [c, 9]]), exact=True)[1])
+
+
+@given(cases(), st.data())
+def test_fractional_weights_give_scikit_learn_s_weighted_metrics(case, data):
+    actual, scores = case
+    weights = np.array(data.draw(st.lists(st.floats(0.05, 9), min_size=len(actual), max_size=len(actual))))
+    bootstrap = Bootstrap(Sampling(len(actual), weights), 3, seed=1)
+    two_classes = bootstrap.draws(lambda draws: (draws @ actual) % draws.sum(axis=1) > 0)
+    takers = [metric for metric in SLOW if metric.takes_weights and metric.name != "matthews_corrcoef"]
+    assert len(takers) == len(SLOW) - 2
+    fast, slow = (measure(group, actual, scores, 0.5, weights, bootstrap) for group in (FAST, takers))
+    for name, found in slow.items():
+        ours, theirs = (np.append(side.value, side.resampled[two_classes]) for side in (fast[name], found))
+        np.testing.assert_allclose(ours, theirs, atol=1e-9, rtol=0, err_msg=name)
+    table = Thresholds.of(actual, scores, weights)
+    assert table.total == pytest.approx(weights.sum())
+    assert table.auc() == pytest.approx(metrics.roc_auc_score(actual, scores, sample_weight=weights))
 
 
 def test_the_mixed_loss_switches_at_a_half():

@@ -7,10 +7,11 @@ import pandas as pd
 
 from ..dataset.bins import Bins
 from ..dataset.drift import Profile, describe_drift, drifted_columns
-from ..dataset.load import Dataset
+from ..dataset.payoffs import Payoffs
+from ..dataset.sample import Sample
+from ..dataset.schema import Schema
 from ..decision.finding import Finding
-from ..decision.rules import Payoffs
-from ..diagnostics._case import Trial
+from ..diagnostics._setup import EvaluationSetup
 from ..phrases import Words, number, percent
 from ..stats.arrays import Array
 from ..stats.thresholds import Thresholds
@@ -22,18 +23,14 @@ MOST_ROWS_FOR_LEAK = 50_000
 FEW_POSITIVES, VERY_FEW_POSITIVES = 50, 20
 
 
-def check_trial(trial: Trial) -> list[Finding]:
-    """The checks that every kind of run makes, as they need only the test rows and the settings."""
-    return [*payoff_sign(trial.payoffs, trial.words), *few_positives(trial.actual, trial.words, trial.bootstrap.groups)]
-
-
-def check_data(dataset: Dataset, trial: Trial) -> list[Finding]:
-    findings = [
-        *check_trial(trial),
-        *leakage(dataset, trial.words),
-        *overlap(dataset, by_time=bool(trial.settings.split.time)),
-        *drift(dataset.schema.profiles, dataset.test.values, "test rows"),
-    ]
+def check_data(schema: Schema, setup: EvaluationSetup) -> list[Finding]:
+    """Check the settings, the test rows and, where they are known, the training rows. Serious findings come first."""
+    train, test, words = setup.holdout.train, setup.test, setup.words
+    findings = [*payoff_sign(test.payoffs, words), *few_positives(test.actual, words, test.groups)]
+    if train is not None:
+        findings += leakage(schema, train, words)
+        findings += overlap(schema, train, test)
+        findings += drift(schema.profiles, test.values, "test rows")
     return sorted(findings, key=lambda finding: finding.order)
 
 
@@ -50,13 +47,13 @@ def payoff_sign(payoffs: Payoffs | None, words: Words) -> Iterator[Finding]:
             yield Finding("payoff_sign", evidence, "Write costs and losses as negative numbers.", serious=True)
 
 
-def leakage(dataset: Dataset, words: Words) -> Iterator[Finding]:
-    rows = np.random.default_rng(0).permutation(len(dataset.train))[:MOST_ROWS_FOR_LEAK]
-    actual = dataset.train.actual[rows]
+def leakage(schema: Schema, train: Sample, words: Words) -> Iterator[Finding]:
+    rows = np.random.default_rng(0).permutation(len(train))[:MOST_ROWS_FOR_LEAK]
+    actual = train.actual[rows]
     if np.bincount(actual, minlength=2).min() < FEWEST_ROWS_FOR_LEAK:
         return
-    for column in dataset.schema.features:
-        if evidence := _gives_away(dataset.train.values[column.name].iloc[rows], actual, words):
+    for column in schema.features:
+        if evidence := _gives_away(train.values[column.name].iloc[rows], actual, words):
             remedy = "If it is known only after the outcome, list it in data.drop. It was kept."
             yield Finding(
                 "leakage", f"The column {column.name!r} nearly gives the target away: {evidence}.", remedy, serious=True
@@ -97,8 +94,8 @@ def _either_way_auc(actual: Array, scores: Array) -> float:
     return 0.5 + abs(Thresholds.of(actual, scores).auc() - 0.5)
 
 
-def overlap(dataset: Dataset, by_time: bool) -> Iterator[Finding]:
-    train, test, schema = dataset.train, dataset.test, dataset.schema
+def overlap(schema: Schema, train: Sample, test: Sample) -> Iterator[Finding]:
+    by_time = train.times is not None
     keys = {}
     if train.ids is not None and test.ids is not None:
         keys = {name: (train.ids[name], test.ids[name]) for name in train.ids if name in test.ids}
@@ -112,6 +109,8 @@ def overlap(dataset: Dataset, by_time: bool) -> Iterator[Finding]:
             yield Finding("overlap", evidence, remedy, serious=not by_time and shared >= 0.01 * len(test))
             return
     names = [column.name for column in schema.features]
+    if not names:
+        return
     known = _row_hashes(train.values[names])
     copies = int(np.isin(_row_hashes(test.values[names]), known).sum())
     # With few distinct values, rows repeat by chance. Shuffling each column on its own shows how often.

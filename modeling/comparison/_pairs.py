@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..diagnostics import _drawing as drawing
+from ..diagnostics._evaluation import ModelEvaluation
 from ..stats.significance import ALPHA
 
 ONE_MODEL = "there is only one model"
-NO_CLASSES = "it needs two models with classes; for scores that are not probabilities, set decision.cutoff"
 MOST_PAIRS_SHOWN = 28
 
 
@@ -18,7 +18,7 @@ def how_many_differ(adjusted: pd.Series, measure: str) -> str:
     clear = int((adjusted < ALPHA).sum())
     if len(adjusted) == 1:
         return f"The two models {'clearly differ' if clear else 'cannot be told apart'} in {measure}"
-    return f"Of {len(adjusted)} pairs, {clear or 'none'} clearly differ{'s' * (clear < 2)} in {measure}"
+    return f"Of {len(adjusted)} pairs, {clear or 'none'} clearly {'differ' if clear > 1 else 'differs'} in {measure}"
 
 
 def draw_differences(table: pd.DataFrame, ax: Axes, label: str) -> None:
@@ -36,3 +36,17 @@ def draw_differences(table: pd.DataFrame, ax: Axes, label: str) -> None:
     drawing.label_rows(ax, [f"{drawing.short(a, 20)} − {drawing.short(b, 20)}" for a, b in pairs], 0.26)
     ax.set_xlabel(label)
     ax.locator_params(axis="x", nbins=5)
+
+
+def why_no_test_of_classes(models: Sequence[ModelEvaluation]) -> str:
+    """Why McNemar's and Cochran's tests do not apply, if they do not."""
+    if len(models) < 2:
+        return ONE_MODEL
+    if sum(model.case.predicted is not None for model in models) < 2:
+        return "it needs two models with classes; for scores that are not probabilities, set decision.cutoff"
+    sampling = models[0].case.sampling
+    if sampling.groups is not None:
+        return "it takes rows to be independent, and these come in groups; see the paired difference in accuracy"
+    if sampling.weights is not None:
+        return "it has no form for rows with weights; see the paired difference in accuracy"
+    return ""

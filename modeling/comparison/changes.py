@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..decision.policies import CHOSEN, Decision
+from ..decision.policies import Decision
 from ..diagnostics._case import Case
-from ..diagnostics._evaluation import Diagnosis
+from ..diagnostics._evaluation import ModelEvaluation
 from ..phrases import counted, joined, metric_title, number, percent
 from ..stats.measure import Metric
-from ..stats.significance import ALPHA, Z_95, holm, two_sided_p, variance_of_sum
+from ..stats.sampling import Z_95
+from ..stats.significance import ALPHA, holm, two_sided_p
 
 Estimates = Mapping[str, Mapping[str, Any]]
 BETTER, WORSE = "better", "worse"
@@ -19,24 +20,18 @@ IDEALS = {"calibration_slope": 1, "calibration_intercept": 0}
 MOST_NAMED = 3
 
 
-def estimates(model: Diagnosis, decision: Decision) -> dict[str, dict[str, float | None]]:
+def estimates(model: ModelEvaluation, decision: Decision) -> dict[str, dict[str, float | None]]:
     """The figures that a later check compares, each with its standard error."""
     case = model.case
     found: dict[str, tuple[Any, Any]] = {}
     if (metrics := model.table("metrics")) is not None:
         found |= {row["metric"]: (row["value"], row["standard_error"]) for row in metrics.to_dict("records")}
     if (calibration := model.table("calibration")) is not None:
-        row = calibration.iloc[0]
-        found |= {
-            f"calibration_{name}": (row[name], (row[f"{name}_high"] - row[name]) / Z_95)
-            for name in ("slope", "intercept")
-        }
+        for name in ("slope", "intercept"):
+            found[f"calibration_{name}"] = calibration.attrs[name].value, calibration.attrs[name].error
     if decision.model == model.name and case.payoffs:
-        found["profit"] = decision.policy(CHOSEN).profit, decision.policy(CHOSEN).standard_error
-    found["positive_rate"] = (
-        case.rate,
-        variance_of_sum(case.actual - case.rate, case.bootstrap.groups) ** 0.5 / len(case.actual),
-    )
+        found["profit"] = decision.chosen.profit, decision.chosen.standard_error
+    found["positive_rate"] = case.rate, case.sampling.error_of_mean(case.actual)
     return {name: {"value": value, "standard_error": error} for name, (value, error) in found.items()}
 
 
@@ -84,11 +79,12 @@ def word_changes(changes: pd.DataFrame, case: Case) -> str:
         say = case.words.money if measure == "profit" else percent if measure == "positive_rate" else number
         return f"from {say(moved['before'][measure])} to {say(moved['now'][measure])}"
 
-    leading = [name for name in ("profit", "roc_auc", case.primary.name) if name in moved.index]
+    leading = [name for name in ("profit", "roc_auc", case.setup.primary.name) if name in moved.index]
     parts = [f"the positive rate has gone {span('positive_rate')}"] if "positive_rate" in moved.index else []
     for direction in (WORSE, BETTER):
         names = [name for name in dict.fromkeys([*leading, *moved.index]) if moved["direction"][name] == direction]
         said = [f"{metric_title(name)} {span(name)}" for name in names[:MOST_NAMED]]
-        said += [counted(len(names) - MOST_NAMED, "other figure")] * (len(names) > MOST_NAMED)
+        if len(names) > MOST_NAMED:
+            said.append(counted(len(names) - MOST_NAMED, "other figure"))
         parts += [f"{case.name} is {direction} in {joined(said)}"] if said else []
     return f"Since training, {'; '.join(parts)}."

@@ -7,36 +7,33 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..diagnostics import _drawing as drawing
-from ..diagnostics._evaluation import Diagnosis
-from ..diagnostics._form import with_finding
+from ..diagnostics._evaluation import ModelEvaluation
+from ..diagnostics._form import with_headline
 from ..phrases import number, p_value
 from ..stats.calibration import reliability
 from ..stats.significance import ALPHA, cochrans_q
-from ._pairs import NO_CLASSES, ONE_MODEL
-from .mcnemar import GROUPED
+from ._pairs import why_no_test_of_classes
 
 TITLE = "Cochran's Q"
 
 
-def compute(models: Sequence[Diagnosis]) -> pd.DataFrame | str:
+def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
+    if reason := why_no_test_of_classes(models):
+        return reason
     cases = [model.case for model in models if model.case.predicted is not None]
-    if len(cases) < 2:
-        return ONE_MODEL if len(models) < 2 else NO_CLASSES
-    if cases[0].bootstrap.groups is not None:
-        return GROUPED
     right = np.array([case.predicted == case.actual for case in cases])
     q, p = cochrans_q(right)
     note = "undefined: the models are right and wrong on the same rows" if np.isnan(q) else ""
     table = pd.DataFrame([{"q": q, "p_value": p, "models": len(cases), "note": note}])
     one_bin = np.zeros(right.shape[1], dtype=np.int8)
     accuracy = {
-        case.name: reliability(hits, hits, one_bin).iloc[0][["observed_rate", "low", "high"]].tolist()
+        case.name: reliability(hits, hits, one_bin, case.sampling).iloc[0][["observed_rate", "low", "high"]].tolist()
         for case, hits in zip(cases, right, strict=True)
     }
     verdict = "differ" if p < ALPHA else "cannot be told apart"
-    finding = f"The models {verdict} in accuracy (Q = {number(q, 1)}, {p_value(p)})"
-    finding = "The models classify every row alike" if note else finding
-    return with_finding(table, finding, accuracy=accuracy, majority=max(cases[0].rate, 1 - cases[0].rate))
+    headline = f"The models {verdict} in accuracy (Q = {number(q, 1)}, {p_value(p)})"
+    headline = "The models classify every row alike" if note else headline
+    return with_headline(table, headline, accuracy=accuracy, majority=max(cases[0].rate, 1 - cases[0].rate))
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

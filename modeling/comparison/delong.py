@@ -7,39 +7,37 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics._evaluation import Diagnosis
-from ..diagnostics._form import with_finding
+from ..diagnostics._evaluation import ModelEvaluation
+from ..diagnostics._form import with_headline
 from ..stats.arrays import Array, ratio
-from ..stats.significance import Z_95, auc_influence, holm, two_sided_p, variance_of_sum
+from ..stats.significance import auc_influence, holm, two_sided_p
 from ..stats.thresholds import Thresholds
 from ._pairs import ONE_MODEL, draw_differences, how_many_differ
 
 TITLE = "DeLong's test"
 
 
-def compute(models: Sequence[Diagnosis]) -> pd.DataFrame | str:
+def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
     if len(models) < 2:
         return ONE_MODEL
     areas = {model.name: _area(model) for model in models}
-    rows = []
+    sampling, rows = models[0].case.sampling, []
     for a, b in combinations(areas, 2):
         (auc_a, influence_a), (auc_b, influence_b) = areas[a], areas[b]
-        difference = auc_a - auc_b
-        error = np.sqrt(variance_of_sum(influence_a - influence_b, models[0].case.bootstrap.groups))
-        z, reach = float(ratio(difference, error)), Z_95 * error
-        rows.append(
-            (a, b, auc_a, auc_b, difference, difference - reach, difference + reach, z, two_sided_p(difference, error))
-        )
+        gap = sampling.estimate(auc_a - auc_b, sampling.error_of_sum(influence_a - influence_b))
+        z, p = float(ratio(gap.value, gap.error)), two_sided_p(gap.value, gap.error, sampling.degrees)
+        rows.append((a, b, auc_a, auc_b, gap.value, gap.low, gap.high, z, p))
     table = pd.DataFrame(
         rows, columns=["model_a", "model_b", "auc_a", "auc_b", "difference", "low", "high", "z", "p_value"]
     )
     table["p_holm"] = holm(table["p_value"].to_numpy())
-    table["note"] = np.where(table["z"].isna(), "no z: the difference has no variance, or a class has one row", "")
-    return with_finding(table, how_many_differ(table["p_holm"], "ROC AUC"))
+    why_no_z = sampling.shortage or "the difference has no variance, or a class has one row"
+    table["note"] = np.where(table["z"].isna(), f"no z: {why_no_z}", "")
+    return with_headline(table, how_many_differ(table["p_holm"], "ROC AUC"))
 
 
-def _area(model: Diagnosis) -> tuple[float, Array]:
-    thresholds = Thresholds.of(model.case.actual, model.case.scores)
+def _area(model: ModelEvaluation) -> tuple[float, Array]:
+    thresholds = Thresholds.of(model.case.actual, model.case.scores, model.case.weights)
     return thresholds.auc(), auc_influence(model.case.actual, thresholds)
 
 

@@ -1,21 +1,22 @@
 """McNemar's exact test of whether two models classify equally well at the fixed cutoff. Only rows that one gets
 right and the other wrong count.
+
+If the models are equal, each such row is a coin toss (McNemar 1947). The table and the test are mlxtend's.
 """
 
 import math
 from collections.abc import Sequence
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from ..diagnostics import _drawing as drawing
-from ..diagnostics._evaluation import Diagnosis
-from ..diagnostics._form import with_finding
+from ..diagnostics._evaluation import ModelEvaluation
+from ..diagnostics._form import with_headline
 from ..phrases import p_value
-from ..stats.significance import holm, mcnemar_p
-from ._pairs import MOST_PAIRS_SHOWN, NO_CLASSES, ONE_MODEL, how_many_differ
+from ..stats.significance import holm
+from ._pairs import MOST_PAIRS_SHOWN, how_many_differ, why_no_test_of_classes
 
 TITLE = "McNemar's test"
 CELLS = {
@@ -24,24 +25,23 @@ CELLS = {
     "only_b_right": "only B right",
     "both_wrong": "both wrong",
 }
-GROUPED = "it takes rows to be independent, and these come in groups; see the paired difference in accuracy"
 
 
-def compute(models: Sequence[Diagnosis]) -> pd.DataFrame | str:
-    right = {
-        model.name: model.case.predicted == model.case.actual for model in models if model.case.predicted is not None
-    }
-    if len(right) < 2:
-        return ONE_MODEL if len(models) < 2 else NO_CLASSES
-    if models[0].case.bootstrap.groups is not None:
-        return GROUPED
+def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
+    if reason := why_no_test_of_classes(models):
+        return reason
+    # mlxtend imports pyplot, which a run that skips this test should not wait for.
+    from mlxtend.evaluate import mcnemar, mcnemar_table
+
     rows = []
-    for a, b in combinations(right, 2):
-        both_wrong, only_b, only_a, both_right = np.bincount(2 * right[a] + right[b], minlength=4)
-        rows.append((a, b, both_right, only_a, only_b, both_wrong, mcnemar_p(only_a, only_b)))
+    for a, b in combinations([model.case for model in models if model.case.predicted is not None], 2):
+        counts = mcnemar_table(a.actual, a.predicted, b.predicted)
+        (both_right, only_a), (only_b, both_wrong) = counts
+        _, p = mcnemar(counts, exact=True)
+        rows.append((a.name, b.name, both_right, only_a, only_b, both_wrong, p))
     table = pd.DataFrame(rows, columns=["model_a", "model_b", *CELLS, "p_value"])
     table["p_holm"] = holm(table["p_value"].to_numpy())
-    return with_finding(table, how_many_differ(table["p_holm"], f"accuracy at a cutoff of {models[0].case.cutoff:g}"))
+    return with_headline(table, how_many_differ(table["p_holm"], f"accuracy at a cutoff of {models[0].case.cutoff:g}"))
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

@@ -9,48 +9,47 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics._evaluation import Diagnosis
-from ..diagnostics._form import with_finding
+from ..diagnostics._evaluation import ModelEvaluation
+from ..diagnostics._form import with_headline
 from ..phrases import capitalised, metric_title
-from ..stats.bootstrap import percentile_interval, standard_error
 from ..stats.significance import ALPHA, holm, two_sided_p
 from ._pairs import ONE_MODEL, draw_differences, how_many_differ
 
 TITLE = "Paired differences"
-COLUMNS = ["model_a", "model_b", "metric", "difference", "low", "high", "p_value", "p_holm", "better", "note"]
+COLUMNS = ["model_a", "model_b", "metric", "difference", "low", "high", "p_value"]
 
 
-def compute(models: Sequence[Diagnosis]) -> pd.DataFrame | str:
+def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
     if len(models) < 2:
         return ONE_MODEL
-    trial = models[0].case
+    setup, sampling = models[0].case.setup, models[0].case.sampling
     # With few of a class, or few groups, the standard error is itself uncertain.
-    degrees = min(trial.bootstrap.units, *np.bincount(trial.actual)) - 1
+    degrees = min(sampling.effective_units, *np.bincount(setup.test.actual)) - 1
     tables = []
-    for metric in trial.metrics:
-        table = pd.DataFrame(
-            [_row(a, b, metric.name, degrees) for a, b in combinations(models, 2)], columns=COLUMNS[:7]
-        )
+    for metric in setup.metrics:
+        table = pd.DataFrame([_row(a, b, metric.name, degrees) for a, b in combinations(models, 2)], columns=COLUMNS)
         table["p_holm"] = holm(table["p_value"].to_numpy())
         ahead = table["model_a"].where(table["difference"] * metric.sign > 0, table["model_b"])
         table["better"] = ahead.where(table["p_holm"] < ALPHA, "")
         table["note"] = np.where(
-            table["p_value"].isna(), "undefined for one of the models, or on too many resamples", ""
+            table["p_value"].isna(),
+            sampling.shortage or "undefined for one of the models, or on too many resamples",
+            "",
         )
         tables.append(table)
-    table, name = pd.concat(tables, ignore_index=True), trial.primary.name
-    finding = how_many_differ(table["p_holm"][table["metric"] == name], metric_title(name))
-    return with_finding(table, finding, shown=name, greater_is_better=trial.primary.greater_is_better)
+    table, name = pd.concat(tables, ignore_index=True), setup.primary.name
+    headline = how_many_differ(table["p_holm"][table["metric"] == name], metric_title(name))
+    return with_headline(table, headline, shown=name, greater_is_better=setup.primary.greater_is_better)
 
 
-def _row(a: Diagnosis, b: Diagnosis, metric: str, degrees: int) -> tuple[object, ...]:
+def _row(a: ModelEvaluation, b: ModelEvaluation, metric: str, degrees: float) -> tuple[object, ...]:
     numbers = [np.nan] * 4
     if metric in a.measured and metric in b.measured:
         difference = a.measured[metric].value - b.measured[metric].value
         resampled = a.measured[metric].resampled - b.measured[metric].resampled
         # Counting resamples beyond zero could not give a p-value small enough to survive many pairs' correction.
-        p = two_sided_p(difference, standard_error(resampled), degrees)
-        numbers = [difference, *map(float, percentile_interval(resampled)), p]
+        p = two_sided_p(difference, a.case.bootstrap.standard_error(resampled), degrees)
+        numbers = [difference, *map(float, a.case.bootstrap.interval(resampled)), p]
     return a.name, b.name, metric, *numbers
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from ..errors import InputError
@@ -47,7 +48,7 @@ def load_dataset(source: Source, settings: Settings) -> Dataset:
     else:
         is_test = choose_test_rows(rows.actual, settings.split.test_share, settings.seed, rows.times, rows.groups)
         train, test = rows.take(~is_test), rows.take(is_test)
-    folds = make_folds(train.actual, settings.split.folds, settings.seed, train.times, train.groups)
+    folds = make_folds(train, settings)
     if not has_both_classes(test.actual):
         raise InputError(
             f"The test rows have {describe_classes(test.actual)}, and the training rows "
@@ -95,4 +96,4 @@ def _times(column: pd.Series) -> Array:
             f"split.time needs a date or number in every row, but {column.name!r} has text or gaps. "
             "Fill or delete those rows, or name another column."
         )
-    return column.to_numpy()
+    return np.asarray(column)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..stats.arrays import Array
+from ..stats.sampling import Sampling
 from .payoffs import Payoffs
 
 
@@ -39,6 +40,10 @@ class Sample:
     def __len__(self) -> int:
         return len(self.position)
 
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(len(self), self.weights, self.groups)
+
     def take(self, rows: Array) -> "Sample":
         """The chosen rows, given as a mask or as positions, which may repeat."""
         return Sample(
@@ -52,6 +57,14 @@ class Sample:
             payoffs=self.payoffs and self.payoffs.take(rows),
             ids=_take_rows(self.ids, rows),
         )
+
+    def at_most(self, rows: int, seed: int) -> "Sample":
+        """A random sample of about that many rows, with the classes in proportion and neither left out."""
+        rng = np.random.default_rng(seed)
+        share = min(1.0, rows / len(self))
+        classes = [np.flatnonzero(self.actual == value) for value in np.unique(self.actual)]
+        kept = [rng.permutation(members)[: max(1, round(len(members) * share))] for members in classes]
+        return self.take(np.sort(np.concatenate(kept)))
 
     def for_fitting(self) -> "Sample":
         """Only what a fit depends on, so that new payoffs or ids leave cached fits valid."""

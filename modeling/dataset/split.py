@@ -6,7 +6,9 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from ..errors import InputError
+from ..project.settings import Settings
 from ..stats.arrays import Array
+from .sample import Sample
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,9 @@ def choose_test_rows(
     return test
 
 
-def make_folds(
-    actual: Array, count: int, seed: int, times: Array | None = None, groups: Array | None = None
-) -> list[Fold]:
+def make_folds(rows: Sample, settings: Settings) -> list[Fold]:
     """Folds that each hold both classes. With times, each fits on the past and is scored on what came next."""
+    actual, times, groups, count, seed = rows.actual, rows.times, rows.groups, settings.split.folds, settings.seed
     if times is not None:
         block = (_time_position(times) * (count + 1)).astype(int)
         folds = [Fold(np.flatnonzero(block < k), np.flatnonzero(block == k)) for k in range(1, count + 1)]

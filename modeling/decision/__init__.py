@@ -1,1 +1,1 @@
-"""Which model to use and whom to act on: as figures, in words, and against an earlier run."""
+"""Which model to use and whom to act on: the `rules`, what they achieve as `policies`, and the `verdict`."""

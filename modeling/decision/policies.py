@@ -1,35 +1,32 @@
-"""Which model to use, and what acting on its scores achieves beside the alternatives."""
+"""What acting on a model's scores achieves on the test rows, beside the alternatives."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from ..diagnostics._case import Case
+from ..dataset.payoffs import Payoffs
+from ..dataset.sample import Sample
 from ..phrases import percent
 from ..stats.arrays import Array
-from ..stats.bootstrap import percentile_interval, standard_error
-from ..stats.weighted import Counts
-from .rules import FIXED, Rule, room
+from ..stats.bootstrap import Bootstrap
+from ..stats.counts import Counts
+from .rules import FIXED, Actions, Rule, first_left_out, room
 
 CHOSEN, NOBODY, EVERYBODY = "chosen", "nobody", "everybody"
-OVER_CAPACITY = "over capacity"
-
-
-@dataclass(frozen=True)
-class Standing:
-    """How one model fares against each other one in the paired test of `metric`, after Holm's correction."""
-
-    metric: str
-    beats: list[str]
-    cannot_be_told_from: list[str]
-    loses_to: list[str]
 
 
 @dataclass(frozen=True)
 class Policy:
-    """One way of choosing whom to act on, judged on the test rows. Money is per row of the whole set."""
+    """One way of choosing whom to act on, judged on the test rows. Money is per row of the whole set.
+
+    Attributes:
+        count, positives: The weight that it acts on, and the positives among that.
+        reached: Its share of all positives.
+        advantage: The chosen policy's profit less this one's, on the same resamples.
+        baseline: The baseline model whose flagged rows it acts on.
+    """
 
     name: str
     label: str
@@ -43,91 +40,121 @@ class Policy:
     low: float | None = None
     high: float | None = None
     standard_error: float | None = None
-    # The chosen policy's profit less this one's, on the same resamples.
     advantage: float | None = None
     advantage_low: float | None = None
     advantage_high: float | None = None
+    over_capacity: bool = False
+    baseline: str | None = None
 
 
 @dataclass(frozen=True)
 class Decision:
+    """A model's deciding rule, what it achieves, and what the alternatives do."""
+
     model: str
     rule: Rule
     cross_fitted: bool
-    policies: list[Policy]
+    chosen: Policy
+    alternatives: list[Policy]
 
-    def policy(self, name: str) -> Policy:
-        return next(policy for policy in self.policies if policy.name == name)
+    @property
+    def policies(self) -> list[Policy]:
+        return [self.chosen, *self.alternatives]
 
-
-def recommend(cv_scores: Mapping[str, float], baselines: Sequence[str]) -> str:
-    """The best by cross-validation. A tie goes to a baseline, as the simpler."""
-    return max(cv_scores, key=lambda name: (round(cv_scores[name], 12), name in baselines))
-
-
-def standing(name: str, pairwise: pd.DataFrame | None, metric: str) -> Standing:
-    result = Standing(metric, [], [], [])
-    for pair in [] if pairwise is None else pairwise[pairwise["metric"] == metric].to_dict("records"):
-        if name in (pair["model_a"], pair["model_b"]):
-            other = pair["model_b"] if pair["model_a"] == name else pair["model_a"]
-            {name: result.beats, other: result.loses_to}.get(pair["better"], result.cannot_be_told_from).append(other)
-    return result
+    def alternative(self, name: str) -> Policy | None:
+        return next((policy for policy in self.alternatives if policy.name == name), None)
 
 
-def decide(case: Case, baselines: Sequence[Case]) -> Decision:
-    options = list(_options(case, baselines))
-    policies = []
-    for name, label, acted, note in options:
-        counts = Counts.of(case.actual, acted)
-        shares = [
-            float(value) for value in (counts.share(), counts.tp + counts.fp, counts.tp, counts.recall(), counts.lift())
-        ]
-        share, count, positives, reached, lift = shares
-        policies.append(Policy(name, label, share, round(count, 6), round(positives, 6), reached, lift, note))
-    if case.payoffs:
-        earned = np.array([case.payoffs.earned(case.actual, acted) for _, _, acted, _ in options])
-        resampled = case.bootstrap.means(earned)
-        profit = earned.mean(axis=1)
-        low, high = percentile_interval(resampled)
-        ahead_low, ahead_high = percentile_interval(resampled[:, :1] - resampled)
-        policies = [
-            replace(
-                policy,
-                profit=float(profit[at]),
-                low=float(low[at]),
-                high=float(high[at]),
-                standard_error=standard_error(resampled[:, at]),
-                advantage=float(profit[0] - profit[at]),
-                advantage_low=float(ahead_low[at]),
-                advantage_high=float(ahead_high[at]),
-            )
-            for at, policy in enumerate(policies)
-        ]
-    return Decision(case.name, case.decision_rule, case.cross_fitted, policies)
+@dataclass(frozen=True)
+class _Option:
+    """A policy before it is judged. `acted` is a fraction for a row that is picked at random from a tie."""
+
+    name: str
+    label: str
+    acted: Array
+    note: str = ""
+    over_capacity: bool = False
+    baseline: str | None = None
 
 
-def _options(case: Case, baselines: Sequence[Case]) -> Iterator[tuple[str, str, Array, str]]:
-    rows = len(case.actual)
-    most = room(case.settings.decision.capacity, rows)
-    yield CHOSEN, "The decision", case.acts[case.decision_rule.name], ""
-    yield NOBODY, "Nobody", np.zeros(rows, dtype=bool), ""
-    yield EVERYBODY, "Everybody", np.ones(rows, dtype=bool), OVER_CAPACITY if most < rows else ""
-    if FIXED in case.acts:
-        yield FIXED, f"Scores of {case.cutoff:g} or more", *_fitted_to(most, case.acts[FIXED], case.scores)
+def decide(model: Actions, baselines: Sequence[Actions], rows: Sample, bootstrap: Bootstrap) -> Decision:
+    """Judge the model's deciding rule on the test rows, beside nobody, everybody, the fixed cutoff and baselines."""
+    options = [_Option(CHOSEN, "The decision", model.acted), *_alternatives(model, baselines, rows)]
+    policies = [_counted(option, rows) for option in options]
+    if rows.payoffs:
+        policies = _with_money(policies, options, rows.actual, rows.payoffs, bootstrap)
+    chosen, *alternatives = policies
+    return Decision(model.name, model.decision_rule, model.cross_fitted, chosen, alternatives)
+
+
+def _alternatives(model: Actions, baselines: Sequence[Actions], rows: Sample) -> Iterator[_Option]:
+    capacity = model.decision_rule.capacity
+    over = capacity is not None and capacity < 1
+    yield _Option(NOBODY, "Nobody", np.zeros(len(rows), dtype=bool))
+    yield _Option(EVERYBODY, "Everybody", np.ones(len(rows), dtype=bool), "over capacity" if over else "", over)
+    if FIXED in model.acts:
+        fixed = _Option(FIXED, f"Scores of {model.rules[FIXED].cutoff:g} or more", model.acts[FIXED])
+        yield _cut_to_capacity(fixed, model.scores, rows, capacity)
     for other in baselines:
-        if other.name != case.name and other.scores.min() < other.scores.max():
+        if other.name != model.name and other.scores.min() < other.scores.max():
             # For a rule of thumb these are the rows that it flags.
-            flagged = other.scores > other.scores.mean()
-            yield f"by {other.name}", f"By {other.name}", *_fitted_to(most, flagged, other.scores)
+            flagged = other.scores > rows.sampling.mean(other.scores)
+            option = _Option(f"by {other.name}", f"By {other.name}", flagged, baseline=other.name)
+            yield _cut_to_capacity(option, other.scores, rows, capacity)
 
 
-def _fitted_to(most: int, flagged: Array, scores: Array) -> tuple[Array, str]:
-    """Cut an alternative down to capacity. A tie at the edge counts as a random pick from it, on average.
+def _cut_to_capacity(option: _Option, ranking: Array, rows: Sample, capacity: float | None) -> _Option:
+    """A tie at the edge counts as a random pick from it, on average.
 
     Dropping the tie whole would leave a rule of thumb with nobody, and flatter the model.
     """
-    if flagged.sum() <= most:
-        return flagged, ""
-    edge = np.sort(scores[flagged])[::-1][most]
-    above, tied = scores > edge, scores == edge
-    return above + tied * (most - above.sum()) / tied.sum(), f"flags {percent(float(flagged.mean()))}, cut to capacity"
+    sampling = rows.sampling
+    most = room(capacity, sampling.total)
+    edge = first_left_out(option.acted, ranking, most, rows.weights)
+    if edge is None:
+        return option
+    above, tied = ranking > edge, ranking == edge
+    acted = above + tied * (math.floor(most) - sampling.sum(above)) / sampling.sum(tied)
+    return replace(option, acted=acted, note=f"flags {percent(sampling.mean(option.acted))}, cut to capacity")
+
+
+def _counted(option: _Option, rows: Sample) -> Policy:
+    counts = Counts.of(rows.actual, option.acted, rows.weights)
+    return Policy(
+        name=option.name,
+        label=option.label,
+        share=float(counts.share()),
+        count=round(float(counts.acted), 6),
+        positives=round(float(counts.tp), 6),
+        reached=float(counts.recall()),
+        lift=float(counts.lift()),
+        note=option.note,
+        over_capacity=option.over_capacity,
+        baseline=option.baseline,
+    )
+
+
+def _with_money(
+    policies: Sequence[Policy], options: Sequence[_Option], actual: Array, payoffs: Payoffs, bootstrap: Bootstrap
+) -> list[Policy]:
+    earned = {option.name: payoffs.earned(actual, option.acted) for option in options}
+    profit = {name: bootstrap.sampling.mean(amounts) for name, amounts in earned.items()}
+    resampled = dict(zip(earned, bootstrap.means(np.array(list(earned.values()))).T, strict=True))
+    priced = []
+    for policy in policies:
+        own = resampled[policy.name]
+        low, high = bootstrap.interval(own)
+        ahead_low, ahead_high = bootstrap.interval(resampled[CHOSEN] - own)
+        priced.append(
+            replace(
+                policy,
+                profit=profit[policy.name],
+                low=float(low),
+                high=float(high),
+                standard_error=bootstrap.standard_error(own),
+                advantage=profit[CHOSEN] - profit[policy.name],
+                advantage_low=float(ahead_low),
+                advantage_high=float(ahead_high),
+            )
+        )
+    return priced

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..diagnostics._case import Case
-from ..phrases import capitalised, joined, metric_title, number, percent
-from .policies import CHOSEN, EVERYBODY, NOBODY, OVER_CAPACITY, Decision, Policy, Standing
+from ..phrases import Words, capitalised, joined, metric_title, number, percent
+from .policies import EVERYBODY, NOBODY, Decision, Policy
 from .rules import CAPACITY, EXPECTED_GAIN, FIXED, PROFIT
+from .standing import Standing
 
 ASSUMPTION = "The payoffs are your estimate of what acting achieves; the model does not measure that."
 
@@ -29,61 +29,63 @@ class Verdict:
 
 
 def word_verdict(
-    case: Case,
+    words: Words,
+    population: int | None,
     decision: Decision,
     standing: Standing,
     recommended: bool,
     unbeaten_baselines: Sequence[str],
     changes: str,
 ) -> Verdict:
-    chosen = decision.policy(CHOSEN)
-    alarm = _outdone(case, decision)
+    chosen = decision.chosen
+    alarm = _outdone(words, decision)
     if unbeaten_baselines:
         alarm = f"No model clearly beats the baselines ({joined(unbeaten_baselines)}). Do not rely on one yet."
     return Verdict(
         alarm,
         changes,
-        _action(case, chosen),
-        _result(case, decision) if chosen.count else _why_nobody(case, decision),
-        _population(case, chosen),
-        _model(case, standing, recommended, trusted=not alarm),
-        ASSUMPTION if case.payoffs else "",
+        _action(words, decision),
+        _result(words, decision) if chosen.count else _why_nobody(words, decision),
+        _population(words, population, chosen),
+        _model(decision.model, standing, recommended, trusted=not alarm),
+        ASSUMPTION if chosen.profit is not None else "",
     )
 
 
-def _outdone(case: Case, decision: Decision) -> str:
+def _outdone(words: Words, decision: Decision) -> str:
     """A model can win on its metric and still earn less than acting without it."""
     better = [
         policy
         for policy in decision.policies
-        if policy.name != FIXED and policy.note != OVER_CAPACITY and (policy.advantage_high or 0) < 0
+        if policy.name != FIXED and not policy.over_capacity and (policy.advantage_high or 0) < 0
     ]
     if not better:
         return ""
-    best, words = max(better, key=lambda policy: policy.profit or 0), case.words
+    best = max(better, key=lambda policy: policy.profit or 0)
     how = f"on {best.name}" if best.name in (NOBODY, EVERYBODY) else best.name
     return (
         f"Acting {how} clearly earns more on these {words.rows}: {words.money(best.profit)} per {words.row}, "
-        f"against {words.money(decision.policy(CHOSEN).profit)}. Do not rely on this decision."
+        f"against {words.money(decision.chosen.profit)}. Do not rely on this decision."
     )
 
 
-def _action(case: Case, chosen: Policy) -> str:
-    words = case.words
+def _action(words: Words, decision: Decision) -> str:
+    chosen = decision.chosen
     if chosen.share in (0, 1):
         return f"{words.action} {f'all {words.rows}' if chosen.share else 'nobody'}."
-    ranked = " by expected gain" if case.decision_rule.ranks_by == EXPECTED_GAIN else ""
+    ranked = " by expected gain" if decision.rule.ranks_by == EXPECTED_GAIN else ""
     return f"{words.action} the top {percent(chosen.share)} of {words.rows}{ranked}."
 
 
-def _result(case: Case, decision: Decision) -> str:
-    words, chosen, nobody = case.words, decision.policy(CHOSEN), decision.policy(NOBODY)
+def _result(words: Words, decision: Decision) -> str:
+    chosen, nobody = decision.chosen, decision.alternative(NOBODY)
     text = f"That reaches {percent(chosen.reached)} of {words.positives}"
     if chosen.share < 1:
         text += f", {number(chosen.lift, 1)} times as many as chance"
     if chosen.profit is None:
         return text + "."
     text += f", for {words.money(chosen.low)} to {words.money(chosen.high)} per {words.row}"
+    assert nobody is not None
     if nobody.profit:
         text += f", against {words.money(nobody.profit)} for doing nothing"
     if nobody.advantage_low is not None and nobody.advantage_low <= 0:
@@ -91,24 +93,23 @@ def _result(case: Case, decision: Decision) -> str:
     return text + "."
 
 
-def _why_nobody(case: Case, decision: Decision) -> str:
+def _why_nobody(words: Words, decision: Decision) -> str:
     rule = decision.rule
     within = " within the capacity" if rule.capacity else ""
     if rule.cutoff is not None:
         tied = ", or those that do are tied and exceed the capacity" if rule.capacity else ""
-        return f"No test {case.words.row} reaches the cutoff{tied}."
+        return f"No test {words.row} reaches the cutoff{tied}."
     if rule.name == PROFIT:
         return f"At these payoffs, no cutoff{within} earns more than doing nothing."
     if rule.name == CAPACITY:
-        return f"More {case.words.rows} share the top score than the capacity allows, so none can be chosen."
+        return f"More {words.rows} share the top score than the capacity allows, so none can be chosen."
     return "There is no useful cutoff: none beats picking at random."
 
 
-def _population(case: Case, chosen: Policy) -> str:
-    words, size = case.words, case.settings.decision.population
+def _population(words: Words, size: int | None, chosen: Policy) -> str:
     if not size or not chosen.count:
         return ""
-    scale = size / len(case.actual)
+    scale = size * chosen.share / chosen.count
     # Rounding up could pass the capacity.
     acted = _rounded(chosen.count * scale, down=True)
     reached = min(_rounded(chosen.positives * scale), acted)
@@ -125,7 +126,7 @@ def _rounded(value: float, down: bool = False) -> float:
     return float(((value + 1e-9) // unit if down else round(value / unit)) * unit)
 
 
-def _model(case: Case, standing: Standing, recommended: bool, trusted: bool) -> str:
+def _model(name: str, standing: Standing, recommended: bool, trusted: bool) -> str:
     relations = [
         f"{verb} {joined(names, word)}"
         for verb, names, word in (
@@ -137,12 +138,12 @@ def _model(case: Case, standing: Standing, recommended: bool, trusted: bool) -> 
     ]
     metric = metric_title(standing.metric)
     if not relations:
-        return f"These figures are for {case.name}, the only model."
+        return f"These figures are for {name}, the only model."
     compared = f"by {metric} on the test rows it {', and '.join(relations)}."
     if recommended:
         opening = "Use" if trusted else "These figures are for"
-        return f"{opening} {case.name}, the best in cross-validation. {capitalised(compared)}"
+        return f"{opening} {name}, the best in cross-validation. {capitalised(compared)}"
     return (
-        f"These figures are for {case.name}, which leads on these rows. With no training rows to choose by, "
+        f"These figures are for {name}, which leads on these rows. With no training rows to choose by, "
         f"no model is recommended. {capitalised(compared.replace('the test rows', 'these rows'))}"
     )

@@ -1,54 +1,36 @@
-"""The evaluation case: all that a diagnostic may look at."""
+"""The case: one model's scores on the test rows, which is all that a diagnostic may look at."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..decision.rules import DEFAULT_CUTOFF, FIXED, Payoffs, Rule, Tuning, choose_rules, cross_fit
+from ..dataset.payoffs import Payoffs
+from ..dataset.sample import Sample
+from ..decision.cutoffs import choose_rules, cross_fit, on_final_levels
+from ..decision.rules import FIXED, Actions, Rule
 from ..phrases import Words
 from ..project.settings import Settings
 from ..stats.arrays import Array, are_probabilities
 from ..stats.bootstrap import Bootstrap
+from ..stats.counts import Counts
+from ..stats.fast_metrics import RankedRows
 from ..stats.measure import CLASS, Measured, Metric, measure
+from ..stats.sampling import Sampling
 from ..stats.thresholds import CURVE_STEPS, Thresholds
-from ..stats.weighted import Counts, WeightedScores
-from ..training.probes import Refits, Shuffles
+from ..training.fitted import FittedModel
+from ..training.preprocessing import positive_probability
+from ._drawing import MODEL_COLOURS
+from ._setup import EvaluationSetup
 
 NOT_PROBABILITIES = "the scores are not probabilities: some lie outside 0 to 1"
 NO_ESTIMATOR = "it needs the fitted model, and only predictions were given"
 PERCENT_CUTOFFS = np.arange(1, 100) / 100
 MOST_CURVE_RESAMPLES = 1000
-
-
-@dataclass(frozen=True, kw_only=True)
-class Trial:
-    """The test rows and the terms on which every model is judged."""
-
-    actual: Array
-    settings: Settings
-    words: Words
-    metrics: list[Metric]
-    # The metric that models are compared by.
-    primary: Metric
-    bootstrap: Bootstrap
-    position: Array
-    ids: pd.Series | None = None
-    payoffs: Payoffs | None = None
-    segments: Mapping[str, pd.Categorical] = field(default_factory=dict)
-    features: pd.DataFrame | None = None
-
-    @property
-    def cutoff(self) -> float:
-        """What predicted_class means."""
-        return DEFAULT_CUTOFF if self.settings.decision.cutoff is None else self.settings.decision.cutoff
-
-    @property
-    def rate(self) -> float:
-        return float(self.actual.mean())
+ROWS_TO_FIND_LEVELS = 5000
 
 
 @dataclass(frozen=True)
@@ -62,50 +44,82 @@ class Curve:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case(Trial):
-    """One model's scores on the test rows."""
+class Case(Actions):
+    """One model's scores on the test rows, and whom its rules act on.
 
-    name: str
-    scores: Array
-    rules: dict[str, Rule]
-    # Whom each rule acts on.
-    acts: dict[str, Array]
-    cross_fitted: bool
-    tuning: Tuning | None = None
-    colour: str = "#0072B2"
-    baseline: bool = False
-    estimator: Any = None
-    # Each metric's mean over the cross-validation folds.
+    Attributes:
+        model: The fitted model, or None for scores made elsewhere.
+        tuning, tuning_scores: The training rows that the cutoffs were chosen on, and their out-of-fold scores.
+        cv_values: Each metric's mean over the cross-validation folds.
+    """
+
+    setup: EvaluationSetup
+    model: FittedModel | None = None
+    tuning: Sample | None = None
+    tuning_scores: Array | None = None
     cv_values: Mapping[str, float] = field(default_factory=dict)
-    # The probes' results, or why there are none.
-    refits: Refits | str = NO_ESTIMATOR
-    shuffles: Shuffles | str = NO_ESTIMATOR
 
-    @classmethod
-    def of(
-        cls,
-        trial: Trial,
-        name: str,
-        scores: Array,
-        tuning: Tuning | None = None,
-        stored_rules: Mapping[str, Rule] | None = None,
-        **more: Any,
-    ) -> "Case":
-        """Cutoffs are the stored ones, else chosen on `tuning`, else chosen here and judged by cross-fitting."""
-        here = Tuning(trial.actual, scores, trial.payoffs)
-        rules = dict(stored_rules or choose_rules(tuning or here, trial.settings.decision.capacity))
-        cross_fitted = tuning is None and stored_rules is None
-        if cross_fitted:
-            acts = cross_fit(here, rules, trial.settings.seed, trial.bootstrap.groups)
-        else:
-            acts = {key: rule.act(scores, trial.payoffs) for key, rule in rules.items()}
-        if are_probabilities(scores) or trial.settings.decision.cutoff is not None:
-            rules = {FIXED: Rule(FIXED, trial.cutoff), **rules}
-            acts[FIXED] = scores >= trial.cutoff
-        shared = {item.name: getattr(trial, item.name) for item in fields(Trial)}
-        return cls(
-            **shared, name=name, scores=scores, rules=rules, acts=acts, cross_fitted=cross_fitted, tuning=tuning, **more
-        )
+    @property
+    def actual(self) -> Array:
+        return self.setup.test.actual
+
+    @property
+    def weights(self) -> Array | None:
+        return self.setup.test.weights
+
+    @property
+    def features(self) -> pd.DataFrame | None:
+        return self.setup.test.features
+
+    @property
+    def payoffs(self) -> Payoffs | None:
+        return self.setup.test.payoffs
+
+    @property
+    def segments(self) -> Mapping[str, pd.Categorical]:
+        return self.setup.segments
+
+    @property
+    def settings(self) -> Settings:
+        return self.setup.settings
+
+    @property
+    def words(self) -> Words:
+        return self.setup.words
+
+    @property
+    def bootstrap(self) -> Bootstrap:
+        return self.setup.bootstrap
+
+    @property
+    def sampling(self) -> Sampling:
+        return self.bootstrap.sampling
+
+    @property
+    def cutoff(self) -> float:
+        """What predicted_class means."""
+        return self.settings.decision.fixed_cutoff
+
+    @property
+    def rate(self) -> float:
+        """The share of positives."""
+        return self.sampling.mean(self.actual)
+
+    @property
+    def colour(self) -> str:
+        return self.setup.colours.get(self.name, MODEL_COLOURS[0])
+
+    @property
+    def estimator(self) -> Any:
+        return self.model.estimator if self.model else None
+
+    @property
+    def baseline(self) -> bool:
+        return self.model is not None and self.model.baseline
+
+    @property
+    def rule_in_words(self) -> str:
+        return self.model.rule_in_words if self.model else ""
 
     @cached_property
     def probabilities(self) -> bool:
@@ -116,57 +130,102 @@ class Case(Trial):
         """predicted_class, unless the scores are on a scale for which no cutoff was set."""
         return self.acts[FIXED].astype(np.int8) if FIXED in self.acts else None
 
-    @property
-    def decision_rule(self) -> Rule:
-        """The profit rule, else the capacity rule, else Youden's."""
-        return list(self.rules.values())[-1]
-
-    @property
-    def rule_in_words(self) -> str:
-        """What a rule of thumb, or any estimator with `describe`, says of itself."""
-        estimator = self.estimator.steps[-1][1] if hasattr(self.estimator, "steps") else self.estimator
-        return str(estimator.describe()) if callable(getattr(estimator, "describe", None)) else ""
+    def counts(self, rule: str) -> Counts:
+        """The confusion counts under one of its rules."""
+        return Counts.of(self.actual, self.acts[rule], self.weights)
 
     def why_not(self, metric: Metric) -> str:
         """Why a metric does not apply to these scores, if it does not."""
+        if self.weights is not None and not metric.can_be_weighted:
+            return "the rows have weights, and its function takes no sample_weight"
         if metric.column == CLASS:
             return "" if FIXED in self.acts else f"{NOT_PROBABILITIES}, and decision.cutoff is not set"
         return "" if self.probabilities or metric.ranks_only else NOT_PROBABILITIES
 
     @property
     def usable_metrics(self) -> list[Metric]:
-        return [metric for metric in self.metrics if not self.why_not(metric)]
+        return [metric for metric in self.setup.metrics if not self.why_not(metric)]
 
     @cached_property
     def thresholds(self) -> Thresholds:
-        return Thresholds.of(self.actual, self.scores)
+        return Thresholds.of(self.actual, self.scores, self.weights)
 
     @cached_property
     def measured(self) -> dict[str, Measured]:
-        return measure(self.usable_metrics, self.actual, self.scores, self.cutoff, self.bootstrap, self.thresholds)
+        return measure(
+            self.usable_metrics, self.actual, self.scores, self.cutoff, self.weights, self.bootstrap, self.thresholds
+        )
 
     @cached_property
     def curve(self) -> Curve:
         table = self.thresholds
         cutoffs = [rule.cutoff for rule in self.rules.values() if rule.cutoff is not None]
-        steps = np.unique(
-            np.concatenate(
-                [
-                    table.thinned(CURVE_STEPS - len(PERCENT_CUTOFFS) - 10),
-                    [table.separation.argmax(), table.separation.argmin()],
-                    table.step_at(np.append(PERCENT_CUTOFFS, cutoffs)),
-                ]
-            )
-        )
-        weighted = WeightedScores(self.actual, self.scores, table)
-        totals = self.curve_bootstrap.apply(lambda weights: np.stack(weighted.totals(weights, steps), axis=1))
+        spread = table.thinned(CURVE_STEPS - len(PERCENT_CUTOFFS) - 10)
+        widest_gaps = [table.separation.argmax(), table.separation.argmin()]
+        steps = np.unique(np.concatenate([spread, widest_gaps, table.step_at(np.append(PERCENT_CUTOFFS, cutoffs))]))
+        ranked = RankedRows(self.actual, self.scores, table)
+        totals = self.curve_bootstrap.apply(lambda weights: np.stack(ranked.totals(weights, steps), axis=1))
+        resampled_tp, resampled_fp = totals.swapaxes(0, 1)
         cutoff = np.where(steps == 0, np.nan, table.cutoff[steps])
-        return Curve(steps, cutoff, _counts(table.tp[steps], table.fp[steps]), _counts(totals[:, 0], totals[:, 1]))
+        counts = Counts.along(table.tp[steps], table.fp[steps])
+        return Curve(steps, cutoff, counts, Counts.along(resampled_tp, resampled_fp))
 
     @property
     def curve_bootstrap(self) -> Bootstrap:
         return replace(self.bootstrap, resamples=min(self.bootstrap.resamples, MOST_CURVE_RESAMPLES))
 
 
-def _counts(tp: Array, fp: Array) -> Counts:
-    return Counts(tp, fp, tp[..., -1:] - tp, fp[..., -1:] - fp)
+def case_of_scores(setup: EvaluationSetup, name: str, scores: Array, model: FittedModel | None = None) -> Case:
+    """The case of scores with no training rows behind them. Cutoffs are chosen on these rows, and cross-fitted."""
+    settings = setup.settings
+    rules = choose_rules(setup.test, scores, settings.decision)
+    acts = cross_fit(setup.test, scores, rules, settings.decision, settings.seed)
+    return _with_fixed_rule(
+        Case(setup=setup, model=model, name=name, scores=scores, rules=rules, acts=acts, cross_fitted=True)
+    )
+
+
+def case_of_model(setup: EvaluationSetup, model: FittedModel, scores: Array) -> Case:
+    """The case of a model's scores. Its rules are the stored ones, or else are chosen on its out-of-fold scores."""
+    train = setup.holdout.train
+    tuning, tuning_scores, cv_values = None, None, {}
+    if model.stored_rules is not None:
+        rules = model.stored_rules
+    elif model.out_of_fold is not None and train is not None:
+        held_out = ~np.isnan(model.out_of_fold)
+        some_rows = train.features.iloc[:: max(1, len(train) // ROWS_TO_FIND_LEVELS)]
+        tuning = train.without_columns().take(held_out)
+        tuning_scores = on_final_levels(model.out_of_fold[held_out], positive_probability(model.estimator, some_rows))
+        rules = choose_rules(tuning, tuning_scores, setup.settings.decision)
+        cv_values = _cv_values(setup, train, model.out_of_fold)
+    else:
+        return case_of_scores(setup, model.name, scores, model)
+    case = Case(
+        setup=setup,
+        model=model,
+        name=model.name,
+        scores=scores,
+        rules=rules,
+        acts={name: rule.act(scores, setup.test) for name, rule in rules.items()},
+        cross_fitted=False,
+        tuning=tuning,
+        tuning_scores=tuning_scores,
+        cv_values=cv_values,
+    )
+    return _with_fixed_rule(case)
+
+
+def _with_fixed_rule(case: Case) -> Case:
+    """Add the rule behind predicted_class, unless the scores are on a scale for which no cutoff was set."""
+    if not case.probabilities and case.settings.decision.cutoff is None:
+        return case
+    rules = {FIXED: Rule(FIXED, case.cutoff), **case.rules}
+    return replace(case, rules=rules, acts={**case.acts, FIXED: case.scores >= case.cutoff})
+
+
+def _cv_values(setup: EvaluationSetup, train: Sample, out_of_fold: Array) -> dict[str, float]:
+    by_fold, cutoff = [], setup.settings.decision.fixed_cutoff
+    for fold in setup.holdout.folds:
+        rows = train.without_columns().take(fold.held_out)
+        by_fold.append(measure(setup.metrics, rows.actual, out_of_fold[fold.held_out], cutoff, rows.weights))
+    return {metric.name: float(np.mean([fold[metric.name].value for fold in by_fold])) for metric in setup.metrics}

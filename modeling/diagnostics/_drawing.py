@@ -1,6 +1,8 @@
 """The marks that figures are made of. The frame around them is report/figures.py."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -17,17 +19,27 @@ RULE_MARKERS = {"fixed": "s", "youden": "o", "profit": "D", "capacity": "D"}
 RULE_TITLES = {"fixed": "Fixed", "youden": "Youden", "profit": "Most profit", "capacity": "Capacity"}
 
 
-def colours_for(baselines: Sequence[bool]) -> list[str]:
-    """A colour for each model, in order: greys for the baselines."""
-    palettes = [BASELINE_COLOURS if baseline else MODEL_COLOURS for baseline in baselines]
-    return [palette[palettes[:position].count(palette) % len(palette)] for position, palette in enumerate(palettes)]
+@dataclass(frozen=True)
+class Mark:
+    """Where a rule's cutoff falls on a curve."""
+
+    rule: str
+    label: str
+    x: float
+    y: float
+
+
+def model_colours(is_baseline: Mapping[str, bool]) -> dict[str, str]:
+    """A colour for each model: the palette's in turn, and greys for the baselines."""
+    for_models, for_baselines = cycle(MODEL_COLOURS), cycle(BASELINE_COLOURS)
+    return {name: next(for_baselines if baseline else for_models) for name, baseline in is_baseline.items()}
 
 
 def short(text: object, most: int = 32) -> str:
     """A label of bounded length. The zero-width space keeps a legend from dropping `_other`."""
     whole = str(text)
     cut = whole if len(whole) <= most else f"{whole[: most - 9]}…{whole[-8:]}"
-    return "\u200b" * cut.startswith("_") + cut
+    return f"\u200b{cut}" if cut.startswith("_") else cut
 
 
 def curve(ax: Axes, table: pd.DataFrame, x: str, y: str, step: bool = False) -> None:
@@ -46,13 +58,11 @@ def baseline(ax: Axes, x: Any, y: Any, label: str, style: str = "--") -> None:
     ax.plot(x, y, color=MUTED, linestyle=style, linewidth=1.2, label=label)
 
 
-def rule_marks(ax: Axes, marks: Sequence[tuple[str, str, float, float]]) -> None:
-    """Points for the cutoffs in use: each is a rule's name, a label, x and y."""
-    for rule, label, x, y in marks:
-        if np.isfinite([x, y]).all():
-            ax.plot(
-                x, y, RULE_MARKERS[rule], color=INK, mfc="white", mew=1.5, ms=7, label=label, zorder=5, clip_on=False
-            )
+def rule_marks(ax: Axes, marks: Sequence[Mark]) -> None:
+    look: dict[str, Any] = {"color": INK, "mfc": "white", "mew": 1.5, "ms": 7, "zorder": 5, "clip_on": False}
+    for mark in marks:
+        if np.isfinite([mark.x, mark.y]).all():
+            ax.plot(mark.x, mark.y, RULE_MARKERS[mark.rule], label=mark.label, **look)
 
 
 def percent_axes(ax: Axes, which: str) -> None:

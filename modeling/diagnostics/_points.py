@@ -8,37 +8,41 @@ import pandas as pd
 from ..decision.rules import EXPECTED_GAIN
 from ..phrases import number
 from ..stats.arrays import Array
-from ..stats.bootstrap import percentile_interval
-from ..stats.weighted import Counts
+from ..stats.bootstrap import SHARE
+from ..stats.counts import Counts
 from ._case import Case
-from ._drawing import RULE_TITLES
+from ._drawing import RULE_TITLES, Mark
 
 Quantity = Callable[[Counts], Array]
 SHARES = np.arange(1, 101) / 100
 
 
-def rule_points(case: Case, x: Quantity, y: Quantity) -> list[tuple[str, str, float, float]]:
+def rule_points(case: Case, x: Quantity, y: Quantity) -> list[Mark]:
     """Where each cutoff in use falls on a curve. One on expected gain ranks the rows anew, so it lies off it."""
     points = []
     for name, rule in case.rules.items():
         if rule.cutoff is not None:
-            counts = Counts.of(case.actual, case.acts[name])
+            counts = case.counts(name)
             cutoff = ", by gain" if rule.ranks_by == EXPECTED_GAIN else f" ({number(rule.cutoff, 2)})"
-            points.append((name, RULE_TITLES[name] + cutoff, float(x(counts)), float(y(counts))))
+            points.append(Mark(name, RULE_TITLES[name] + cutoff, float(x(counts)), float(y(counts))))
     return points
 
 
+def band(case: Case, quantity: Quantity) -> tuple[Array, Array]:
+    """The interval of a share, such as precision, at each step of the case's curve."""
+    return case.bootstrap.interval(quantity(case.curve.resampled), SHARE)
+
+
 def band_at(case: Case, x: Quantity, y: Quantity, at: Array) -> tuple[Array, Array]:
-    """The interval of y where x takes the given values."""
+    """The interval of the share y where x takes the given values."""
     resampled = case.curve.resampled
-    return percentile_interval(
-        np.array([np.interp(at, xs, ys) for xs, ys in zip(x(resampled), y(resampled), strict=True)])
-    )
+    curves = np.array([np.interp(at, xs, ys) for xs, ys in zip(x(resampled), y(resampled), strict=True)])
+    return case.bootstrap.interval(curves, SHARE)
 
 
 def gains_table(case: Case) -> pd.DataFrame:
     """Gain and lift in steps of 1%, with the gain's interval."""
     gain = case.thresholds.gain_at(SHARES)
     low, high = band_at(case, Counts.share, Counts.recall, SHARES)
-    counts = {"rows": SHARES * len(case.actual), "positives": gain * case.thresholds.positives}
+    counts = {"rows": SHARES * case.thresholds.total, "positives": gain * case.thresholds.positives}
     return pd.DataFrame({"share": SHARES, "gain": gain, "lift": gain / SHARES, "low": low, "high": high, **counts})

@@ -1,36 +1,96 @@
 """The loss of refits on resampled training rows, split in two. High variance calls for more rows or a simpler
 model. Bias includes the noise that no model removes.
+
+With p a refit's probability and m the mean over refits, the Brier score splits into (m − y)² + (p − m)². The 0-1
+split takes the refits' majority class for m, and does not add up (Domingos 2000).
 """
 
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ..dataset.sample import Sample
+from ..dataset.split import has_both_classes
+from ..execution.pool import Task
 from ..phrases import number, percent
-from ..stats.arrays import ratio
+from ..project.settings import Settings
+from ..stats.arrays import Array, ratio
+from ..training.fits import FoldRows, SharedFold, sample_key
 from . import _drawing as drawing
-from ._case import Case
-from ._form import with_finding
+from ._case import NO_ESTIMATOR, Case
+from ._form import with_headline
 
 TITLE = "Bias and variance"
 
 
-def compute(case: Case) -> pd.DataFrame | str:
-    if isinstance(case.refits, str):
-        return case.refits
-    scores, actual = case.refits.probabilities, case.refits.actual
-    classes = scores >= case.cutoff
-    majority, mean = classes.mean(axis=0) > 0.5, scores.mean(axis=0)
-    rows = [
-        ("0-1", (classes != actual).mean(), (majority != actual).mean(), (classes != majority).mean()),
-        ("brier", ((scores - actual) ** 2).mean(), ((mean - actual) ** 2).mean(), ((scores - mean) ** 2).mean()),
+def plan_tasks(case: Case) -> dict[int, Task] | str:
+    """A refit for each round."""
+    model, holdout = case.model, case.setup.holdout
+    if model is None:
+        return NO_ESTIMATOR
+    if model.candidate is None or holdout.train is None:
+        return "it needs the training rows"
+    if __name__ not in holdout.shared:
+        holdout.shared.setdefault(__name__, _bootstrap_folds(holdout.train, holdout.test, case.settings))
+    cost = model.search.fit_seconds if model.search else 0
+    return {number: model.candidate.predict_task(fold, cost) for number, fold in enumerate(holdout.shared[__name__])}
+
+
+def compute(case: Case, refits: Mapping[int, Array]) -> pd.DataFrame:
+    holdout, most = case.setup.holdout, case.settings.evaluation.bias_variance_rows
+    test = holdout.test.without_columns().at_most(most, case.settings.seed)
+    table = split_losses(np.array(list(refits.values())), test, case.cutoff)
+    table = table.assign(rounds=len(refits), training_rows=min(len(holdout.train or ()), most), test_rows=len(test))
+    brier = table.set_index("loss").loc["brier"]
+    share = float(np.nan_to_num(ratio(brier["variance"], brier["expected_loss"])))
+    return with_headline(table, f"Variance between refits makes up {percent(share)} of the Brier score")
+
+
+def split_losses(scores: Array, rows: Sample, cutoff: float) -> pd.DataFrame:
+    """The 0-1 loss and the Brier score, each with its bias and variance. `scores` has a row for each refit."""
+
+    def mean(losses: Array) -> float:
+        return float(np.average(losses, weights=None if rows.weights is None else rows.weights * np.ones_like(losses)))
+
+    actual, classes = rows.actual, scores >= cutoff
+    majority, average = classes.mean(axis=0) > 0.5, scores.mean(axis=0)
+    losses = [
+        ("0-1", mean(classes != actual), mean(majority != actual), mean(classes != majority)),
+        ("brier", mean((scores - actual) ** 2), mean((average - actual) ** 2), mean((scores - average) ** 2)),
     ]
-    table = pd.DataFrame(rows, columns=["loss", "expected_loss", "bias", "variance"])
-    table = table.assign(rounds=len(scores), training_rows=case.refits.training_rows, test_rows=len(actual))
-    share = float(np.nan_to_num(ratio(rows[1][3], rows[1][1])))
-    return with_finding(table, f"Variance between refits makes up {percent(share)} of the Brier score")
+    return pd.DataFrame(losses, columns=["loss", "expected_loss", "bias", "variance"])
+
+
+def _bootstrap_folds(train: Sample, test: Sample, settings: Settings) -> list[SharedFold]:
+    """Bootstrap samples of the training rows, each with the same test rows to predict."""
+    most, seed = settings.evaluation.bias_variance_rows, settings.seed
+    train, test = train.for_fitting(), test.for_fitting().at_most(most, seed)
+    key = f"{sample_key(train)} {sample_key(test)} {most} {seed}"
+
+    def make_rows(number: int) -> FoldRows:
+        return FoldRows(_draw_rows(train, min(len(train), most), np.random.default_rng([seed, number])), test)
+
+    return [
+        SharedFold(f"bootstrap sample {number + 1}", f"{key} {number}", partial(make_rows, number))
+        for number in range(settings.evaluation.bias_variance_rounds)
+    ]
+
+
+def _draw_rows(train: Sample, size: int, rng: np.random.Generator) -> Sample:
+    """About `size` rows with replacement, in whole groups where there are any, and with both classes."""
+    while True:
+        if train.groups is None:
+            drawn = rng.integers(0, len(train), size)
+        else:
+            units = train.sampling.units
+            counts = np.bincount(rng.integers(0, units, max(2, units * size // len(train))), minlength=units)
+            drawn = np.repeat(np.arange(len(train)), counts[train.groups])
+        if has_both_classes(train.actual[drawn]):
+            return train.take(drawn)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

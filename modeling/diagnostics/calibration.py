@@ -11,7 +11,7 @@ from ..stats.arrays import quantile_bins
 from ..stats.calibration import brier_split, calibration_intercept, calibration_slope, reliability
 from . import _drawing as drawing
 from ._case import NOT_PROBABILITIES, Case
-from ._form import with_finding
+from ._form import with_headline
 
 BINS = 10
 
@@ -19,21 +19,21 @@ BINS = 10
 def compute(case: Case) -> pd.DataFrame | str:
     if not case.probabilities:
         return NOT_PROBABILITIES
-    actual, scores, groups = case.actual, case.scores, case.bootstrap.groups
+    actual, scores, sampling = case.actual, case.scores, case.sampling
     binnings = {
-        "quantile": quantile_bins(scores, BINS),
+        "quantile": quantile_bins(scores, BINS, case.weights),
         "uniform": np.searchsorted(np.arange(1, BINS) / BINS, scores, side="left"),
     }
-    bins = {name: reliability(actual, scores, numbers, groups) for name, numbers in binnings.items()}
+    bins = {name: reliability(actual, scores, numbers, sampling) for name, numbers in binnings.items()}
     table = pd.concat(bins, names=["binning", "bin"]).reset_index()
-    slope, intercept = (calibration_slope(actual, scores, groups), calibration_intercept(actual, scores, groups))
+    slope, intercept = (calibration_slope(actual, scores, sampling), calibration_intercept(actual, scores, sampling))
     for name, estimate in (("slope", slope), ("intercept", intercept)):
         table[name], table[f"{name}_low"], table[f"{name}_high"] = estimate.value, estimate.low, estimate.high
     note = "no slope: the scores are constant, or the classes do not overlap" if np.isnan(slope.value) else ""
     table = table.assign(**brier_split(actual, scores, case.thresholds), note=note)
-    finding = f"It predicts {percent(float(scores.mean()))} on average, and {percent(case.rate)} is observed"
-    finding += "" if note else f"; the slope is {number(slope.value, 2)}, where 1 is ideal"
-    return with_finding(table, finding)
+    headline = f"It predicts {percent(sampling.mean(scores))} on average, and {percent(case.rate)} is observed"
+    headline += "" if note else f"; the slope is {number(slope.value, 2)}, where 1 is ideal"
+    return with_headline(table, headline, key_figure=table["miscalibration"].iloc[0], slope=slope, intercept=intercept)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

@@ -2,22 +2,23 @@
 right minus wrong.
 """
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import number, percent
 from ..stats.arrays import ratio
-from ..stats.significance import Z_95, auc_influence, variance_of_sum
+from ..stats.significance import auc_influence
 from . import _drawing as drawing
 from ._case import Case
-from ._form import with_finding
+from ._form import with_headline
 
 
 def compute(case: Case) -> pd.DataFrame:
     concordant, discordant, tied = case.thresholds.pairs()
     pairs = concordant + discordant + tied
     somers_d = (concordant - discordant) / pairs
-    reach = 2 * Z_95 * variance_of_sum(auc_influence(case.actual, case.thresholds), case.bootstrap.groups) ** 0.5
+    reach = 2 * case.sampling.critical * case.sampling.error_of_sum(auc_influence(case.actual, case.thresholds))
     row = {
         "concordant": concordant,
         "discordant": discordant,
@@ -25,12 +26,12 @@ def compute(case: Case) -> pd.DataFrame:
         "concordant_share": concordant / pairs,
         "concordant_ratio": float(ratio(float(concordant), float(discordant))),
         "somers_d": somers_d,
-        "low": max(somers_d - reach, -1),
-        "high": min(somers_d + reach, 1),
+        "low": np.maximum(somers_d - reach, -1),
+        "high": np.minimum(somers_d + reach, 1),
         "note": "" if discordant else "no ratio: no pair is discordant",
     }
-    finding = f"{percent(concordant / pairs)} of pairs are in the right order; Somers' D is {number(somers_d)}"
-    return with_finding(pd.DataFrame([row]), finding)
+    headline = f"{percent(concordant / pairs)} of pairs are in the right order; Somers' D is {number(somers_d)}"
+    return with_headline(pd.DataFrame([row]), headline)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
@@ -39,7 +40,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     bars = ax.barh(range(3), shares, 0.55, color=[table.attrs["colour"], drawing.GREY, drawing.INK])
     ax.bar_label(
         bars,
-        [f"{percent(share)}\n{count:,}" for share, count in zip(shares, counts, strict=True)],
+        [f"{percent(share)}\n{count:,.0f}" for share, count in zip(shares, counts, strict=True)],
         padding=5,
         fontsize=9.5,
     )

@@ -6,38 +6,37 @@ from matplotlib.axes import Axes
 
 from ..decision.rules import CAPACITY, EXPECTED_GAIN, FIXED, YOUDEN, Rule
 from ..phrases import counted, number, percent
-from ..stats.weighted import Counts
 from . import _drawing as drawing
 from ._case import Case
-from ._form import with_finding
+from ._form import with_headline
 
 TITLE = "Confusion matrices"
-ON_GAIN = "the cutoff is on expected gain"
 
 
 def compute(case: Case) -> pd.DataFrame:
     table = pd.DataFrame([_row(case, rule) for rule in case.rules.values()])
-    last = table.iloc[-1]
-    rule, caught, missed, false_alarms = last[["rule", "tp", "fn", "fp"]]
-    finding = (
-        f"The {'Youden' if rule == YOUDEN else rule} rule catches {caught:,} of {caught + missed:,} "
-        f"{case.words.positives}, with {counted(false_alarms, 'false alarm')}"
+    rule = case.decision_rule.name
+    counts = case.counts(rule)
+    headline = (
+        f"The {'Youden' if rule == YOUDEN else rule} rule catches {counts.tp:,.0f} of {counts.tp + counts.fn:,.0f} "
+        f"{case.words.positives}, with {counted(float(counts.fp), 'false alarm')}"
     )
-    return with_finding(table, finding)
+    by_gain = [name for name, rule in case.rules.items() if rule.ranks_by == EXPECTED_GAIN]
+    return with_headline(table, headline, by_gain=by_gain)
 
 
 def _row(case: Case, rule: Rule) -> dict[str, object]:
-    counts = Counts.of(case.actual, case.acts[rule.name])
+    counts = case.counts(rule.name)
     notes = {
         "no useful cutoff": rule.cutoff is None,
-        "no precision or lift: no row is flagged": not counts.tp + counts.fp,
-        ON_GAIN: rule.ranks_by == EXPECTED_GAIN,
+        "no precision or lift: no row is flagged": not counts.acted,
+        "the cutoff is on expected gain": rule.ranks_by == EXPECTED_GAIN,
         "counts are cross-fitted": case.cross_fitted and rule.name not in (FIXED, CAPACITY),
     }
     return {
         "rule": rule.name,
         "cutoff": np.nan if rule.cutoff is None else rule.cutoff,
-        **{name: int(count) for name, count in vars(counts).items()},
+        **{name: count.item() for name, count in vars(counts).items()},
         **{name: float(getattr(counts, name)()) for name in ("fpr", "fnr", "precision", "lift")},
         "note": "; ".join(note for note, holds in notes.items() if holds),
     }
@@ -54,9 +53,10 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
             ("left alone", "tn", 1 - row["fpr"]),
         ]
         drawing.matrix(
-            ax, left, 0, [(f"{row[key]:,}\n{name}", share) for name, key, share in cells], table.attrs["colour"], 9
+            ax, left, 0, [(f"{row[key]:,.0f}\n{name}", share) for name, key, share in cells], table.attrs["colour"], 9
         )
-        cutoff = f"gain {words.money(row['cutoff'])}" if ON_GAIN in row["note"] else f"cutoff {number(row['cutoff'])}"
+        by_gain = row["rule"] in table.attrs["by_gain"]
+        cutoff = f"gain {words.money(row['cutoff'])}" if by_gain else f"cutoff {number(row['cutoff'])}"
         cutoff = "no useful cutoff" if np.isnan(row["cutoff"]) else cutoff
         ax.text(
             left + 1, -0.1, f"{drawing.RULE_TITLES[row['rule']]}\n{cutoff}", ha="center", va="bottom", fontweight="bold"

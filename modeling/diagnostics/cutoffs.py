@@ -6,11 +6,11 @@ from matplotlib.axes import Axes
 
 from ..decision.rules import YOUDEN
 from ..phrases import number, percent
-from ..stats.bootstrap import percentile_interval
-from ..stats.weighted import Counts
+from ..stats.counts import Counts
 from . import _drawing as drawing
 from ._case import Case
-from ._form import with_finding
+from ._form import with_headline
+from ._points import band
 
 TITLE = "Metrics by cutoff"
 
@@ -20,16 +20,16 @@ def compute(case: Case) -> pd.DataFrame:
     columns = {name: getattr(curve.counts, name)() for name in ("share", "precision", "recall", "f1", "fpr", "fnr")}
     table = pd.DataFrame({"cutoff": curve.cutoff, **columns, "youden_j": columns["recall"] - columns["fpr"]})
     for name in ("precision", "recall"):
-        table[f"{name}_low"], table[f"{name}_high"] = percentile_interval(getattr(curve.resampled, name)())
+        table[f"{name}_low"], table[f"{name}_high"] = band(case, getattr(Counts, name))
     table["youden_cutoff"] = np.nan if youden is None else youden
-    finding = "There is no useful cutoff: none beats picking at random"
+    headline = "There is no useful cutoff: none beats picking at random"
     if youden is not None:
-        counts = Counts.of(case.actual, case.acts[YOUDEN])
-        finding = (
+        counts = case.counts(YOUDEN)
+        headline = (
             f"The Youden cutoff of {number(youden)} flags {percent(float(counts.share()))} of {case.words.rows} "
             f"and reaches {percent(float(counts.recall()))} of {case.words.positives}"
         )
-    return with_finding(table[1:][::-1], finding)
+    return with_headline(table[1:][::-1], headline)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
@@ -46,7 +46,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
             table["cutoff"],
             table[column],
             linestyle=style,
-            marker=marker * (len(table) <= 10),
+            marker=marker if len(table) <= 10 else "",
             color=line_colour,
             drawstyle="steps-pre",
             lw=1.7,

@@ -1,5 +1,7 @@
 """Net benefit at each risk you might think worth acting on. The model is of use where it lies above both acting
 on all and on none.
+
+Net benefit at the cutoff t is TP/n − FP/n × t / (1 − t) (Vickers and Elkin 2006).
 """
 
 import numpy as np
@@ -8,11 +10,10 @@ from matplotlib.axes import Axes
 
 from ..phrases import percent
 from ..stats.arrays import Array
-from ..stats.bootstrap import percentile_interval
-from ..stats.weighted import Counts
+from ..stats.counts import Counts
 from . import _drawing as drawing
 from ._case import NOT_PROBABILITIES, PERCENT_CUTOFFS, Case
-from ._form import with_finding
+from ._form import with_headline
 
 
 def compute(case: Case) -> pd.DataFrame | str:
@@ -25,7 +26,7 @@ def compute(case: Case) -> pd.DataFrame | str:
         return np.asarray((counts.tp[..., at] - counts.fp[..., at] * odds) / counts.rows[..., at])
 
     benefit, act_on_all = net_benefit(case.curve.counts), case.rate - (1 - case.rate) * odds
-    low, high = percentile_interval(net_benefit(case.curve.resampled))
+    low, high = case.bootstrap.interval(net_benefit(case.curve.resampled))
     table = pd.DataFrame(
         {
             "cutoff": PERCENT_CUTOFFS,
@@ -37,13 +38,13 @@ def compute(case: Case) -> pd.DataFrame | str:
         }
     )
     better = np.flatnonzero(benefit > np.maximum(act_on_all, 0) + 1e-12)
-    finding = "At no cutoff does the model beat acting on all or on none"
+    headline = "At no cutoff does the model beat acting on all or on none"
     if len(better):
         longest = max(np.split(better, np.flatnonzero(np.diff(better) > 1) + 1), key=len)
         first, last = (percent(cutoff) for cutoff in PERCENT_CUTOFFS[longest[[0, -1]]])
         span = f"a cutoff of {first}" if first == last else f"cutoffs from {first} to {last}"
-        finding = f"The model is ahead of acting on all or on none at {span}"
-    return with_finding(table, finding, rate=case.rate)
+        headline = f"The model is ahead of acting on all or on none at {span}"
+    return with_headline(table, headline, rate=case.rate)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

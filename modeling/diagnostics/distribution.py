@@ -5,9 +5,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import capitalised, number
+from ..stats.arrays import median
 from . import _drawing as drawing
 from ._case import Case
-from ._form import with_finding
+from ._form import with_headline
 
 TITLE = "Score distribution"
 BINS = 30
@@ -18,13 +19,17 @@ def compute(case: Case) -> pd.DataFrame:
     edges = np.unique(np.linspace(low, high, BINS + 1))
     edges = edges if low < high else np.array([low, high])
     bins = np.searchsorted(edges[1:-1], case.scores, side="right")
-    rows, positives = (np.bincount(part, minlength=len(edges) - 1) for part in (bins, bins[case.actual == 1]))
+    classes = {"positives": case.actual == 1, "negatives": case.actual == 0}
+    weights = {name: None if case.weights is None else case.weights[rows] for name, rows in classes.items()}
+    counts = {name: np.bincount(bins[rows], weights[name], len(edges) - 1) for name, rows in classes.items()}
     table = pd.DataFrame(
-        {"start": edges[:-1], "end": edges[1:], "rows": rows, "positives": positives, "negatives": rows - positives}
+        {"start": edges[:-1], "end": edges[1:], "rows": counts["positives"] + counts["negatives"], **counts}
     )
-    medians = [number(float(np.median(case.scores[case.actual == value]))) for value in (1, 0)]
-    finding = f"The median score is {medians[0]} for {case.words.positives} and {medians[1]} for the rest"
-    return with_finding(table, finding if low < high else f"Every {case.words.row} gets the same score, {medians[0]}")
+    if_positive, if_negative = (number(median(case.scores[rows], weights[name])) for name, rows in classes.items())
+    headline = f"The median score is {if_positive} for {case.words.positives} and {if_negative} for the rest"
+    return with_headline(
+        table, headline if low < high else f"Every {case.words.row} gets the same score, {if_positive}"
+    )
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

@@ -1,22 +1,26 @@
 """The share of all positives that you reach by acting on the top share of rows. The diagonal is picking at random."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import capitalised, percent
-from ..stats.weighted import Counts
+from ..stats.counts import Counts
 from . import _drawing as drawing
 from ._case import Case
-from ._form import with_finding
+from ._form import with_headline
 from ._points import gains_table, rule_points
 
 TITLE = "Cumulative gains"
+KEY_SHARE = 0.2
 
 
 def compute(case: Case) -> pd.DataFrame:
     table = gains_table(case)
-    finding = f"The top 20% of {case.words.rows} hold {percent(table['gain'][19])} of {case.words.positives}"
-    return with_finding(table, finding, rate=case.rate, marks=rule_points(case, Counts.share, Counts.recall))
+    gain = float(case.thresholds.gain_at(np.array(KEY_SHARE)))
+    headline = f"The top {percent(KEY_SHARE)} of {case.words.rows} hold {percent(gain)} of {case.words.positives}"
+    marks = rule_points(case, Counts.share, Counts.recall)
+    return with_headline(table, headline, key_figure=gain, rate=case.rate, marks=marks)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

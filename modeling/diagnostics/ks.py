@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from scipy.stats import ks_2samp
 
 from ..phrases import capitalised, number, p_value
-from ..stats.bootstrap import percentile_interval
+from ..stats.counts import Counts
 from . import _drawing as drawing
 from ._case import Case
-from ._form import with_finding
+from ._form import with_headline
+from ._points import band
 
 TITLE = "Kolmogorov-Smirnov"
 
@@ -20,13 +21,9 @@ def compute(case: Case) -> pd.DataFrame:
     curve = case.curve
     gaps = curve.counts.recall() - curve.counts.fpr()
     peak = int(np.abs(gaps).argmax())
-    with warnings.catch_warnings():
-        # scipy warns when it falls back from the exact p-value to the asymptotic one.
-        warnings.simplefilter("ignore", RuntimeWarning)
-        test = ks_2samp(case.scores[case.actual == 1], case.scores[case.actual == 0])
-    grouped = case.bootstrap.groups is not None
-    low, high = percentile_interval(curve.resampled.fnr())
-    negative_low, negative_high = percentile_interval(1 - curve.resampled.fpr())
+    p = _p_value(case)
+    low, high = band(case, Counts.fnr)
+    negative_low, negative_high = band(case, lambda counts: 1 - counts.fpr())
     table = pd.DataFrame(
         {
             "cutoff": curve.cutoff,
@@ -38,19 +35,28 @@ def compute(case: Case) -> pd.DataFrame:
             "negatives_high": negative_high,
             "gap": gaps,
             "statistic": abs(gaps[peak]),
-            "p_value": np.nan if grouped else test.pvalue,
+            "p_value": p,
             "peak": curve.cutoff[peak],
             "inverted": gaps[peak] < 0,
-            "note": "no p-value: the test takes rows to be independent" if grouped else "",
+            "note": "no p-value: the test takes rows to be independent and of equal weight" if np.isnan(p) else "",
         }
     )
-    finding = "The two classes' scores do not differ at all"
+    headline = "The two classes' scores do not differ at all"
     if peak:
         where = number(curve.cutoff[peak])
-        finding = f"The classes are furthest apart at a score of {where}: KS is {number(abs(gaps[peak]))}"
-        finding += "" if grouped else f" ({p_value(test.pvalue)})"
-        finding += ", but inverted: positives score lower" if gaps[peak] < 0 else ""
-    return with_finding(table[1:][::-1], finding)
+        headline = f"The classes are furthest apart at a score of {where}: KS is {number(abs(gaps[peak]))}"
+        headline += "" if np.isnan(p) else f" ({p_value(p)})"
+        headline += ", but inverted: positives score lower" if gaps[peak] < 0 else ""
+    return with_headline(table[1:][::-1], headline)
+
+
+def _p_value(case: Case) -> float:
+    if not case.sampling.is_plain:
+        return np.nan
+    with warnings.catch_warnings():
+        # scipy warns when it falls back from the exact p-value to the asymptotic one.
+        warnings.simplefilter("ignore", RuntimeWarning)
+        return float(ks_2samp(case.scores[case.actual == 1], case.scores[case.actual == 0]).pvalue)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

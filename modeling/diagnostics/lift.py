@@ -1,20 +1,24 @@
 """How many times more positives the top share holds than a random pick of its size. It falls to 1 at everybody."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..phrases import number
+from ..phrases import number, percent
 from . import _drawing as drawing
 from ._case import Case
-from ._form import with_finding
+from ._form import with_headline
 from ._points import gains_table
+
+KEY_SHARE = 0.1
 
 
 def compute(case: Case) -> pd.DataFrame:
     table = gains_table(case)
     table[["low", "high"]] = table[["low", "high"]].div(table["share"], axis=0)
-    finding = f"The top 10% hold {number(table['lift'][9], 1)} times as many {case.words.positives} as chance"
-    return with_finding(table.drop(columns="gain"), finding)
+    lift = float(case.thresholds.gain_at(np.array(KEY_SHARE))) / KEY_SHARE
+    headline = f"The top {percent(KEY_SHARE)} hold {number(lift, 1)} times as many {case.words.positives} as chance"
+    return with_headline(table.drop(columns="gain"), headline, key_figure=lift)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

@@ -8,20 +8,22 @@ from matplotlib.axes import Axes
 from sklearn.metrics import accuracy_score
 
 from ..phrases import capitalised, interval, metric_title, number
-from ..stats.bootstrap import percentile_interval, standard_error
+from ..stats.bootstrap import natural_bounds
 from ..stats.measure import CLASS, Metric
 from . import _drawing as drawing
 from ._case import Case
-from ._form import with_finding
+from ._form import with_headline
 
 
 def compute(case: Case) -> pd.DataFrame:
-    table = pd.DataFrame([_row(case, metric) for metric in case.metrics])
-    lead = table.set_index("metric").loc[case.primary.name]
-    finding = f"{metric_title(case.primary.name)} is {number(lead['value'])} ({interval(lead['low'], lead['high'])})"
+    table = pd.DataFrame([_row(case, metric) for metric in case.setup.metrics])
+    lead = table.set_index("metric").loc[case.setup.primary.name]
+    headline = (
+        f"{metric_title(case.setup.primary.name)} is {number(lead['value'])} ({interval(lead['low'], lead['high'])})"
+    )
     if case.cv_values:
-        finding += f", against {number(lead['cv_value'])} in cross-validation"
-    return with_finding(table, finding)
+        headline += f", against {number(lead['cv_value'])} in cross-validation"
+    return with_headline(table, headline)
 
 
 def _row(case: Case, metric: Metric) -> dict[str, object]:
@@ -34,9 +36,10 @@ def _row(case: Case, metric: Metric) -> dict[str, object]:
             nobody = metric.column == CLASS and not np.any(case.predicted)
             note = f"undefined: no row scores {case.cutoff:g} or more" if nobody else "undefined on these rows"
         else:
-            low, high = map(float, percentile_interval(measured.resampled))
-            error = standard_error(measured.resampled)
-            note = "no interval: undefined on over 5% of the resamples" if np.isnan(low) else ""
+            low, high = map(float, case.bootstrap.interval(measured.resampled, natural_bounds(measured.resampled)))
+            error = case.bootstrap.standard_error(measured.resampled)
+            if np.isnan(low):
+                note = f"no interval: {case.sampling.shortage or 'undefined on over 5% of the resamples'}"
     return {
         "metric": metric.name,
         "value": value,
@@ -79,7 +82,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         text = "undefined" if np.isnan(value) else f"{number(value)}  ({interval(low, high)})"
         ax.text(1.05, row, text, va="center", fontsize=9.5, color=drawing.INK)
     names = [
-        f"{drawing.short(capitalised(metric_title(name)), 26)}{'*' * own} {'↑' if up else '↓'}"
+        f"{drawing.short(capitalised(metric_title(name)), 26)}{'*' if own else ''} {'↑' if up else '↓'}"
         for name, up, own in zip(table["metric"], table["greater_is_better"], own_scale, strict=True)
     ]
     drawing.label_rows(ax, names, 0.28)

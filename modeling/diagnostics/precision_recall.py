@@ -2,25 +2,22 @@
 curve.
 """
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import capitalised, number
-from ..stats.bootstrap import percentile_interval
-from ..stats.weighted import Counts
+from ..stats.counts import Counts
 from . import _drawing as drawing
 from ._case import Case
-from ._form import with_finding
-from ._points import rule_points
+from ._form import with_headline
+from ._points import band, rule_points
 
 TITLE = "Precision and recall"
 
 
 def compute(case: Case) -> pd.DataFrame:
-    curve, every = case.curve, case.thresholds
-    area = float(np.diff(every.tp) @ (every.tp[1:] / every.acted[1:])) / every.positives
-    low, high = percentile_interval(curve.resampled.precision())
+    curve, area = case.curve, case.thresholds.average_precision()
+    low, high = band(case, Counts.precision)
     table = pd.DataFrame(
         {
             "cutoff": curve.cutoff,
@@ -31,8 +28,8 @@ def compute(case: Case) -> pd.DataFrame:
             "average_precision": area,
         }
     )
-    finding = f"Average precision is {number(area)}, where chance gives {number(case.rate)}"
-    return with_finding(table[1:], finding, rate=case.rate, marks=rule_points(case, Counts.recall, Counts.precision))
+    headline = f"Average precision is {number(area)}, where chance gives {number(case.rate)}"
+    return with_headline(table[1:], headline, rate=case.rate, marks=rule_points(case, Counts.recall, Counts.precision))
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

@@ -7,27 +7,27 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import number
-from ..stats.arrays import quantile_bins, ratio
+from ..stats.arrays import ROUNDING, quantile_bins
 from ..stats.calibration import reliability
 from . import _drawing as drawing
 from ._case import NOT_PROBABILITIES, Case
-from ._form import with_finding
+from ._form import with_headline
 
 
 def compute(case: Case) -> pd.DataFrame | str:
     if not case.probabilities:
         return NOT_PROBABILITIES
-    table = reliability(case.actual, case.scores, quantile_bins(case.scores, 10), case.bootstrap.groups)
+    table = reliability(case.actual, case.scores, quantile_bins(case.scores, 10, case.weights), case.sampling)
     if len(table) < 2:
         return "every row has the same score, so there is only one bin"
     overall_error = table["rows"] @ (case.rate - table["observed_rate"]).abs()
     model_error = table["rows"] @ (table["mean_score"] - table["observed_rate"]).abs()
-    lift = float(ratio(overall_error, round(model_error, 9) and model_error))
+    lift = float(overall_error / model_error) if model_error > ROUNDING * case.sampling.total else np.nan
     note = "no lift: every bin's mean score equals its rate" if np.isnan(lift) else ""
     table = table.assign(overall_rate=case.rate, probability_lift=lift, note=note)
     table.insert(0, "bin", range(1, len(table) + 1))
-    finding = f"Giving everyone the overall rate would err {number(lift, 1)} times as much as the model"
-    return with_finding(table, "Every bin's mean score equals its observed rate" if note else finding)
+    headline = f"Giving everyone the overall rate would err {number(lift, 1)} times as much as the model"
+    return with_headline(table, "Every bin's mean score equals its observed rate" if note else headline)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from ..decision.rules import EXPECTED_GAIN, PROFIT, room
 from ..phrases import percent
 from ..stats.arrays import Array
-from ..stats.bootstrap import percentile_interval, running_totals, weighted_means
+from ..stats.bootstrap import running_totals, weighted_means
 from ..stats.thresholds import CURVE_STEPS, Thresholds
 from . import _drawing as drawing
 from ._case import Case
-from ._form import with_finding
+from ._form import with_headline
 
 TITLE = "Profit curve"
 NO_PAYOFFS = "decision.payoff is not set"
@@ -22,28 +22,28 @@ NO_PAYOFFS = "decision.payoff is not set"
 def compute(case: Case) -> pd.DataFrame | str:
     if case.payoffs is None:
         return NO_PAYOFFS
-    rule, rows = case.rules[PROFIT], len(case.actual)
-    ranked = case.thresholds
-    if rule.ranks_by == EXPECTED_GAIN:
-        ranked = Thresholds.of(case.actual, rule.ranking(case.scores, case.payoffs))
-    gain, base = (case.payoffs.gain_from_acting(case.actual), case.payoffs.if_left_alone(case.actual).astype(float))
-    profit = base.mean() + ranked.cumulate(gain) / rows
-    allowed = ranked.acted <= room(rule.capacity, rows)
+    rule, sampling = case.rules[PROFIT], case.sampling
+    ranked, by_gain = case.thresholds, rule.ranks_by == EXPECTED_GAIN
+    if by_gain:
+        ranked = Thresholds.of(case.actual, rule.ranking(case.scores, case.payoffs), case.weights)
+    gain, base = case.payoffs.gain_from_acting(case.actual), case.payoffs.if_left_alone(case.actual).astype(float)
+    profit = sampling.mean(base) + ranked.cumulate(gain) / ranked.total
+    allowed = ranked.acted <= room(rule.capacity, ranked.total)
     steps = np.union1d(ranked.thinned(CURVE_STEPS - 5), [profit.argmax(), profit[allowed].argmax()])
-    acted, ranked_gain = ranked.acted[steps], gain[ranked.order]
+    acted_rows, ranked_gain = ranked.acted_rows[steps], gain[ranked.order]
 
     def resampled(weights: Array) -> Array:
-        totals = running_totals(weights, ranked.order, acted, ranked_gain) / weights.sum(axis=1)[:, None]
-        return np.asarray(totals + weighted_means(weights, base[None]))
+        gained = running_totals(weights, ranked.order, ranked_gain).take(acted_rows, axis=1)
+        return np.asarray(gained / weights.sum(axis=1)[:, None] + weighted_means(weights, base[None]))
 
-    low, high = percentile_interval(case.curve_bootstrap.apply(resampled))
-    cutoff = np.where(steps == 0, np.nan, ranked.cutoff[steps])
-    table = pd.DataFrame({"share": acted / rows, "cutoff": cutoff, "profit": profit[steps], "low": low, "high": high})
-    share, earned = (float(case.acts[PROFIT].mean()), float(case.payoffs.earned(case.actual, case.acts[PROFIT]).mean()))
+    low, high = case.bootstrap.interval(case.curve_bootstrap.apply(resampled))
+    shares, cutoff = ranked.acted[steps] / ranked.total, np.where(steps == 0, np.nan, ranked.cutoff[steps])
+    table = pd.DataFrame({"share": shares, "cutoff": cutoff, "profit": profit[steps], "low": low, "high": high})
+    share, earned = sampling.mean(case.acts[PROFIT]), sampling.mean(case.payoffs.earned(case.actual, case.acts[PROFIT]))
     whom = f"the top {percent(share)}" if share else "nobody"
-    finding = f"Acting on {whom} earns {case.words.money(earned)} per {case.words.row}"
-    marks = [(PROFIT, "Chosen cutoff", share, earned)]
-    return with_finding(table, finding, capacity=rule.capacity, by_gain=rule.ranks_by == EXPECTED_GAIN, marks=marks)
+    headline = f"Acting on {whom} earns {case.words.money(earned)} per {case.words.row}"
+    marks = [drawing.Mark(PROFIT, "Chosen cutoff", share, earned)]
+    return with_headline(table, headline, key_figure=earned, capacity=rule.capacity, by_gain=by_gain, marks=marks)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

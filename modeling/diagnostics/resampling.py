@@ -7,11 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import capitalised, metric_title, number
-from ..stats.bootstrap import standard_error
 from ..stats.measure import measure
 from . import _drawing as drawing
 from ._case import MOST_CURVE_RESAMPLES, Case
-from ._form import with_finding
+from ._form import with_headline
 
 MOST_SHARDS = 10
 RARER_ROWS_PER_SHARD = 10
@@ -23,19 +22,22 @@ def compute(case: Case) -> pd.DataFrame | str:
     draws = {name: measured.resampled[:MOST_CURVE_RESAMPLES] for name, measured in case.measured.items()}
     resampled = pd.DataFrame({"kind": "bootstrap", "rows": len(case.actual), **draws})
     count = int(np.clip(np.bincount(case.actual).min() // RARER_ROWS_PER_SHARD, 2, MOST_SHARDS))
-    rng, groups = np.random.default_rng(case.settings.seed), case.bootstrap.groups
-    shard = rng.permutation(case.bootstrap.units) % count
+    rng, groups = np.random.default_rng(case.settings.seed), case.sampling.groups
+    shard = rng.permutation(case.sampling.units) % count
     # Dealing the rows in sorted order keeps the shards the same however the rows arrived.
     order = np.lexsort((case.actual, case.scores))
     shards = []
     for chosen in np.unique(shard):
         rows = order[(shard if groups is None else shard[groups[order]]) == chosen]
-        values = measure(case.usable_metrics, case.actual[rows], case.scores[rows], case.cutoff)
+        weights = None if case.weights is None else case.weights[rows]
+        values = measure(case.usable_metrics, case.actual[rows], case.scores[rows], case.cutoff, weights)
         shards.append({"kind": "shard", "rows": len(rows), **{name: found.value for name, found in values.items()}})
-    name = case.primary.name if case.primary.name in draws else next(iter(draws))
-    error = standard_error(case.measured[name].resampled)
-    finding = f"{metric_title(name)} has a standard error of {number(error)} on {len(case.actual):,} {case.words.rows}"
-    return with_finding(pd.concat([resampled, pd.DataFrame(shards)], ignore_index=True), finding)
+    name = case.setup.primary.name if case.setup.primary.name in draws else next(iter(draws))
+    error = case.bootstrap.standard_error(case.measured[name].resampled)
+    headline = f"{metric_title(name)} has a standard error of {number(error)} on {len(case.actual):,} {case.words.rows}"
+    if np.isnan(error) and case.sampling.shortage:
+        return case.sampling.shortage
+    return with_headline(pd.concat([resampled, pd.DataFrame(shards)], ignore_index=True), headline)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

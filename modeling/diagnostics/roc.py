@@ -6,10 +6,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import capitalised, number
-from ..stats.weighted import Counts
+from ..stats.counts import Counts
 from . import _drawing as drawing
 from ._case import Case
-from ._form import with_finding
+from ._form import with_headline
 from ._points import band_at, rule_points
 
 TITLE = "ROC curve"
@@ -21,8 +21,8 @@ def compute(case: Case) -> pd.DataFrame:
     table = pd.DataFrame(
         {"cutoff": case.curve.cutoff, "fpr": counts.fpr(), "tpr": counts.recall(), "low": low, "high": high, "auc": auc}
     )
-    finding = f"The area under the ROC curve is {number(auc)}, where chance gives 0.5"
-    return with_finding(table, finding, marks=rule_points(case, Counts.fpr, Counts.recall))
+    headline = f"The area under the ROC curve is {number(auc)}, where chance gives 0.5"
+    return with_headline(table, headline, key_figure=auc, marks=rule_points(case, Counts.fpr, Counts.recall))
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

@@ -3,18 +3,19 @@ that clearly are.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import capitalised, metric_title, number
-from ..stats.arrays import Array
-from ..stats.bootstrap import percentile_interval
+from ..stats.arrays import Array, weighted
+from ..stats.bootstrap import natural_bounds
 from ..stats.measure import PROBABILITY, Metric, measure
 from . import _drawing as drawing
 from ._case import Case
-from ._form import with_finding
+from ._form import with_headline
 
 # There are many segments, and a metric on the general path is called once per resample of each.
 RESAMPLES, GENERAL_RESAMPLES = 200, 40
@@ -40,7 +41,8 @@ def compute(case: Case) -> pd.DataFrame | str:
     if not case.segments:
         return "there is no column to segment by; name some in data.segments"
     metrics = [*case.usable_metrics, Metric("observed_rate", PROBABILITY, _Rate(of_scores=False), True)]
-    metrics += [Metric("predicted_rate", PROBABILITY, _Rate(of_scores=True), True)] * case.probabilities
+    if case.probabilities:
+        metrics.append(Metric("predicted_rate", PROBABILITY, _Rate(of_scores=True), True))
     rows = [
         (column, name, *row)
         for column, levels in case.segments.items()
@@ -55,31 +57,33 @@ def compute(case: Case) -> pd.DataFrame | str:
     weakest = ranked.sort_values("value", ascending=shown.greater_is_better, kind="stable").head(SHOWN)
     overall = case.measured[shown.name].value if shown.name in case.measured else case.rate
     title = metric_title(shown.name)
-    finding = f"{title} is the same, or undefined, in every segment"
+    headline = f"{title} is the same, or undefined, in every segment"
     if ranked["value"].nunique() > 1:
         column, name, value = weakest.iloc[0][["column", "segment", "value"]]
-        finding = f"{title} is weakest where {column} is {name}: {number(value)}, against {number(overall)} overall"
-    return with_finding(table, finding, weakest=list(weakest.index), overall=overall, shown=shown.name)
+        headline = f"{title} is weakest where {column} is {name}: {number(value)}, against {number(overall)} overall"
+    return with_headline(table, headline, weakest=list(weakest.index), overall=overall, shown=shown.name)
 
 
 def _measure_segment(case: Case, metrics: list[Metric], rows: Array) -> Iterator[tuple[object, ...]]:
     actual, scores = case.actual[rows], case.scores[rows]
-    positives = int(actual.sum())
-    rarer = min(positives, len(rows) - positives)
+    bootstrap = case.bootstrap.within(rows, case.bootstrap.resamples)
+    sampling, rarer = bootstrap.sampling, np.bincount(actual, minlength=2).min()
     results: dict[str, tuple[float, float, float]] = {}
     for general, resamples in ((False, RESAMPLES), (True, GENERAL_RESAMPLES)):
         if group := [metric for metric in metrics if (metric.path == "general") == general]:
-            bootstrap = case.bootstrap.within(rows, min(resamples, case.bootstrap.resamples))
-            measured = measure(group, actual, scores, case.cutoff, bootstrap)
-            low, high = percentile_interval(np.column_stack([found.resampled for found in measured.values()]))
+            fewer = replace(bootstrap, resamples=min(resamples, bootstrap.resamples))
+            measured = measure(group, actual, scores, case.cutoff, sampling.weights, fewer)
+            resampled = np.column_stack([found.resampled for found in measured.values()])
+            low, high = fewer.interval(resampled, natural_bounds(resampled))
             results |= {name: (found.value, low[at], high[at]) for at, (name, found) in enumerate(measured.items())}
+    size, positives = sampling.total, weighted(actual, sampling.weights).sum().item()
     for metric in metrics:
         value, low_end, high_end = results[metric.name]
         note = "no interval: too few rows" if np.isnan(low_end) or len(rows) < 2 else ""
         if np.isnan(value):
             note = "undefined in this segment" if rarer else "undefined: the segment has one class"
         ends = (np.nan, np.nan) if note else (low_end, high_end)
-        yield len(rows), positives, metric.name, value, *ends, rarer < THIN_ROWS, note
+        yield size, positives, metric.name, value, *ends, rarer < THIN_ROWS, note
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
@@ -88,7 +92,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         ax, weakest["value"], weakest["low"], weakest["high"], table.attrs["colour"], "Weakest segments, 95% interval"
     )
     labels = [
-        f"{drawing.short(column, 18)}: {drawing.short(name, 24)}{' (thin)' * thin}"
+        f"{drawing.short(column, 18)}: {drawing.short(name, 24)}{' (thin)' if thin else ''}"
         for column, name, thin in zip(weakest["column"], weakest["segment"], weakest["thin"], strict=True)
     ]
     drawing.baseline(ax, [table.attrs["overall"]] * 2, [-0.6, len(labels)], "Overall")

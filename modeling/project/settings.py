@@ -1,7 +1,7 @@
 """The settings: their types and defaults, and how a file and overrides become them."""
 
 import codecs
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -12,8 +12,10 @@ from ..errors import InputError, suggest
 from . import limits
 from .yaml_text import parse_yaml
 
-GivenSettings = Mapping[str, Any] | str | Path | None
+SettingsSource = Mapping[str, Any] | str | Path
+GivenSettings = SettingsSource | Sequence[SettingsSource] | None
 PROJECT_FILE = "config/settings.yaml"
+DEFAULT_CUTOFF = 0.5
 PATH_KEYS = ("data.path", "split.test_path", "cache.folder")
 
 
@@ -137,6 +139,11 @@ class DecisionSettings(Section):
     population: int | None = Field(default=None, ge=1)
     currency: Text = ""
 
+    @property
+    def fixed_cutoff(self) -> float:
+        """What predicted_class means."""
+        return DEFAULT_CUTOFF if self.cutoff is None else self.cutoff
+
 
 class WordSettings(Section):
     action: Text = "Act on"
@@ -169,6 +176,7 @@ class Settings(Section):
     cache: CacheSettings = Field(default_factory=CacheSettings)
     seed: int = Field(default=0, ge=0, lt=2**32)
     jobs: int = -1
+    isolate: bool = False
     dask_scheduler: str | None = None
 
     @field_validator("jobs")
@@ -203,20 +211,32 @@ def read_settings_file(path: Path, project: Path) -> dict[str, Any]:
 def gather_settings(
     given: GivenSettings, project: Path, flags: Mapping[str, Any], project_file: bool = False
 ) -> list[Mapping[str, Any]]:
-    """The layers to resolve: a file (with `project_file`, by default the project's), a mapping, then the flags."""
-    file = project / PROJECT_FILE if project_file else None
-    file = Path(given) if isinstance(given, str | Path) else file
-    names_table = isinstance(given, Mapping) and ("data.path" in given or "path" in given.get("data", ()))
-    return [
-        read_settings_file(file, project) if file and (file.exists() or not names_table) else {},
-        given if isinstance(given, Mapping) else {},
-        {key: value for key, value in flags.items() if value is not None},
-    ]
+    """The layers to resolve: the given files and mappings, and then the flags that are set.
+
+    With `project_file`, the project's own settings come first, unless another file is given.
+    """
+    sources = _sources(given)
+    layers = [item if isinstance(item, Mapping) else read_settings_file(Path(item), project) for item in sources]
+    if project_file and all(isinstance(item, Mapping) for item in sources):
+        data = _merged(layers).get("data")
+        names_table = isinstance(data, dict) and data.get("path")
+        if (project / PROJECT_FILE).exists() or not names_table:
+            layers.insert(0, read_settings_file(project / PROJECT_FILE, project))
+    return [*layers, {key: value for key, value in flags.items() if value is not None}]
+
+
+def _sources(given: GivenSettings) -> list[SettingsSource]:
+    if given is None:
+        return []
+    sources: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(source, Mapping | str | Path) for source in sources):
+        raise InputError('settings must be a file or a mapping, such as {"split.folds": 3}, or a list of those.')
+    return sources
 
 
 def note_unread_settings(given: GivenSettings, project: Path, target: str | None) -> list[str]:
     """For a run on a named table: a note if the project's settings, which it leaves out, are for the same target."""
-    if isinstance(given, str | Path):
+    if any(isinstance(source, str | Path) for source in _sources(given)):
         return []
     with suppress(InputError):
         if resolve_settings(read_settings_file(project / PROJECT_FILE, project)).data.target == target:
@@ -241,13 +261,17 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 def resolve_settings(*layers: Mapping[str, Any]) -> Settings:
     """Merge the layers, whose keys may be dotted or nested, and check the result. Later layers win."""
+    try:
+        return Settings.model_validate(_merged(layers))
+    except ValidationError as error:
+        raise InputError("\n".join(_explain(problem) for problem in error.errors()[:8])) from None
+
+
+def _merged(layers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for layer in layers:
         _merge(merged, layer)
-    try:
-        return Settings.model_validate(merged)
-    except ValidationError as error:
-        raise InputError("\n".join(_explain(problem) for problem in error.errors()[:8])) from None
+    return merged
 
 
 def _merge(target: dict[str, Any], layer: Mapping[str, Any]) -> None:
@@ -290,11 +314,13 @@ def _explain(problem: Mapping[str, Any]) -> str:
         rule = "should hold `key: value` lines"
     hint = ""
     if problem["type"] in ("float_parsing", "int_parsing"):
-        rule = f"should be a plain {'whole ' * (problem['type'] == 'int_parsing')}number, with no unit or separator"
+        kind = "whole number" if problem["type"] == "int_parsing" else "number"
+        rule = f"should be a plain {kind}, with no unit or separator"
         if key.endswith(".plus"):
             key, hint = key.removesuffix(".plus"), " To use a column, write {column: NAME, times: 0.3, plus: -9}."
     elif key in ("decision.capacity", "split.test_share"):
         hint = " It is a share: write 0.2 or 20%."
-        hint += " To act on a number of rows, use predict --top." * (key == "decision.capacity")
+        if key == "decision.capacity":
+            hint += " To act on a number of rows, use predict --top."
     got = "" if isinstance(problem["input"], Mapping) else f", but got {str(problem['input'])[:80]!r}"
     return f"The setting {key} {rule}{got}.{hint}"

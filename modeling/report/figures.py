@@ -105,10 +105,10 @@ def _figure(diagnostic: Diagnostic, table: pd.DataFrame) -> Figure:
             / DPI
         )
 
-    finding = table.attrs.get("finding") or ax.get_title() or diagnostic.title
+    headline = table.attrs.get("headline") or ax.get_title() or diagnostic.title
     ax.set_title("")
     subtitle = " · ".join(short(part, 40) for part in (diagnostic.title, table.attrs.get("model")) if part)
-    top = _add_titles(figure, finding, subtitle, inches)
+    top = _add_titles(figure, headline, subtitle, inches)
     bottom = _add_legend(figure, ax, inches)
     _fit_axes(figure, ax, top, bottom, inches)
     # Users' text is never mathematics, but a log axis's own labels are.
@@ -127,10 +127,10 @@ def _wrapped(text: str, font: FontProperties, room: float, most_lines: int, inch
     return lines
 
 
-def _add_titles(figure: Figure, finding: str, subtitle: str, inches: Any) -> float:
+def _add_titles(figure: Figure, headline: str, subtitle: str, inches: Any) -> float:
     """Return the inches that the titles take."""
     height, font = figure.get_figheight(), FontProperties(size=TITLE_SIZE, weight="bold")
-    title = _wrapped(finding, font, WIDTH - 2 * EDGE, 3, inches)
+    title = _wrapped(headline, font, WIDTH - 2 * EDGE, 3, inches)
     figure.text(EDGE / WIDTH, 1 - 0.18 / height, title, va="top", fontproperties=font, linespacing=1.25)
     used = 0.22 + 0.225 * (title.count("\n") + 1)
     figure.text(EDGE / WIDTH, 1 - used / height, subtitle, va="top", color=MUTED, fontsize=10)

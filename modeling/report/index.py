@@ -21,7 +21,11 @@ def list_runs(runs: Path) -> list[tuple[Path, dict[str, Any]]]:
 
 
 def write_index(runs: Path) -> None:
-    listed = None
-    # Another run may finish while this one writes; then write again.
-    while listed != (listed := list_runs(runs)):
+    listed = list_runs(runs)
+    while True:
         write_file(runs / "index.html", render("index.html", runs=listed))
+        # Another run may have finished meanwhile, and this write may have replaced the one that listed it.
+        now = list_runs(runs)
+        if now == listed:
+            return
+        listed = now

@@ -11,7 +11,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from .. import phrases
 from ..comparison import COMPARISONS
-from ..diagnostics._evaluation import Diagnosis
+from ..decision.finding import Finding
+from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import Diagnostic, Outcome
 from ..files import safe_name
 from ..study import Study
@@ -38,20 +39,11 @@ def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
 
 
-def run_page(study: Study, summary: Mapping[str, Any], images: Mapping[str, Mapping[str, bytes]]) -> str:
-    """The one file to mail. `images` holds each folder's PNGs."""
-    featured = study.featured
-
-    def embedded(
-        items: Sequence[Diagnostic], outcomes: Mapping[str, Outcome], folder: str, names: Sequence[str]
-    ) -> list[Any]:
-        shown = {item["name"]: item for item in _figures(items, outcomes) if item["name"] in images[folder]}
-        return [
-            shown[name] | {"source": "data:image/png;base64," + base64.b64encode(images[folder][name]).decode()}
-            for name in names
-            if name in shown
-        ]
-
+def run_page(study: Study, summary: Mapping[str, Any], folder: Path) -> str:
+    """The one file to mail. It embeds the key figures, which must be in the run folder already."""
+    featured, several = study.featured, len(study.models) > 1
+    across = _figures(COMPARISONS, study.comparison)
+    own = _figures(study.diagnostics, featured.outcomes)
     segments = featured.table("segments")
     return render(
         "run.html",
@@ -62,14 +54,9 @@ def run_page(study: Study, summary: Mapping[str, Any], images: Mapping[str, Mapp
         settings=featured.case.settings,
         failures=failures(summary),
         metrics={model.name: _metric_rows(model) for model in study.models},
-        comparisons=embedded(
-            COMPARISONS, study.comparison, COMPARISON, KEY_COMPARISONS if len(study.models) > 1 else ()
-        ),
-        key_figures=embedded(
-            study.diagnostics,
-            featured.outcomes,
-            safe_name(featured.name),
-            (*(() if len(study.models) > 1 else KEY_COMPARISONS), *KEY_FIGURES),
+        comparisons=_embedded(across, KEY_COMPARISONS if several else (), folder / COMPARISON),
+        key_figures=_embedded(
+            own, KEY_FIGURES if several else (*KEY_COMPARISONS, *KEY_FIGURES), folder / safe_name(featured.name)
         ),
         weakest=[] if segments is None else segments.loc[segments.attrs["weakest"][:5]].to_dict("records"),
         segment_facts={} if segments is None else segments.attrs,
@@ -77,17 +64,34 @@ def run_page(study: Study, summary: Mapping[str, Any], images: Mapping[str, Mapp
     )
 
 
-def model_page(model: Diagnosis, diagnostics: Sequence[Diagnostic], study: Study | None, files: Sequence[str]) -> str:
-    search = study.origin.searches.get(model.name) if study else None
+def _embedded(figures: Sequence[dict[str, Any]], names: Sequence[str], folder: Path) -> list[dict[str, Any]]:
+    """The named figures, as far as they exist, each with its image in place of the link to it."""
+    by_name, embedded = {figure["name"]: figure for figure in figures}, []
+    for name in names:
+        if name in by_name:
+            image = base64.b64encode((folder / f"{safe_name(name)}.png").read_bytes()).decode()
+            embedded.append(by_name[name] | {"source": f"data:image/png;base64,{image}"})
+    return embedded
+
+
+def model_page(
+    model: ModelEvaluation,
+    diagnostics: Sequence[Diagnostic],
+    findings: Sequence[Finding],
+    files: Sequence[str],
+    in_run: bool,
+) -> str:
+    """One model's figures, with links to its other `files` and, if it is `in_run`, to the run's report."""
+    case = model.case
     return render(
         "model.html",
         title=model.name,
-        words=model.case.words,
-        rows=len(model.case.actual),
-        in_run=study is not None,
-        rule=model.case.rule_in_words,
-        parameters=search.parameters if search else {},
-        findings=[finding for finding in study.findings if finding.model == model.name] if study else [],
+        words=case.words,
+        rows=len(case.actual),
+        in_run=in_run,
+        rule=case.rule_in_words,
+        parameters=case.model.parameters if case.model else {},
+        findings=sorted(findings, key=lambda finding: finding.order),
         metrics=list(_metric_rows(model).values()),
         figures=_figures(diagnostics, model.outcomes),
         left_out=_left_out(diagnostics, model.outcomes),
@@ -116,7 +120,7 @@ def _figures(diagnostics: Sequence[Diagnostic], outcomes: Mapping[str, Outcome])
             "name": item.name,
             "title": item.title,
             "guide": item.guide,
-            "finding": table.attrs.get("finding", item.title),
+            "headline": table.attrs.get("headline", item.title),
             "source": f"{quote(safe_name(item.name))}.png",
         }
         for item in diagnostics
@@ -128,6 +132,6 @@ def _left_out(diagnostics: Sequence[Diagnostic], outcomes: Mapping[str, Outcome]
     return [(item.title, outcomes[item.name]) for item in diagnostics if outcomes[item.name].reason]
 
 
-def _metric_rows(model: Diagnosis) -> dict[str, Any]:
+def _metric_rows(model: ModelEvaluation) -> dict[str, Any]:
     table = model.table("metrics")
     return {} if table is None else {row["metric"]: row for row in table.to_dict("records")}

@@ -7,27 +7,30 @@ from typing import Any
 
 from .. import __version__
 from ..comparison.changes import estimates
+from ..dataset.sample import Sample
 from ..dataset.schema import Schema
-from ..decision.policies import CHOSEN
-from ..diagnostics._evaluation import Diagnosis
+from ..decision.policies import Policy
+from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import FAILED, Outcome
 from ..execution.fingerprint import library_versions
 from ..files import jsonable, safe_name
-from ..study import Origin, Study
+from ..reading.read import Source, content_hash
+from ..study import RunInfo, Study
 
 FORMAT_VERSION = 1
 RUNNING, COMPLETE, PARTIAL = "running", "complete", "partial"
 
 
-def describe_data(schema: Schema, source: str, sha256: str, training_rows: int, test_actual: Any) -> dict[str, Any]:
+def describe_data(schema: Schema, source: Source, name: str, training_rows: int, test: Sample) -> dict[str, Any]:
+    """The summary's `data`: the table, which the user knows by `name`, and its split."""
     labels = schema.labels
     return {
-        "source": source,
-        "sha256": sha256,
-        "rows": training_rows + len(test_actual),
+        "source": name,
+        "sha256": content_hash(source),
+        "rows": training_rows + len(test),
         "training_rows": training_rows,
-        "test_rows": len(test_actual),
-        "test_positives": int(test_actual.sum()),
+        "test_rows": len(test),
+        "test_positives": int(test.actual.sum()),
         "target": labels.target,
         "positive": labels.positive,
         "negative": labels.negative,
@@ -37,21 +40,21 @@ def describe_data(schema: Schema, source: str, sha256: str, training_rows: int, 
     }
 
 
-def opening_summary(origin: Origin, status: str = RUNNING) -> dict[str, Any]:
-    """What is known before any model is judged."""
+def opening_summary(info: RunInfo, status: str = RUNNING, failed: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """What is known before any model is evaluated, and the models that have `failed`, each with its reason."""
     return {
         "format_version": FORMAT_VERSION,
         "status": status,
-        "kind": origin.kind,
+        "kind": info.kind,
         "created": datetime.now().astimezone().isoformat(timespec="milliseconds"),
-        "data": origin.data,
-        "notes": origin.notes,
-        "recommended": origin.recommended,
+        "data": info.data,
+        "notes": info.notes,
+        "recommended": None,
         "verdict": None,
         "decision": None,
-        "checks": _findings(origin.findings),
+        "checks": _findings(info.findings),
         "models": {
-            name: {"status": FAILED, "reason": reason, "diagnostics": {}} for name, reason in origin.failed.items()
+            name: {"status": FAILED, "reason": reason, "diagnostics": {}} for name, reason in (failed or {}).items()
         },
         "comparison": {"diagnostics": {}, "reasons": {}},
         "versions": {"omnibus-eval": __version__, **library_versions()},
@@ -60,27 +63,31 @@ def opening_summary(origin: Origin, status: str = RUNNING) -> dict[str, Any]:
 
 
 def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
-    summary = opening_summary(study.origin)
-    decision, has_money = study.decision, study.featured.case.payoffs is not None
-    policies = [
-        {key: value for key, value in asdict(policy).items() if has_money or value is not None}
-        for policy in decision.policies
-    ]
-    chosen = {
-        key: value
-        for key, value in policies[0].items()
-        if key not in ("name", "label", "note") and "advantage" not in key
-    }
-    rule = {"rule" if key == "name" else key: value for key, value in asdict(decision.rule).items()}
+    """All that summary.json holds, in strict JSON's types."""
+    summary, decision = opening_summary(study.info, failed=study.failed), study.decision
+    rule = asdict(decision.rule)
+    # What names a policy, or sets it against the decision, says nothing of the decision itself.
+    of_alternatives = (
+        "name",
+        "label",
+        "note",
+        "over_capacity",
+        "baseline",
+        "advantage",
+        "advantage_low",
+        "advantage_high",
+    )
     summary |= {
+        "recommended": study.recommended,
         "verdict": {**asdict(study.verdict), "text": " ".join(study.verdict.sentences)},
         "standing": asdict(study.standing),
         "decision": {
             "model": decision.model,
+            "rule": rule.pop("name"),
             **rule,
             "cross_fitted": decision.cross_fitted,
-            **chosen,
-            "alternatives": [policy for policy in policies if policy["name"] != CHOSEN],
+            **{key: value for key, value in _policy(decision.chosen).items() if key not in of_alternatives},
+            "alternatives": [_policy(policy) for policy in decision.alternatives],
         },
         "checks": _findings(study.findings),
         "models": {model.name: _model(model, study) for model in study.models} | summary["models"],
@@ -104,21 +111,26 @@ def failures(summary: Mapping[str, Any]) -> list[str]:
     return found
 
 
-def _model(model: Diagnosis, study: Study) -> dict[str, Any]:
-    search, statuses = study.origin.searches.get(model.name), _statuses(model.outcomes)
+def _model(model: ModelEvaluation, study: Study) -> dict[str, Any]:
+    fitted, statuses = model.case.model, _statuses(model.outcomes)
     return {
         "status": PARTIAL if FAILED in statuses["diagnostics"].values() else COMPLETE,
         "folder": safe_name(model.name),
         "baseline": model.case.baseline,
         "colour": model.case.colour,
-        "cv_score": search.cv_score if search else None,
-        "parameters": search.parameters if search else {},
-        "failed_candidates": int((search.cv_results["error"] != "").sum()) if search else 0,
+        "cv_score": model.cv_score,
+        "parameters": fitted.parameters if fitted else {},
+        "failed_candidates": len(fitted.search.errors) if fitted and fitted.search else 0,
         "rule_in_words": model.case.rule_in_words,
         "rules": [asdict(rule) for rule in model.case.rules.values()],
         "estimates": estimates(model, study.decision),
         **statuses,
     }
+
+
+def _policy(policy: Policy) -> dict[str, Any]:
+    """Without payoffs, no money appears."""
+    return {key: value for key, value in asdict(policy).items() if value is not None}
 
 
 def _statuses(outcomes: Mapping[str, Outcome]) -> dict[str, dict[str, str]]:

@@ -7,25 +7,28 @@ import numpy as np
 import pandas as pd
 
 from ..dataset.columns import Column
+from ..dataset.sample import Sample
 from ..diagnostics._case import Case
 from ..stats.arrays import Array, are_probabilities
 from ..study import Study
 
+POLICY_COLUMNS = ["policy", "label", "share", "count", "positives", "reached", "lift", "note"]
+MONEY_COLUMNS = ["profit", "low", "high", "standard_error", "advantage", "advantage_low", "advantage_high"]
 
-def prediction_table(
-    actual: Array, scores: Array, predicted: Array | None, position: Array, ids: pd.Series | None = None
-) -> pd.DataFrame:
-    """Scores that are no probabilities stand in `score`, and leave the probabilities blank."""
+
+def prediction_table(rows: Sample, scores: Array, predicted: Array | None) -> pd.DataFrame:
+    """The rows' classes and scores. Scores that are no probabilities stand in `score`, and leave those blank."""
     probability = scores if are_probabilities(scores) else np.full(len(scores), np.nan)
-    columns = {"row": position, "actual": actual, "0_prob": 1 - probability, "1_prob": probability}
-    table = pd.DataFrame({**columns, "predicted_class": np.nan if predicted is None else predicted}, copy=False)
+    columns = {"row": rows.position, "actual": rows.actual, "0_prob": 1 - probability, "1_prob": probability}
+    classes = np.nan if predicted is None else predicted.astype(int)
+    table = pd.DataFrame({**columns, "predicted_class": classes}, copy=False)
     if probability is not scores:
         table["score"] = scores
-    return with_ids(table, ids, position=1)
+    return with_ids(table, rows.ids, position=1)
 
 
 def case_predictions(case: Case) -> pd.DataFrame:
-    return prediction_table(case.actual, case.scores, case.predicted, case.position, case.ids)
+    return prediction_table(case.setup.test, case.scores, case.predicted)
 
 
 def with_ids(table: pd.DataFrame, ids: pd.DataFrame | None, position: int = 0) -> pd.DataFrame:
@@ -38,9 +41,8 @@ def with_ids(table: pd.DataFrame, ids: pd.DataFrame | None, position: int = 0) -
 def leaderboard(study: Study) -> pd.DataFrame:
     rows = []
     for model in study.models:
-        search = study.origin.searches.get(model.name)
-        row = {"model": model.name, "cv_score": search.cv_score if search else np.nan}
-        row |= {metric.name: np.nan for metric in model.case.metrics}
+        row = {"model": model.name, "cv_score": np.nan if model.cv_score is None else model.cv_score}
+        row |= {metric.name: np.nan for metric in study.setup.metrics}
         row |= {name: measured.value for name, measured in model.measured.items()}
         rows.append({**row, "baseline": model.case.baseline})
     return pd.DataFrame(rows)
@@ -48,7 +50,7 @@ def leaderboard(study: Study) -> pd.DataFrame:
 
 def policies(study: Study) -> pd.DataFrame:
     table = pd.DataFrame([asdict(policy) for policy in study.decision.policies]).rename(columns={"name": "policy"})
-    return table if study.featured.case.payoffs else table.loc[:, :"note"]
+    return table[POLICY_COLUMNS + MONEY_COLUMNS if study.featured.case.payoffs else POLICY_COLUMNS]
 
 
 def column_table(columns: Sequence[Column]) -> pd.DataFrame:

@@ -14,14 +14,14 @@ from ..decision.finding import Finding
 from ..diagnostics._drawing import short
 from ..execution.journal import Journal, printable
 from ..phrases import capitalised, counted, interval, joined, metric_title, number
-from ..study import Origin, Study
+from ..study import RunInfo, Study
 from .summary import failures
 
 MOST_LINES = 12
 
 
-def show_data(journal: Journal, origin: Origin, schema: Schema) -> None:
-    data, labels = origin.data, schema.labels
+def show_data(journal: Journal, info: RunInfo, schema: Schema) -> None:
+    data, labels = info.data, schema.labels
     split = (
         f": {data['training_rows']:,} to train on and {data['test_rows']:,} to test on" if data["training_rows"] else ""
     )
@@ -33,8 +33,8 @@ def show_data(journal: Journal, origin: Origin, schema: Schema) -> None:
         kinds = Counter(column.kind for column in schema.features)
         journal.say(f"Learning from {joined([counted(count, f'{kind} column') for kind, count in kinds.items()])}.")
         _some(journal, [f"Excluded {name}: {reason}." for name, reason in data["excluded"].items()])
-    _some(journal, origin.notes)
-    show_findings(journal, origin.findings)
+    _some(journal, info.notes)
+    show_findings(journal, info.findings)
 
 
 def show_findings(journal: Journal, findings: Sequence[Finding]) -> None:
@@ -74,24 +74,24 @@ def _some(journal: Journal, lines: Sequence[str]) -> None:
 
 
 def _leaderboard(study: Study) -> Table:
-    case = study.featured.case
-    second = [metric for metric in case.metrics if metric is not case.primary and metric.ranks_only][:1]
-    shown = [case.primary, *second]
+    setup = study.setup
+    second = [metric for metric in setup.metrics if metric is not setup.primary and metric.ranks_only][:1]
+    shown = [setup.primary, *second]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
     table.add_column("Model", no_wrap=True)
-    if study.origin.searches:
+    if study.featured.cv_score is not None:
         table.add_column("CV score", justify="right")
     for metric in shown:
         table.add_column(Text(printable(f"{capitalised(metric_title(metric.name))} (95%)")), overflow="fold")
     for model in study.models:
         cells = [short(model.name, 24).lstrip("\u200b")]
-        if study.origin.searches:
-            cells.append(number(study.origin.searches[model.name].cv_score, 4))
+        if study.featured.cv_score is not None:
+            cells.append(number(model.cv_score, 4))
         found = model.table("metrics")
         for metric in shown if found is not None else ():
             row = found.set_index("metric").loc[metric.name]  # type: ignore[union-attr]
             cells.append(f"{number(row['value'])} ({interval(row['low'], row['high'])})")
         table.add_row(
-            *(Text(printable(cell)) for cell in cells), style="bold" if model.name == study.origin.recommended else ""
+            *(Text(printable(cell)) for cell in cells), style="bold" if model.name == study.recommended else ""
         )
     return table

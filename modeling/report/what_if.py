@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from ..decision.rules import EXPECTED_GAIN, Tuning, room
+from ..dataset.sample import Sample
+from ..decision.rules import EXPECTED_GAIN, room
 from ..diagnostics._case import Case
 from ..stats.arrays import Array
 from ..stats.thresholds import Thresholds
@@ -18,17 +19,18 @@ POSITIVE_OUTCOMES = ("true_positive", "false_negative")
 def panel_data(case: Case) -> dict[str, Any]:
     """The panel chooses a cutoff on `tuning` and judges it on `test`, as the run does."""
     rule, payoff = case.decision_rule, case.settings.decision.payoff
-    sides = {"test": Tuning(case.actual, case.scores, case.payoffs)}
-    sides["tuning"] = case.tuning or sides["test"]
-    ranked = {"test": Thresholds.of(case.actual, rule.ranking(case.scores, case.payoffs))}
-    ranked["tuning"] = (
-        Thresholds.of(case.tuning.actual, rule.ranking(case.tuning.scores, case.tuning.payoffs))
-        if case.tuning
-        else ranked["test"]
-    )
+    rows, scores = {"test": case.setup.test}, {"test": case.scores}
+    rows["tuning"] = rows["test"] if case.tuning is None else case.tuning
+    scores["tuning"] = case.scores if case.tuning_scores is None else case.tuning_scores
+
+    def rank(side: str) -> Thresholds:
+        return Thresholds.of(rows[side].actual, rule.ranking(scores[side], rows[side].payoffs), rows[side].weights)
+
+    ranked = {"test": rank("test")}
+    ranked["tuning"] = ranked["test"] if case.tuning is None else rank("tuning")
     capacities = [*np.arange(101) / 100, rule.capacity or 1]
     wanted = [table.cutoff[_last_steps(table, capacities)] for table in ranked.values()]
-    wanted += [ranked["tuning"].cutoff[_best_steps(ranked["tuning"], sides["tuning"], capacities)]]
+    wanted += [ranked["tuning"].cutoff[_best_steps(ranked["tuning"], rows["tuning"], capacities)]]
     chosen = np.inf if rule.cutoff is None else rule.cutoff
     cutoffs = np.unique(np.concatenate([*wanted, [chosen, -np.inf]]))[::-1]
     amounts = payoff.model_dump() if payoff else None
@@ -38,15 +40,17 @@ def panel_data(case: Case) -> dict[str, Any]:
         "capacity": rule.capacity,
         "byGain": rule.ranks_by == EXPECTED_GAIN,
         "chosen": int(np.flatnonzero(cutoffs == chosen)[0]),
-        **{name: _totals(ranked[name], sides[name], cutoffs, amounts or {}) for name in sides},
+        **{name: _totals(ranked[name], rows[name], cutoffs, amounts or {}) for name in rows},
     }
 
 
 def _last_steps(table: Thresholds, capacities: list[float]) -> Array:
-    return np.asarray(np.searchsorted(table.acted, [room(share, table.rows) for share in capacities], side="right") - 1)
+    return np.asarray(
+        np.searchsorted(table.acted, [room(share, table.total) for share in capacities], side="right") - 1
+    )
 
 
-def _best_steps(table: Thresholds, rows: Tuning, capacities: list[float]) -> Array:
+def _best_steps(table: Thresholds, rows: Sample, capacities: list[float]) -> Array:
     """The corners of the ROC hull, where any fixed payoffs peak, and today's payoffs' peak under each capacity."""
     sizes = np.diff(table.acted)
     corners = isotonic_regression(np.diff(table.tp) / sizes, weights=sizes, increasing=False).blocks
@@ -56,7 +60,7 @@ def _best_steps(table: Thresholds, rows: Tuning, capacities: list[float]) -> Arr
     return np.append(corners, [gains[: last + 1].argmax() for last in _last_steps(table, capacities)])
 
 
-def _totals(table: Thresholds, rows: Tuning, cutoffs: Array, amounts: Mapping[str, Any]) -> dict[str, Any]:
+def _totals(table: Thresholds, rows: Sample, cutoffs: Array, amounts: Mapping[str, Any]) -> dict[str, Any]:
     steps = table.step_at(cutoffs)
     sums = {}
     for outcome, amount in amounts.items():

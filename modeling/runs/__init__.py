@@ -1,1 +1,1 @@
-"""The three kinds of run (`training`, `scores` made elsewhere, a `later` check), and opening a `stored` one."""
+"""The kinds of run (`train`, `scores` made elsewhere, a `recheck`), and using a `stored` one to `predict`."""

@@ -1,52 +1,48 @@
 """Check a stored run on newer labelled rows, with its own models and cutoffs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..checks.data import check_trial, drift, same_table
+from ..checks.data import check_data, drift, same_table
 from ..dataset.load import segment_kinds, with_features, with_roles
+from ..dataset.schema import Schema
 from ..dataset.split import describe_classes, has_both_classes
+from ..diagnostics._setup import EvaluationSetup, Holdout
 from ..errors import InputError
+from ..evaluation import RunContext
 from ..execution.journal import Journal
 from ..execution.pool import Pool
-from ..judging import Contender, judge_models, make_trial
 from ..project.folder import open_config
-from ..reading.read import Source, content_hash
+from ..project.settings import Settings
+from ..reading.read import Source
 from ..reading.text import fold, match_column
 from ..report.folder import refuse_used_folder
 from ..report.summary import describe_data
 from ..report.terminal import show_data
-from ..study import LATER, Origin
-from .publishing import check_config, open_run, publish
+from ..study import LATER, RunInfo, check_config
 from .result import Result
+from .steps import Run, evaluate_models
 from .stored import StoredRun
 
 
-def check_later(
-    run: StoredRun, source: Source, project: Path, journal: Journal, output: Path | None, *overrides: Mapping[str, Any]
+def recheck_run(
+    stored: StoredRun,
+    source: Source,
+    overrides: Sequence[Mapping[str, Any]],
+    project: Path,
+    journal: Journal,
+    output: Path | None,
 ) -> Result:
-    recommended, settings, schema = run.model_name(None), run.settings(*overrides), run.schema
+    """Evaluate a stored run's models on a table, and say what has changed. `overrides` go over its settings."""
+    recommended, settings = stored.model_name(None), stored.settings(*overrides)
     refuse_used_folder(output)
-    labels = schema.labels
-    if settings.data.positive is not None and fold(settings.data.positive) not in (
-        fold(labels.positive),
-        fold(run.settings().data.positive),
-    ):
-        raise InputError(
-            f"The run's models predict {labels.positive!r}, so the positive label cannot change. Leave it unset."
-        )
-    if settings.data.target and not match_column(settings.data.target, [labels.target]):
-        schema = replace(schema, labels=replace(labels, target=settings.data.target))
-    with journal.catching_warnings(), open_config(run.code) as config:
+    schema = _with_target(stored, settings)
+    pool = Pool(journal, settings.jobs, settings.seed, stored.code, isolated=settings.isolate)
+    with journal.catching_warnings(), open_config(stored.code) as config, pool:
         scorer, metrics, diagnostics = check_config(config, settings)
-        contenders = [
-            Contender(
-                name, run.estimator(name), model["baseline"], stored_rules=run.rules(name), colour=model["colour"]
-            )
-            for name, model in run.models.items()
-        ]
+        models = [stored.load_model(name) for name in stored.models]
         optional = [*segment_kinds(schema, settings), *filter(None, [schema.group])]
         rows, notes = schema.read(source, settings.data, labelled=True, optional=optional)
         rows = with_features(with_roles(rows, schema, settings), schema)
@@ -54,20 +50,34 @@ def check_later(
             raise InputError(
                 f"The new rows have {describe_classes(rows.actual)}. Judging a model takes both classes; add rows."
             )
-        trial = replace(make_trial(schema, rows, settings, metrics, scorer.metric), features=rows.features)
+        setup = EvaluationSetup.of(schema, Holdout(rows), settings, metrics, scorer)
+        setup = replace(setup, colours={name: model["colour"] for name, model in stored.models.items()})
         name = source.name if isinstance(source, Path) else "the DataFrame"
-        data = describe_data(schema, name, content_hash(source), 0, rows.actual) | {"run": run.folder.name}
+        data = describe_data(schema, source, name, 0, rows) | {"run": stored.folder.name}
         findings = [
-            *check_trial(trial),
+            *check_data(schema, setup),
             *drift(schema.profiles, rows.values, "new rows"),
-            *same_table(data["sha256"], run.summary["data"]["sha256"]),
+            *same_table(data["sha256"], stored.summary["data"]["sha256"]),
         ]
-        earlier = {name: model["estimates"] for name, model in run.models.items()}
-        origin = Origin(LATER, data, notes, findings, recommended, earlier=earlier)
-        show_data(journal, origin, schema)
-        with Pool(journal, settings.jobs, settings.seed, run.code) as pool:
-            folder = open_run(origin, settings, run.code, schema, project, output, journal)
-            columns = {column.name: column.features for column in schema.features}
-            diagnoses, failed = judge_models(contenders, trial, scorer, columns, None, diagnostics, pool)
-            origin = replace(origin, failed=failed, recommended=None if recommended in failed else recommended)
-            return publish(origin, diagnostics, diagnoses, folder, project, pool)
+        earlier = {name: model["estimates"] for name, model in stored.models.items()}
+        info = RunInfo(LATER, data, notes, findings, recommended, earlier)
+        run = Run(info, settings, schema, stored.code, project, journal)
+        show_data(journal, info, schema)
+
+        folder = run.open_folder(output)
+        evaluations = evaluate_models(models, RunContext(setup, diagnostics, pool), folder)
+        return run.finish(evaluations, diagnostics, folder, pool)
+
+
+def _with_target(stored: StoredRun, settings: Settings) -> Schema:
+    """The run's schema. The new table may give the target another name, but not another positive label."""
+    schema, data = stored.schema, settings.data
+    labels = schema.labels
+    same_label = (fold(labels.positive), fold(stored.settings().data.positive))
+    if data.positive is not None and fold(data.positive) not in same_label:
+        raise InputError(
+            f"The run's models predict {labels.positive!r}, so the positive label cannot change. Leave it unset."
+        )
+    if data.target and not match_column(data.target, [labels.target]):
+        return replace(schema, labels=replace(labels, target=data.target))
+    return schema

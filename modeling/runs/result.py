@@ -3,6 +3,7 @@
 import shutil
 import warnings
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from ..report.figures import make_figure, stored_figure
 from ..report.folder import refuse_used_folder
 from ..report.pages import COMPARISON, render
 from ..study import Study
-from .predict import predict_rows
+from .predict import Predictor
 from .stored import StoredRun
 
 TEXT_COLUMNS = ("model", "model_a", "model_b", "better", "metric", "column", "segment", "note", "error")
@@ -77,7 +78,7 @@ class Result:
         """A diagnostic's table. `model` is by default the best one; "comparison" gives the overlaid curves."""
         owner, folder = self._locate(name, model)
         if self._study and name == "predictions":
-            return tables.case_predictions(self._study.models[self.models.index(str(owner))].case)
+            return tables.case_predictions(self._study.model(str(owner)).case)
         if self._study and name not in OTHER_FILES:
             table = self._in_memory(self._study, name, owner).copy()
             table.attrs = {}
@@ -102,11 +103,24 @@ class Result:
         top: int | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> pd.DataFrame:
-        """Score new rows, as `omnibus predict` does. What it would report comes as warnings."""
+        """Score new rows, as `omnibus predict` does. What it would report comes as warnings.
+
+        The run is loaded on the first call, and kept for the next.
+
+        Args:
+            table: A DataFrame, or the path of a table, with the columns that the run was trained on.
+            model: Default: the recommended model.
+            top: Act on at most this many rows, in place of the run's cutoff and capacity.
+            settings: Settings for reading this file, such as {"data.encoding": "cp1252"}.
+
+        Returns:
+            A row for each of the table's, with a DataFrame's own index: its id, `1_prob`, `rank`,
+            `predicted_label` and `act`.
+        """
         if self.folder is None:
             raise InputError("This result holds scores, not models, so it cannot predict. Use train or load_run.")
         source = table if isinstance(table, pd.DataFrame) else Path(table)
-        scored, notes = predict_rows(StoredRun.open(self.folder), source, model, top, settings or {})
+        scored, notes = self._predictor.predict(source, model=model, top=top, settings=settings or {})
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return scored.set_axis(table.index) if isinstance(table, pd.DataFrame) and len(table) == len(scored) else scored
@@ -128,6 +142,14 @@ class Result:
         board = self.leaderboard.dropna(axis=1, how="all") if self.models else pd.DataFrame()
         return render("notebook.html", verdict=self.verdict, summary=self.summary, board=board, folder=self.folder)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy loads its own models.
+        return {name: value for name, value in vars(self).items() if name != "_predictor"}
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(StoredRun.open(self._on_disk()))
+
     def _model(self, name: str | None) -> str:
         if not self.models:
             raise InputError("Every model failed, so there are no results. See run.log in the run folder.")
@@ -144,11 +166,9 @@ class Result:
         else:
             owner = self._model(model)
             part = self.summary["models"][owner]
-            known = [
-                *part["diagnostics"],
-                "predictions",
-                *["cv_results", "out_of_fold"] * (part["cv_score"] is not None),
-            ]
+            known = [*part["diagnostics"], "predictions"]
+            if part["cv_score"] is not None:
+                known += ["cv_results", "out_of_fold"]
         if name not in known:
             raise InputError(f"There is no diagnostic {name!r} for {owner or 'the comparison'}. {suggest(name, known)}")
         if name in part["reasons"]:
@@ -156,7 +176,7 @@ class Result:
         return owner, part.get("folder", COMPARISON)
 
     def _in_memory(self, study: Study, name: str, owner: str | None) -> pd.DataFrame:
-        return (study.models[self.models.index(owner)].outcomes if owner else study.comparison)[name].table
+        return (study.model(owner).outcomes if owner else study.comparison)[name].table
 
     def _on_disk(self) -> Path:
         assert self.folder is not None, "a result is in memory or on disk"

@@ -9,67 +9,68 @@ import numpy as np
 import pyarrow as pa
 from joblib import effective_n_jobs
 
-from ..checks.data import check_trial
+from ..checks.data import check_data
 from ..dataset.load import with_roles
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..dataset.typed import open_table, type_scored_table
-from ..diagnostics._case import Case
-from ..diagnostics._drawing import colours_for
-from ..diagnostics._evaluation import Diagnosis, diagnose
+from ..diagnostics._case import case_of_scores
+from ..diagnostics._drawing import model_colours
+from ..diagnostics._evaluation import ModelEvaluation, evaluate_here
 from ..diagnostics._form import Diagnostic
+from ..diagnostics._setup import EvaluationSetup, Holdout
 from ..errors import InputError, listing
 from ..execution.journal import Journal
 from ..execution.pool import Pool
-from ..judging import make_trial
 from ..project.folder import open_config, project_code
 from ..project.settings import Settings
-from ..project.user_code import UserCode
 from ..reading.parse import Parser
-from ..reading.read import Source, content_hash
+from ..reading.read import Source
 from ..reading.text import find_column
+from ..report.model_folder import model_folder, write_evaluation
 from ..report.summary import describe_data, summarise
 from ..report.terminal import show_data
 from ..stats.arrays import Array, are_probabilities
-from ..study import SCORES, Origin, conclude
-from .publishing import check_config, open_run, publish
+from ..study import SCORES, RunInfo, check_config, conclude
 from .result import Result
+from .steps import Run
 
 
 @dataclass(frozen=True)
-class ScoresStudy:
-    """Scores that have been diagnosed, but not yet written."""
+class EvaluatedScores:
+    """Scores that have been evaluated, but not yet written."""
 
-    origin: Origin
-    settings: Settings
-    schema: Schema
-    code: UserCode
-    project: Path
+    run: Run
     diagnostics: list[Diagnostic]
-    diagnoses: list[Diagnosis]
-    journal: Journal
+    models: list[ModelEvaluation]
 
     def write(self, output: Path | None) -> Result:
-        pool = Pool(self.journal, self.settings.jobs, self.settings.seed, self.code)
-        with self.journal.catching_warnings(), self.code.importable(), pool:
-            folder = open_run(self.origin, self.settings, self.code, self.schema, self.project, output, self.journal)
-            return publish(self.origin, self.diagnostics, self.diagnoses, folder, self.project, pool)
+        run = self.run
+        pool = Pool(run.journal, run.settings.jobs, run.settings.seed, run.code)
+        with run.journal.catching_warnings(), run.code.importable(), pool:
+            folder = run.open_folder(output)
+            with run.journal.timing("figures"):
+                written = {
+                    model.name: write_evaluation(model, self.diagnostics, model_folder(folder, model.name), pool)
+                    for model in self.models
+                }
+            return run.finish(written, self.diagnostics, folder, pool)
 
     def in_memory(self) -> Result:
-        study = conclude(self.origin, self.diagnostics, self.diagnoses)
-        return Result(
-            summarise(study, self.journal.timings), study=study, write=lambda folder: self.write(folder).summary
-        )
+        study = conclude(self.run.info, self.diagnostics, self.models, failed={})
+        summary = summarise(study, self.run.journal.timings)
+        return Result(summary, study=study, write=lambda folder: self.write(folder).summary)
 
 
-def study_scores(
+def evaluate_scores(
     source: Source,
     names: Sequence[str],
     settings: Settings,
     project: Path,
     journal: Journal,
     more_metrics: Sequence[Any] = (),
-) -> ScoresStudy:
+) -> EvaluatedScores:
+    """Run every diagnostic that needs no fitted model on each of the named columns of a table."""
     code = project_code(project)
     with journal.catching_warnings(), open_config(code) as config:
         scorer, metrics, diagnostics = check_config(replace(config, metrics=[*config.metrics, *more_metrics]), settings)
@@ -77,22 +78,22 @@ def study_scores(
             schema, rows, scores, notes, name = _read(source, names, settings)
         # Arrow would keep the memory of the file's text, which is more than all that follows needs.
         pa.default_memory_pool().release_unused()
-        primary = scorer.metric
+        setup = EvaluationSetup.of(schema, Holdout(rows), settings, metrics, scorer)
+        primary = setup.primary
         if not all(map(are_probabilities, scores.values())):
             primary = next((metric for metric in (primary, *metrics) if metric.ranks_only), primary)
-        trial = make_trial(schema, rows, settings, metrics, primary)
         # Threads share the rows; worker processes would each need a copy of millions of them.
-        trial = replace(trial, bootstrap=replace(trial.bootstrap, threads=effective_n_jobs(settings.jobs)))
-        findings = check_trial(trial)
-        origin = Origin(SCORES, describe_data(schema, name, content_hash(source), 0, rows.actual), notes, findings)
-        show_data(journal, origin, schema)
-        diagnoses = []
-        with journal.timing("diagnostics"), journal.progress("Diagnostics", len(scores)) as advance:
-            for (model, values), colour in zip(scores.items(), colours_for([False] * len(scores)), strict=True):
-                case = Case.of(trial, model, values, colour=colour)
-                diagnoses.append(Diagnosis(case, *diagnose(case, diagnostics)))
+        bootstrap = replace(setup.bootstrap, threads=effective_n_jobs(settings.jobs))
+        colours = model_colours(dict.fromkeys(scores, False))
+        setup = replace(setup, primary=primary, bootstrap=bootstrap, colours=colours)
+        info = RunInfo(SCORES, describe_data(schema, source, name, 0, rows), notes, check_data(schema, setup))
+        show_data(journal, info, schema)
+        models = []
+        with journal.timing("evaluation"), journal.progress("Diagnostics", len(scores)) as advance:
+            for model, values in scores.items():
+                models.append(evaluate_here(case_of_scores(setup, model, values), diagnostics))
                 advance()
-    return ScoresStudy(origin, settings, schema, code, project, diagnostics, diagnoses, journal)
+    return EvaluatedScores(Run(info, settings, schema, code, project, journal), diagnostics, models)
 
 
 def _read(

@@ -16,6 +16,7 @@ from ..project.user_code import UserCode
 from ..report.index import list_runs
 from ..report.summary import FORMAT_VERSION, RUNNING
 from ..study import TRAINING
+from ..training.fitted import FittedModel
 from ..training.saved import load_model
 
 # These describe the training file alone; the other data settings hold for later files too.
@@ -65,7 +66,7 @@ class StoredRun:
 
     def settings(self, *overrides: Mapping[str, Any]) -> Settings:
         """The run's settings, for use on another file."""
-        stored = read_settings_file(self.folder / "inputs" / "settings.yaml", self.folder)
+        stored = self._stored_settings
         cleared = dict.fromkeys([*(f"data.{key}" for key in FILE_SETTINGS), "dask_scheduler", "cache.folder"])
         settings, before = resolve_settings(stored, cleared, *overrides), resolve_settings(stored).decision
         if any(getattr(settings.decision, key) != getattr(before, key) for key in ("payoff", "capacity", "cutoff")):
@@ -83,13 +84,19 @@ class StoredRun:
             raise InputError(f"The run has no finished model {name!r}. {suggest(name, self.models)}")
         return name or str(self.summary["recommended"])
 
-    def estimator(self, name: str) -> Any:
-        """Call within `self.code.importable()`."""
-        return load_model(self.folder / self.models[name]["folder"], self.summary["versions"])
+    def load_model(self, name: str) -> FittedModel:
+        """Load a model with its rules. Call this, and use the model, within `self.code.importable()`."""
+        stored = self.models[name]
+        estimator = load_model(self.folder / stored["folder"], self.summary["versions"])
+        return FittedModel(name=name, estimator=estimator, baseline=stored["baseline"], stored_rules=self.rules(name))
 
     def rules(self, name: str) -> dict[str, Rule]:
-        """A model's rules, the deciding one last."""
+        """A model's rules, by name."""
         return {rule["name"]: Rule(**rule) for rule in self.models[name]["rules"]}
+
+    @cached_property
+    def _stored_settings(self) -> dict[str, Any]:
+        return read_settings_file(self.folder / "inputs" / "settings.yaml", self.folder)
 
 
 def _read_json(path: Path) -> dict[str, Any]:

@@ -7,46 +7,40 @@ import pandas as pd
 from scipy.optimize import brentq, isotonic_regression
 from scipy.special import expit, logit
 
-from .arrays import Array, ratio
-from .significance import Z_95, variance_of_sum
+from .arrays import Array, logits, ratio, weighted
+from .sampling import Estimate, Sampling
 from .thresholds import Thresholds
 
-# Keeps the logits of 0 and 1 finite.
-PROBABILITY_FLOOR = 1e-8
+MOST_NEWTON_STEPS = 100
 
 
 @dataclass(frozen=True)
-class Estimate:
-    value: float = np.nan
-    error: float = np.nan
+class Line:
+    """A recalibration: logit P(y = 1) = intercept + slope × logit(score)."""
 
-    @property
-    def low(self) -> float:
-        return self.value - Z_95 * self.error
-
-    @property
-    def high(self) -> float:
-        return self.value + Z_95 * self.error
+    intercept: float
+    slope: Estimate
 
 
-def reliability(actual: Array, scores: Array, bins: Array, groups: Array | None = None) -> pd.DataFrame:
-    """Each filled bin's rows, mean score and observed rate, with Wilson's interval."""
-    rows = np.bincount(bins)
-    positives = np.bincount(bins, actual)
+def reliability(actual: Array, scores: Array, bins: Array, sampling: Sampling) -> pd.DataFrame:
+    """Each filled bin's weight (`rows`), `positives`, `mean_score` and `observed_rate`, with that rate's interval.
+
+    The interval is Wilson's (1927). With weights or groups it is that of the number of independent rows
+    that would be as sure (Korn and Graubard 1998).
+    """
+    weights = sampling.weights
+    rows = np.bincount(bins, weights)
+    positives = np.bincount(bins, weighted(actual, weights))
     rate = ratio(positives, rows)
-    effective = rows.astype(float)
-    if groups is not None:
-        # Rows of one group repeat each other, so they count for less (Kish's design effect).
-        residuals = pd.Series(actual - rate[bins]).groupby([bins, groups]).sum()
-        clustered = (residuals**2).groupby(level=0).sum().reindex(range(len(rows))).to_numpy()
-        effective /= np.fmax(ratio(clustered, rows * rate * (1 - rate)), 1)
-    centre = (rate * effective + Z_95**2 / 2) / (effective + Z_95**2)
-    reach = Z_95 * np.sqrt(effective * rate * (1 - rate) + Z_95**2 / 4) / (effective + Z_95**2)
+    effective = _effective_rows(actual, bins, rate, sampling) / sampling.inflation**2
+    z = sampling.critical
+    centre = (rate * effective + z**2 / 2) / (effective + z**2)
+    reach = z * np.sqrt(effective * rate * (1 - rate) + z**2 / 4) / (effective + z**2)
     table = pd.DataFrame(
         {
             "rows": rows,
-            "positives": positives.astype(int),
-            "mean_score": ratio(np.bincount(bins, scores), rows),
+            "positives": positives.astype(rows.dtype),
+            "mean_score": ratio(np.bincount(bins, weighted(scores, weights)), rows),
             "observed_rate": rate,
             "low": np.clip(centre - reach, 0, rate),
             "high": np.clip(centre + reach, rate, 1),
@@ -55,64 +49,91 @@ def reliability(actual: Array, scores: Array, bins: Array, groups: Array | None 
     return table[rows > 0].reset_index(drop=True)
 
 
-def calibration_intercept(actual: Array, scores: Array, groups: Array | None = None) -> Estimate:
-    """a in logit P(y = 1) = a + logit(score). Above 0, the scores are too low."""
+def _effective_rows(actual: Array, bins: Array, rate: Array, sampling: Sampling) -> Array:
+    """For each bin, how many independent rows of equal weight would give as sure a rate."""
+    if sampling.is_plain:
+        return np.bincount(bins).astype(float)
+    weights = np.ones(len(actual)) if sampling.weights is None else sampling.weights
+    total, residuals = np.bincount(bins, weights), weights * (actual - rate[bins])
+    by_row = np.bincount(bins, residuals**2)
+    variance = by_row
+    if sampling.groups is not None:
+        by_group = pd.Series(residuals).groupby([bins, sampling.groups]).sum()
+        # Rows of one group may repeat each other, but are never taken to say more than independent ones.
+        variance = np.fmax((by_group**2).groupby(level=0).sum().reindex(range(len(total))).to_numpy(), by_row)
+    from_spread = ratio(total**2 * rate * (1 - rate), variance)
+    # A bin of one class has no spread to go by.
+    return np.where(from_spread > 0, from_spread, ratio(total**2, np.bincount(bins, weights**2)))
+
+
+def calibration_intercept(actual: Array, scores: Array, sampling: Sampling) -> Estimate:
+    """a in logit P(y = 1) = a + logit(score) (Cox 1958). Above 0, the scores are too low."""
     if actual.min() == actual.max():
         return Estimate()
-    logits = _logits(scores)
-    intercept = brentq(lambda shift: expit(logits + shift).mean() - actual.mean(), -60, 60, xtol=1e-12)
-    fitted = expit(logits + intercept)
-    error = ratio(np.sqrt(variance_of_sum(actual - fitted, groups)), (fitted * (1 - fitted)).sum())
-    return Estimate(intercept, float(error))
+    offsets, rate = logits(scores), sampling.mean(actual)
+    intercept = brentq(lambda shift: sampling.mean(expit(offsets + shift)) - rate, -60, 60, xtol=1e-12)
+    fitted = expit(offsets + intercept)
+    error_of_residuals = sampling.error_of_sum(weighted(actual - fitted, sampling.weights))
+    return sampling.estimate(intercept, float(ratio(error_of_residuals, sampling.sum(fitted * (1 - fitted)))))
 
 
-def calibration_slope(actual: Array, scores: Array, groups: Array | None = None) -> Estimate:
-    """b in logit P(y = 1) = a + b logit(score). Below 1, the scores are too extreme.
+def calibration_slope(actual: Array, scores: Array, sampling: Sampling) -> Estimate:
+    """b in logit P(y = 1) = a + b logit(score) (Cox 1958). Below 1, the scores are too extreme."""
+    line = calibration_line(actual, scores, sampling)
+    return line.slope if line else Estimate()
 
-    Undefined where the classes' scores do not overlap, as the likelihood then has no maximum.
+
+def calibration_line(actual: Array, scores: Array, sampling: Sampling) -> Line | None:
+    """The logistic regression of the classes on the scores' logits.
+
+    It is None where the classes' scores do not overlap, as the likelihood then has no maximum.
     """
-    logits = _logits(scores)
-    positive, negative = logits[actual == 1], logits[actual == 0]
+    inputs = logits(scores)
+    positive, negative = inputs[actual == 1], inputs[actual == 0]
     if not (len(positive) and len(negative) and positive.min() < negative.max() and negative.min() < positive.max()):
-        return Estimate()
-    centred = logits - logits.mean()
+        return None
+    centre = sampling.mean(inputs)
+    centred, weights = inputs - centre, sampling.weights
     # Newton's method by hand, as the standard error needs its information matrix too.
-    coefficients = np.array([logit(actual.mean()), 0.0])
+    coefficients = np.array([logit(sampling.mean(actual)), 0.0])
 
     def loss(at: Array) -> float:
         linear = at[0] + at[1] * centred
-        return float((np.logaddexp(0, linear) - actual * linear).sum())
+        return sampling.sum(np.logaddexp(0, linear) - actual * linear)
 
     current = loss(coefficients)
-    for _ in range(100):
+    for _ in range(MOST_NEWTON_STEPS):
         fitted = expit(coefficients[0] + coefficients[1] * centred)
-        residual, weight = actual - fitted, fitted * (1 - fitted)
-        cross = (weight * centred).sum()
-        inverse = np.linalg.pinv([[weight.sum(), cross], [cross, (weight * centred**2).sum()]])
+        residual, curvature = weighted(actual - fitted, weights), weighted(fitted * (1 - fitted), weights)
+        cross = (curvature * centred).sum()
+        inverse = np.linalg.pinv([[curvature.sum(), cross], [cross, (curvature * centred**2).sum()]])
         step = inverse @ [residual.sum(), (residual * centred).sum()]
         if np.abs(step).max() < 1e-8:
-            influence = residual * (inverse[1, 0] + inverse[1, 1] * centred)
-            return Estimate(float(coefficients[1] + step[1]), float(np.sqrt(variance_of_sum(influence, groups))))
-        while (trial := loss(coefficients + step)) > current * (1 + 1e-12):
+            level, slope = coefficients + step
+            error = sampling.error_of_sum(residual * (inverse[1, 0] + inverse[1, 1] * centred))
+            return Line(float(level - slope * centre), sampling.estimate(float(slope), error))
+        while (after := loss(coefficients + step)) > current * (1 + 1e-12):
             step /= 2
-        coefficients, current = coefficients + step, trial
-    return Estimate()
+        coefficients, current = coefficients + step, after
+    return None
 
 
 def brier_split(actual: Array, scores: Array, thresholds: Thresholds) -> dict[str, float]:
-    """The CORP split: Brier score = miscalibration − discrimination + uncertainty."""
-    rows, positives = np.diff(thresholds.acted), np.diff(thresholds.tp)
+    """The CORP split: Brier score = miscalibration − discrimination + uncertainty.
+
+    Miscalibration is what isotonic recalibration would take off the score, and uncertainty the score of
+    the overall rate (Dimitriadis, Gneiting and Jordan 2021).
+    """
+    positives = np.diff(thresholds.tp)
+    rows = positives + np.diff(thresholds.fp)
     isotonic = isotonic_regression(positives / rows, weights=rows, increasing=False).x
-    recalibrated = (positives * (1 - isotonic) ** 2 + (rows - positives) * isotonic**2).sum() / len(actual)
-    brier = float(((actual - scores) ** 2).mean())
-    uncertainty = float(actual.mean() * (1 - actual.mean()))
+    recalibrated = (positives * (1 - isotonic) ** 2 + (rows - positives) * isotonic**2).sum() / thresholds.total
+    brier = float(np.average((actual - scores) ** 2, weights=thresholds.weights))
+    rate = thresholds.positives / thresholds.total
+    uncertainty = rate * (1 - rate)
     return {
         "brier_score": brier,
         "miscalibration": max(brier - recalibrated, 0.0),
         "discrimination": max(uncertainty - recalibrated, 0.0),
         "uncertainty": uncertainty,
     }
-
-
-def _logits(scores: Array) -> Array:
-    return np.asarray(logit(np.clip(scores, PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR)))

@@ -10,10 +10,10 @@ import numpy as np
 from sklearn import config_context
 from sklearn.exceptions import UndefinedMetricWarning
 
-from .arrays import Array
+from .arrays import Array, weighted
 from .bootstrap import Bootstrap
+from .fast_metrics import FROM_COUNTS, FROM_RANKS, RankedRows, RowValues, known_row_values
 from .thresholds import Thresholds
-from .weighted import FROM_COUNTS, FROM_RANKS, RowValues, WeightedScores, known_row_values
 
 PROBABILITY, CLASS = "1_prob", "predicted_class"
 
@@ -28,6 +28,8 @@ class Metric:
     greater_is_better: bool
     # Whether only the order of the scores matters, so that they need not be probabilities.
     ranks_only: bool = False
+    # Whether the function heeds a `sample_weight` argument.
+    takes_weights: bool = False
 
     @property
     def sign(self) -> int:
@@ -44,9 +46,15 @@ class Metric:
             return "counts" if self.column == CLASS else "ranks"
         return "rows" if self.row_values else "general"
 
+    @property
+    def can_be_weighted(self) -> bool:
+        return self.takes_weights or self.path != "general"
+
 
 @dataclass(frozen=True)
 class Measured:
+    """A metric's value on the rows, and on each of their resamples."""
+
     value: float
     resampled: Array
 
@@ -56,10 +64,23 @@ def measure(
     actual: Array,
     scores: Array,
     cutoff: float,
+    weights: Array | None = None,
     bootstrap: Bootstrap | None = None,
     thresholds: Thresholds | None = None,
 ) -> dict[str, Measured]:
-    """Each metric's value, and with a bootstrap its resamples. Both paths see the same resamples."""
+    """Measure one model's scores.
+
+    Args:
+        metrics: What to measure. With weights, one that cannot be weighted is NaN.
+        actual, scores: The rows' classes, 0 or 1, and their scores.
+        cutoff: The score from which a row counts as predicted positive.
+        weights: The rows' weights.
+        bootstrap: The resamples to measure too. The fast and the general path see the same ones.
+        thresholds: The scores' threshold table, to spare sorting them again.
+
+    Returns:
+        Each metric's name, and its value and resamples.
+    """
     counts, rows, ranks, general = (
         [metric for metric in metrics if metric.path == path] for path in ("counts", "rows", "ranks", "general")
     )
@@ -67,23 +88,24 @@ def measure(
 
     def collect(group: list[Metric], statistic: Callable[[Array], Array], plan: Bootstrap | None) -> None:
         values = statistic(np.ones((1, len(actual)), dtype=np.uint8))[0]
-        resampled = plan.apply(statistic) if plan else np.empty((0, len(group)))
+        resampled = plan.draws(statistic) if plan else np.empty((0, len(group)))
         for position, metric in enumerate(group):
             results[metric.name] = Measured(float(values[position]), resampled[:, position])
 
     if counts or rows or ranks:
-        weighted = WeightedScores(actual, scores, thresholds or Thresholds.of(actual, scores))
-        statistic = weighted.statistic(
+        ranked = RankedRows(actual, scores, thresholds or Thresholds.of(actual, scores))
+        of_weights = ranked.statistic(
             [metric.function for metric in counts],
             [values for metric in rows if (values := metric.row_values)],
             [metric.function for metric in ranks],
             cutoff,
         )
-        collect(counts + rows + ranks, statistic, bootstrap)
+        collect(counts + rows + ranks, lambda draws: of_weights(weighted(draws, weights)), bootstrap)
     if general:
         with undefined_raises():
             # One thread, as a user's function need not be safe in more.
-            collect(general, _by_calling(general, actual, scores, cutoff), bootstrap and replace(bootstrap, threads=1))
+            one_thread = bootstrap and replace(bootstrap, threads=1)
+            collect(general, _by_calling(general, actual, scores, cutoff, weights), one_thread)
     return {metric.name: results[metric.name] for metric in metrics}
 
 
@@ -97,19 +119,24 @@ def undefined_raises() -> Iterator[None]:
         yield
 
 
-def _by_calling(metrics: list[Metric], actual: Array, scores: Array, cutoff: float) -> Callable[[Array], Array]:
+def _by_calling(
+    metrics: list[Metric], actual: Array, scores: Array, cutoff: float, weights: Array | None
+) -> Callable[[Array], Array]:
     columns = {PROBABILITY: scores, CLASS: (scores >= cutoff).astype(int)}
     classes = actual.astype(int)
 
     def call(metric: Metric, rows: Array) -> float:
+        if weights is not None and not metric.takes_weights:
+            return np.nan
+        options = {} if weights is None else {"sample_weight": weights[rows]}
         try:
-            value = float(metric.function(classes[rows], columns[metric.column][rows]))
+            value = float(metric.function(classes[rows], columns[metric.column][rows], **options))
         except (ValueError, ArithmeticError, IndexError, Warning):
             return np.nan
         return value if np.isfinite(value) else np.nan
 
-    def statistic(weights: Array) -> Array:
-        resamples = (np.repeat(np.arange(len(actual)), counts) for counts in weights)
+    def statistic(draws: Array) -> Array:
+        resamples = (np.repeat(np.arange(len(actual)), counts) for counts in draws)
         return np.array([[call(metric, rows) for metric in metrics] for rows in resamples])
 
     return statistic

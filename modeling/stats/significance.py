@@ -3,21 +3,15 @@
 import numpy as np
 from scipy import stats
 
-from .arrays import Array, ratio
+from .arrays import ROUNDING, Array, ratio, weighted
+from .sampling import Estimate, Sampling
 from .thresholds import Thresholds
 
-Z_95 = 1.959963984540054
 ALPHA = 0.05
-# Differences this small are rounding, as between two sums of the same numbers.
-ROUNDING = 1e-12
-
-
-def variance_of_sum(terms: Array, groups: Array | None = None) -> float:
-    """The variance of a sum of centred terms, which are independent unless they share a group."""
-    return float(((terms if groups is None else np.bincount(groups, terms)) ** 2).sum())
 
 
 def two_sided_p(difference: float, error: float, degrees: float = np.inf) -> float:
+    """The p-value of Student's t-test that the difference is 0, or NaN where its standard error is undefined."""
     if np.isnan(difference) or np.isnan(error) or degrees < 1:
         return np.nan
     if abs(difference) < ROUNDING:
@@ -26,7 +20,11 @@ def two_sided_p(difference: float, error: float, degrees: float = np.inf) -> flo
 
 
 def holm(p_values: Array) -> Array:
-    """Holm's adjusted p-values. Undefined ones stay so, and do not count as tests."""
+    """Adjust p-values for their number (Holm 1979).
+
+    The k-th smallest of m is multiplied by m − k + 1, and raised to the largest before it.
+    Undefined ones stay so, and do not count as tests.
+    """
     adjusted = np.full(len(p_values), np.nan)
     order = np.argsort(p_values)[: np.isfinite(p_values).sum()]
     adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)), 1)
@@ -34,27 +32,44 @@ def holm(p_values: Array) -> Array:
 
 
 def auc_influence(actual: Array, thresholds: Thresholds) -> Array:
-    """Each row's term in DeLong's variance of the AUC: `variance_of_sum` of these is that variance."""
+    """Each row's term in the AUC's variance, for `Sampling.error_of_sum` (DeLong, DeLong and Clarke-Pearson 1988).
+
+    A row's placement is the share of the other class that it is in the right order with. Its term is
+    (placement − AUC) × its share of its own class's weight × √(n / (n − 1)), for the n rows of that class.
+    """
     tp, fp, positives, negatives = thresholds.tp, thresholds.fp, thresholds.positives, thresholds.negatives
-    if min(positives, negatives) < 2:
+    positive_rows, negative_rows = float(thresholds.positive_rows[-1]), float(thresholds.negative_rows[-1])
+    if min(positive_rows, negative_rows) < 2:
         return np.full(len(actual), np.nan)
-    auc, tied_rows = thresholds.auc(), np.diff(thresholds.acted)
-    if_positive = (1 - (fp[:-1] + fp[1:]) / (2 * negatives) - auc) / np.sqrt(positives * (positives - 1.0))
-    if_negative = ((tp[:-1] + tp[1:]) / (2 * positives) - auc) / np.sqrt(negatives * (negatives - 1.0))
+    auc, tied_rows = thresholds.auc(), np.diff(thresholds.acted_rows)
+    positive_scale = np.sqrt(positive_rows * (positive_rows - 1)) * (positives / positive_rows)
+    negative_scale = np.sqrt(negative_rows * (negative_rows - 1)) * (negatives / negative_rows)
+    if_positive = (1 - (fp[:-1] + fp[1:]) / (2 * negatives) - auc) / positive_scale
+    if_negative = ((tp[:-1] + tp[1:]) / (2 * positives) - auc) / negative_scale
     influence = np.empty(len(actual))
     influence[thresholds.order] = np.where(
         actual[thresholds.order] == 1, np.repeat(if_positive, tied_rows), np.repeat(if_negative, tied_rows)
     )
-    return influence
+    return weighted(influence, thresholds.weights)
 
 
-def mcnemar_p(only_first: int, only_second: int) -> float:
-    """McNemar's exact test, from the rows that only one of two models gets right."""
-    return min(1.0, 2 * float(stats.binom.cdf(min(only_first, only_second), only_first + only_second, 0.5)))
+def auc_estimate(actual: Array, scores: Array, sampling: Sampling) -> Estimate:
+    """The area under the ROC curve, with DeLong's standard error."""
+    thresholds = Thresholds.of(actual, scores, sampling.weights)
+    return sampling.estimate(thresholds.auc(), sampling.error_of_sum(auc_influence(actual, thresholds)))
 
 
 def cochrans_q(right: Array) -> tuple[float, float]:
-    """Q and its p-value, from whether each model (a row) got each case (a column) right."""
+    """Test whether k models are equally accurate (Cochran 1950). mlxtend's version takes time exponential in k.
+
+    Q = k (k − 1) Σ (a model's hits − their mean)² / Σ (a row's hits) (k − that row's hits)
+
+    Args:
+        right: Whether each model (a row) classified each case (a column) rightly.
+
+    Returns:
+        Q, and its p-value from the chi-squared distribution with k − 1 degrees of freedom.
+    """
     models = len(right)
     per_model, per_case = right.sum(axis=1, dtype=float), right.sum(axis=0, dtype=float)
     spread = models * ((per_model - per_model.mean()) ** 2).sum()

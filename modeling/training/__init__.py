@@ -1,1 +1,1 @@
-"""The parts of training: checked `entries`, the `race` among candidates, the `fits`, and the `probes` of a winner."""
+"""The parts of training: checked `specs`, the `search` and its `race`, the `fits`, and the `fitted` model."""

@@ -1,127 +1,139 @@
-"""Fit candidates on parts of the rows, with each part's preprocessing fitted once for all of them."""
+"""The tasks that fit a model: to score a candidate, to predict some rows, or to keep the fitted model."""
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from ..dataset.sample import Sample
 from ..execution.fingerprint import fingerprint
 from ..execution.pool import Shared, Task
 from ..stats.arrays import Array
-from ..stats.weighted import known_row_values
+from .fitting import fit_classifier, fit_pipeline, fit_preprocessing
 from .preprocessing import configured, positive_probability
-from .scoring import Replay, Scorer
-from .specs import Entry
-
-# The features and classes to fit on, then the features and classes held out.
-PartRows = tuple[pd.DataFrame, Array, pd.DataFrame, Array]
+from .scoring import Scorer
+from .specs import ModelSpec
 
 
 @dataclass(frozen=True)
-class Fit:
+class FoldRows:
+    """Rows to fit on, and rows to predict. Where `preprocessing` is set, it has been applied to both."""
+
+    fit: Sample
+    held_out: Sample
+    preprocessing: Any = None
+
+
+@dataclass(frozen=True)
+class FoldScore:
+    """How one candidate did on one fold."""
+
     score: float
     probabilities: Array
     seconds: float
 
 
-@dataclass
-class Part:
-    """Rows to fit on and rows to predict, such as a fold. `key` stands for their content."""
+class SharedFold:
+    """A fold's rows as workers get them: made once, and preprocessed once for all the models that can share that.
 
-    label: str
-    key: str
-    rows: Shared
-    _prepared: dict[str, Shared] = field(default_factory=dict)
+    Args:
+        label: What the log calls the fold.
+        key: What stands for its rows in the cache.
+        make_rows: Gives its rows. It is called only if some fit is not in the cache.
+    """
 
-    @classmethod
-    def of(cls, label: str, key: str, rows: Callable[[], PartRows]) -> "Part":
-        return cls(label, key, Shared(rows))
+    def __init__(self, label: str, key: str, make_rows: Callable[[], FoldRows]) -> None:
+        self.label, self.key = label, key
+        self.as_given = Shared(make_rows)
+        self._preprocessed: dict[str, Shared] = {}
 
-    def prepared(self, plan: "Plan") -> Shared | None:
-        if not plan.entry.shares_preprocessing:
-            return None
-        recipe = Task(f"preprocessing of {self.label}", _prepare, (plan.entry.pipeline, plan.seed, self.rows))
-        return self._prepared.setdefault(plan.preprocessing_key, Shared(recipe))
+    def rows_for(self, spec: ModelSpec) -> Shared:
+        if not spec.shares_preprocessing:
+            return self.as_given
+        task = Task(f"preprocessing of {self.label}", _preprocess, (spec.pipeline, spec.seed, self.as_given))
+        return self._preprocessed.setdefault(spec.preprocessing_key, Shared(task))
 
 
 @dataclass(frozen=True)
-class Plan:
-    """An entry with all that its fits depend on, other than their rows."""
+class Candidate:
+    """A model with one choice of parameters. Its tasks' `cost` is their likely seconds, so that long ones go first."""
 
-    entry: Entry
-    scorer: Scorer
+    spec: ModelSpec
+    number: int
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.spec.candidates[self.number]
+
+    def score_task(self, fold: SharedFold, scorer: Scorer, cost: float = 0) -> Task:
+        """Fit on a fold, and give the FoldScore of its held-out rows."""
+        as_given = None if scorer.predictions_only else fold.as_given
+        arguments = (self._recipe, fold.rows_for(self.spec), scorer, as_given)
+        return Task(self._label(fold), _score, arguments, self._key("score", fold.key, scorer.key), cost)
+
+    def predict_task(self, fold: SharedFold, cost: float = 0) -> Task:
+        """Fit on a fold, and give the probabilities of its held-out rows."""
+        arguments = (self._recipe, fold.rows_for(self.spec))
+        return Task(self._label(fold), _predict, arguments, self._key("predict", fold.key), cost)
+
+    def refit_task(self, rows: Shared, rows_key: str, cost: float = 0) -> Task:
+        """Fit on a whole Sample, and give the fitted pipeline."""
+        return Task(f"{self.spec.name}, refit", _refit, (self._recipe, rows), self._key("refit", rows_key), cost)
+
+    @property
+    def _recipe(self) -> "Recipe":
+        return Recipe(self.spec.pipeline, self.parameters, self.spec.seed)
+
+    def _label(self, fold: SharedFold) -> str:
+        return f"{self.spec.name}, candidate {self.number + 1}, {fold.label}"
+
+    def _key(self, kind: str, *depends_on: str) -> str:
+        return " ".join([kind, self.spec.key, str(self.number), *depends_on])
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a worker needs of a candidate."""
+
+    pipeline: Pipeline
+    parameters: dict[str, Any]
     seed: int
-    key: str
-    preprocessing_key: str
 
-    @classmethod
-    def of(cls, entry: Entry, scorer: Scorer, seed: int) -> "Plan":
-        key = fingerprint(entry.pipeline, entry.grids, entry.candidates, scorer.function, seed)
-        return cls(entry, scorer, seed, key, fingerprint(entry.pipeline["preprocessing"]))
-
-    def fit_task(self, candidate: int, part: Part, *, scored: bool = True, cost: float = 0) -> Task:
-        prepared = part.prepared(self)
-        scorer = (self.scorer.function, self.scorer.predictions_only) if scored else None
-        # With its preprocessing done, a fit needs the original rows only if the scorer might read them.
-        rows = None if prepared and (self.scorer.predictions_only or not scored) else part.rows
-        arguments = (self.entry.pipeline, self.entry.candidates[candidate], self.seed, scorer, rows, prepared)
-        label = f"{self.entry.name}, candidate {candidate + 1}, {part.label}"
-        return Task(label, _fit, arguments, f"fit {self.key} {candidate} {part.key}", cost)
-
-    def refit_task(self, candidate: int, rows: Shared, rows_key: str, cost: float) -> Task:
-        arguments = (self.entry.pipeline, self.entry.candidates[candidate], self.seed, rows)
-        return Task(f"{self.entry.name}, refit", _refit, arguments, f"refit {self.key} {candidate} {rows_key}", cost)
+    def fit(self, fold: FoldRows) -> Pipeline:
+        """The candidate, fitted on the fold. It takes features in the form that the fold has them."""
+        if fold.preprocessing is None:
+            return fit_pipeline(configured(self.pipeline, self.parameters, self.seed), fold.fit, self.seed)
+        model = configured(Pipeline([("model", self.pipeline["model"])]), self.parameters, self.seed)["model"]
+        return Pipeline([("model", fit_classifier(model, fold.fit, self.seed))])
 
 
-def apply_scorer(scorer: Any, model: Any, features: Any, actual: Array, probabilities: Array | None = None) -> float:
-    """The scorer's value. Given the model's `probabilities`, it spares a second prediction where it can."""
-    if getattr(scorer, "_response_method", None) != "predict_proba":
-        score = float(scorer(model, features, actual))
-    else:
-        probabilities = positive_probability(model, features) if probabilities is None else probabilities
-        row_values = None if scorer._kwargs else known_row_values(scorer._score_func)
-        score = float(
-            scorer._sign * row_values(actual, probabilities).mean()
-            if row_values
-            else scorer(Replay(), probabilities, actual)
-        )
-    if not np.isfinite(score):
-        raise ValueError(f"CV_SCORER returned {score}")
-    return score
+def sample_key(rows: Sample) -> str:
+    """What stands in the cache for all that a fit sees of these rows."""
+    return fingerprint(rows.features, rows.actual, rows.weights, rows.groups, rows.times)
 
 
-def _prepare(pipeline: Pipeline, seed: int, rows: PartRows) -> tuple[Any, PartRows]:
-    features, actual, held_out, held_out_actual = rows
-    preprocessing = configured(clone(pipeline).set_params(model="passthrough"), {}, seed)["preprocessing"]
-    transformed = Pipeline([("preprocessing", preprocessing)]).fit_transform(features, actual)
-    return preprocessing, (transformed, actual, preprocessing.transform(held_out), held_out_actual)
+def _preprocess(pipeline: Pipeline, seed: int, fold: FoldRows) -> FoldRows:
+    preprocessing = configured(Pipeline([("preprocessing", pipeline["preprocessing"])]), {}, seed)["preprocessing"]
+    fit_rows = fit_preprocessing(preprocessing, fold.fit, seed)
+    held_out = replace(fold.held_out, features=preprocessing.transform(fold.held_out.features))
+    return FoldRows(fit_rows, held_out, preprocessing)
 
 
-def _fit(
-    pipeline: Pipeline,
-    parameters: dict[str, Any],
-    seed: int,
-    scorer: tuple[Any, bool] | None,
-    rows: PartRows,
-    prepared: tuple[Any, PartRows] | None,
-) -> Fit:
+def _score(recipe: Recipe, fold: FoldRows, scorer: Scorer, as_given: FoldRows | None) -> FoldScore:
+    """`as_given` is for a scorer that may read the table's own columns, and so needs the whole pipeline."""
     start = time.perf_counter()
-    features, actual, held_out, held_out_actual = prepared[1] if prepared else rows
-    model = configured(Pipeline([("model", pipeline["model"])]) if prepared else pipeline, parameters, seed)
-    probabilities = positive_probability(model.fit(features, actual), held_out)
-    score = np.nan
-    if scorer:
-        function, predictions_only = scorer
-        if prepared and not predictions_only:
-            model, held_out = Pipeline([("preprocessing", prepared[0]), *model.steps]), rows[2]
-        score = apply_scorer(function, model, held_out, held_out_actual, probabilities)
-    return Fit(score, probabilities, time.perf_counter() - start)
+    model, held_out = recipe.fit(fold), fold.held_out
+    probabilities = positive_probability(model, held_out.features)
+    if as_given and fold.preprocessing is not None:
+        model, held_out = Pipeline([("preprocessing", fold.preprocessing), *model.steps]), as_given.held_out
+    return FoldScore(scorer.score(model, held_out, probabilities), probabilities, time.perf_counter() - start)
 
 
-def _refit(pipeline: Pipeline, parameters: dict[str, Any], seed: int, rows: tuple[pd.DataFrame, Array]) -> Pipeline:
-    return configured(pipeline, parameters, seed).fit(*rows)
+def _predict(recipe: Recipe, fold: FoldRows) -> Array:
+    return positive_probability(recipe.fit(fold), fold.held_out.features)
+
+
+def _refit(recipe: Recipe, rows: Sample) -> Pipeline:
+    return fit_pipeline(configured(recipe.pipeline, recipe.parameters, recipe.seed), rows, recipe.seed)

@@ -1,20 +1,28 @@
 """Adapt a classifier that was fitted elsewhere, on its own labels and features, to the engine's 0 and 1."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from ..dataset.load import with_roles
+from ..dataset.load import with_profiles, with_roles
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
+from ..dataset.split import Fold
 from ..dataset.target import Labels, encode_target
 from ..dataset.typed import open_table, type_scored_table
 from ..errors import InputError, listing
+from ..execution.pool import Failure, Pool
 from ..project.settings import Settings
 from ..reading.paired import paired_frame
 from ..stats.arrays import Array
+from .fitted import FittedModel
+from .scoring import Scorer
+from .search import search_grids
+from .specs import check_entry
 
 
 class Foreign(ClassifierMixin, BaseEstimator):
@@ -57,21 +65,61 @@ class Foreign(ClassifierMixin, BaseEstimator):
         return features.to_numpy() if self.as_array else features
 
 
-def labelled_rows(features: Any, target: Any, settings: Settings) -> tuple[Schema, Sample, pd.DataFrame]:
-    """The rows that have a label, typed for segments and payoffs, and their features as they were given."""
+def foreign_samples(
+    testing: tuple[Any, Any], training: tuple[Any, Any] | None, settings: Settings
+) -> tuple[Schema, Sample, Sample | None]:
+    """Turn pairs of features and labels into samples, whose features stay as they were given.
+
+    Returns:
+        The schema of their columns, the test rows that have a label, and the training rows if there are any.
+    """
+    test_features, test_table, target = _as_table(*testing)
+    settings = _with_data(settings, target=target)
+    if training is None:
+        schema, test = _typed(test_table, settings)
+        return schema, _with_given_features(test, test_features), None
+    train_features, train_table, train_target = _as_table(*training)
+    # The test rows' own labels settle the positive one. All columns are typed together, for the checks.
+    labels = _typed(test_table, _with_data(settings, segments=()))[0].labels
+    both = pd.concat([test_table, train_table.rename(columns={train_target: target})], ignore_index=True)
+    keep = (*settings.data.keep, *(settings.data.segments or ()))
+    schema, rows = _typed(both, _with_data(settings, positive=labels.positive, segments=None, keep=keep))
+    test, train = rows.take(rows.position < len(test_table)), rows.take(rows.position >= len(test_table))
+    train = _with_given_features(replace(train, position=train.position - len(test_table)), train_features)
+    return with_profiles(schema, train), _with_given_features(test, test_features), train
+
+
+def cross_validated(model: FittedModel, rows: Sample, folds: Sequence[Fold], scorer: Scorer, pool: Pool) -> FittedModel:
+    """The model with the out-of-fold scores of its clones. Its own estimator stays as it is."""
+    spec = check_entry(model.name, {"model": model.estimator, "preprocessing": None}, rows.features, pool.seed)
+    search = search_grids([spec], rows, folds, scorer, "full", pool)[model.name]
+    if isinstance(search, Failure):
+        raise InputError(f"The estimator cannot be fitted on the training rows: {search.reason}")
+    return FittedModel.from_search(search, model.estimator)
+
+
+def _as_table(features: Any, target: Any) -> tuple[pd.DataFrame, pd.DataFrame, str]:
+    """The features as a DataFrame, that with the target beside it, and the target's name."""
     if np.ndim(features) != 2 or hasattr(features, "tocsr"):
         raise InputError("The features must be a DataFrame or a dense two-dimensional array.")
-    table = (
-        features
-        if isinstance(features, pd.DataFrame)
-        else pd.DataFrame(features, index=getattr(target, "index", None) if isinstance(target, pd.Series) else None)
-    )
-    if len(table) != len(target):
-        raise InputError(f"The features have {len(table):,} rows, but the target has {len(target):,}.")
-    # A nameless row number leads, so that the target is paired to the features' order and not the reverse.
-    order = pd.Series(np.arange(len(table)), index=table.index)
-    frame, name, (row,) = paired_frame(target, {"(row)": order}, table)
-    frame = frame.sort_values(row).drop(columns=row)
-    settings = settings.model_copy(update={"data": settings.data.model_copy(update={"target": name})})
-    schema, rows, _ = type_scored_table(open_table(frame, settings), settings, score_columns=[])
-    return schema, with_roles(rows, schema, settings), table.iloc[rows.position].reset_index(drop=True)
+    if len(features) != len(target):
+        raise InputError(f"The features have {len(features):,} rows, but the target has {len(target):,}.")
+    if not isinstance(features, pd.DataFrame):
+        features = pd.DataFrame(features, index=target.index if isinstance(target, pd.Series) else None)
+    # A row number goes along, so that the target is put in the features' order and not the reverse.
+    order = pd.Series(np.arange(len(features)), index=features.index)
+    table, name, (row,) = paired_frame(target, {"(row)": order}, features)
+    return features, table.sort_values(row).drop(columns=row), name
+
+
+def _typed(table: pd.DataFrame, settings: Settings) -> tuple[Schema, Sample]:
+    schema, rows, _ = type_scored_table(open_table(table, settings), settings, score_columns=[])
+    return schema, with_roles(rows, schema, settings)
+
+
+def _with_given_features(rows: Sample, features: pd.DataFrame) -> Sample:
+    return replace(rows, features=features.iloc[rows.position].reset_index(drop=True))
+
+
+def _with_data(settings: Settings, **changes: Any) -> Settings:
+    return settings.model_copy(update={"data": settings.data.model_copy(update=changes)})

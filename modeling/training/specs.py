@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.pipeline import Pipeline
 
 from ..errors import InputError, describe_error, suggest
+from ..execution.fingerprint import fingerprint
 from .preprocessing import KINDS, build_pipeline
 
 ENTRY_KEYS = ("model", "param_grid", "iterations", "preprocessing", "baseline")
@@ -20,8 +22,14 @@ DEFAULT_ITERATIONS = 15
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One model to train. `built_in` says that its preprocessing is one of ours, and untuned."""
+class ModelSpec:
+    """One checked entry of MODEL_TRAINING_DICT: all that its fits depend on, other than their rows.
+
+    Attributes:
+        pipeline: The steps "preprocessing" and "model", not yet fitted.
+        grids, candidates: The parameters that may be tried, and those that are.
+        built_in: Whether its preprocessing is one of ours, and untuned.
+    """
 
     name: str
     pipeline: Pipeline
@@ -29,13 +37,25 @@ class Entry:
     candidates: list[dict[str, Any]]
     baseline: bool
     built_in: bool
+    seed: int
 
     @property
     def shares_preprocessing(self) -> bool:
+        """Whether all its candidates can use one fit of the preprocessing."""
         return self.pipeline["preprocessing"] != "passthrough" and not _tunes_preprocessing(self.grids)
+
+    @cached_property
+    def key(self) -> str:
+        """What stands for it in the cache. Its name is left out, so that renaming it retrains nothing."""
+        return fingerprint(self.pipeline, self.grids, self.candidates, self.seed)
+
+    @cached_property
+    def preprocessing_key(self) -> str:
+        return fingerprint(self.pipeline["preprocessing"])
 
 
 def choose_models(models: Any, names: Sequence[str] | None) -> dict[str, Any]:
+    """The entries of MODEL_TRAINING_DICT that have these names, or all of them."""
     if not isinstance(models, Mapping) or not models or not all(isinstance(name, str) and name for name in models):
         raise InputError('MODEL_TRAINING_DICT must map at least one name to an entry such as {"model": ...}.')
     for name in names or ():
@@ -49,14 +69,15 @@ def choose_models(models: Any, names: Sequence[str] | None) -> dict[str, Any]:
     return chosen
 
 
-def check_entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> Entry:
+def check_entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> ModelSpec:
+    """Turn an entry of MODEL_TRAINING_DICT into its spec, or raise an InputError that says what to mend."""
     try:
         return _entry(name, given, features, seed)
     except Exception as error:
         raise InputError(f"The model {name!r} in MODEL_TRAINING_DICT: {describe_error(error)}") from error
 
 
-def _entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> Entry:
+def _entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> ModelSpec:
     if not isinstance(given, Mapping):
         raise InputError('its entry must be a dict, such as {"model": LogisticRegression()}.')
     for key in given:
@@ -78,7 +99,7 @@ def _entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> Entry:
     for parameters in candidates:
         _check_candidate(pipeline, parameters, features)
     built_in = preprocessing in KINDS and not _tunes_preprocessing(grids)
-    return Entry(name, pipeline, grids, candidates, bool(options["baseline"]), built_in)
+    return ModelSpec(name, pipeline, grids, candidates, bool(options["baseline"]), built_in, seed)
 
 
 def _defaults(model: Any) -> dict[str, Any]:
@@ -108,21 +129,21 @@ def _candidates(grids: list[dict[str, Any]], iterations: Any, seed: int) -> list
 
 
 def _check_candidate(pipeline: Pipeline, parameters: dict[str, Any], features: pd.DataFrame) -> None:
-    trial = clone(pipeline)
+    candidate = clone(pipeline)
     # Outer steps first, since replacing one changes which inner parameters exist.
     for key in sorted(parameters, key=lambda key: key.count("__")):
-        if key not in (known := trial.get_params()):
+        if key not in (known := candidate.get_params()):
             same_end = [
                 name for name in known if name.startswith("model") and name.endswith(f"__{key.split('__')[-1]}")
             ]
             hint = f"Did you mean {same_end[0]!r}?" if len(same_end) == 1 else suggest(key, same_end or known)
             raise InputError(f"the grid's {key!r} is not one of its parameters. {hint}")
-        trial.set_params(**{key: clone(parameters[key], safe=False)})
-    model = trial["model"]
+        candidate.set_params(**{key: clone(parameters[key], safe=False)})
+    model = candidate["model"]
     if not hasattr(model, "predict_proba"):
         raise InputError(
             f"it gives no probabilities (no predict_proba). Wrap it: CalibratedClassifierCV({type(model).__name__}()), "
             "from sklearn.calibration. Its grid's keys then start with model__estimator__."
         )
-    if hasattr(model, "check_features") and trial["preprocessing"] == "passthrough":
+    if hasattr(model, "check_features") and candidate["preprocessing"] == "passthrough":
         model.check_features(features)

@@ -1,0 +1,115 @@
+"""Search each model's grid by cross-validation, all models side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ..dataset.sample import Sample
+from ..dataset.split import Fold
+from ..execution.fingerprint import fingerprint
+from ..execution.pool import Failure, Pool, Task
+from ..stats.arrays import Array
+from .fits import Candidate, FoldRows, FoldScore, SharedFold, sample_key
+from .race import Race, plan_stages
+from .scoring import Scorer
+from .specs import ModelSpec
+
+
+@dataclass(frozen=True)
+class Search:
+    """A finished search.
+
+    Attributes:
+        cv_results: A row for each candidate, indexed by its number, best first.
+        out_of_fold: The winner's probabilities; NaN for rows that no fold holds out, as in a forward split.
+        fit_seconds: How long one of the winner's fits took.
+        fit_keys: The cache's keys of all the fits.
+    """
+
+    winner: Candidate
+    cv_results: pd.DataFrame
+    out_of_fold: Array
+    fit_seconds: float
+    fit_keys: list[str]
+
+    @property
+    def cv_score(self) -> float:
+        return float(self.cv_results.at[self.winner.number, "mean_score"])
+
+    @property
+    def errors(self) -> list[str]:
+        """Why each failed candidate failed."""
+        return [error for error in self.cv_results["error"] if error]
+
+
+class _Searching:
+    """One model's search while it runs."""
+
+    def __init__(self, spec: ModelSpec, race: Race) -> None:
+        self.spec, self.race = spec, race
+        self.scored: dict[tuple[int, int], FoldScore] = {}
+        self.seconds: dict[int, float] = {}
+        self.keys: list[str] = []
+
+    def record(self, candidate: int, fold: int, task: Task, result: FoldScore | Failure) -> None:
+        self.keys.append(str(task.key))
+        if isinstance(result, Failure):
+            self.race.errors.setdefault(candidate, result.reason)
+        else:
+            self.race.scores[candidate, fold] = result.score
+            self.scored[candidate, fold], self.seconds[candidate] = result, result.seconds
+
+    def finish(self, folds: Sequence[Fold], rows: int) -> Search | Failure:
+        cv_results = self.race.results()
+        winner = int(cv_results["rank"].idxmin())
+        if winner in self.race.errors:
+            return Failure(self.race.errors[winner])
+        out_of_fold = np.full(rows, np.nan)
+        for number, fold in enumerate(folds):
+            out_of_fold[fold.held_out] = self.scored[winner, number].probabilities
+        return Search(Candidate(self.spec, winner), cv_results, out_of_fold, self.seconds[winner], self.keys)
+
+
+def search_grids(
+    specs: Sequence[ModelSpec], rows: Sample, folds: Sequence[Fold], scorer: Scorer, method: str, pool: Pool
+) -> dict[str, Search | Failure]:
+    """Score candidates fold by fold, round after round, until each model has a winner.
+
+    Args:
+        specs: The models. They share each fold's preprocessing, and each round's workers.
+        rows, folds: The training rows, and their folds.
+        scorer: What ranks the candidates.
+        method: "race" drops trailing candidates as it goes; "full" scores all on every fold.
+        pool: Where the fits run.
+
+    Returns:
+        Each model's name, and its search, or why none of its candidates could be fitted.
+    """
+    shared = _shared_folds(rows.for_fitting(), folds)
+    stages = plan_stages(rows.actual, folds, method)
+    searches = [_Searching(spec, Race(spec.candidates, stages)) for spec in specs]
+    rounds = 0
+    while wanted := [(search, *fit) for search in searches for fit in search.race.next_fits()]:
+        rounds += 1
+        tasks = [
+            Candidate(search.spec, candidate).score_task(shared[fold], scorer, search.seconds.get(candidate, 0))
+            for search, candidate, fold in wanted
+        ]
+        results = pool.run(f"Searching, round {rounds}", tasks, fits=True)
+        for (search, candidate, fold), task, result in zip(wanted, tasks, results, strict=True):
+            search.record(candidate, fold, task, result)
+    return {search.spec.name: search.finish(folds, len(rows)) for search in searches}
+
+
+def _shared_folds(rows: Sample, folds: Sequence[Fold]) -> list[SharedFold]:
+    def make_rows(fold: Fold) -> FoldRows:
+        return FoldRows(rows.take(fold.fit), rows.take(fold.held_out))
+
+    content = sample_key(rows)
+    return [
+        SharedFold(f"fold {number}", fingerprint(content, fold.fit, fold.held_out), partial(make_rows, fold))
+        for number, fold in enumerate(folds, start=1)
+    ]
