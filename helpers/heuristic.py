@@ -46,24 +46,27 @@ class HeuristicClassifier(ClassifierMixin, BaseEstimator):
                 "categories take 'is' or 'is not' and one of the column's categories."
             )
 
-    def fit(self, X: pd.DataFrame, y: ArrayLike) -> Self:
+    def fit(self, X: pd.DataFrame, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         features = pd.DataFrame(X)
         self.check_features(features)
         self.classes_, actual = np.unique(y, return_inverse=True)
+        weights = np.ones(len(actual)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        total, positives, rate = weights.sum(), weights @ actual, np.average(actual, weights=weights)
         best = (True, np.inf)
         for name in self._columns(features):
             for direction, thresholds in self._rules(features[name]):
-                rows = _count_flagged(features[name], direction, thresholds)
-                hits = _count_flagged(features[name][actual == 1], direction, thresholds)
-                loss = _log_loss(hits, rows) + _log_loss(actual.sum() - hits, len(actual) - rows)
+                rows = _weigh_flagged(features[name], weights, direction, thresholds)
+                hits = _weigh_flagged(features[name], weights * actual, direction, thresholds)
+                loss = _log_loss(hits, rows) + _log_loss(positives - hits, total - rows)
                 # A rule should flag the riskier side, so its mirror image comes second.
-                backwards = hits <= rows * actual.mean()
+                backwards = hits <= rows * rate
                 pick = np.lexsort((loss, backwards))[0]
                 if (backwards[pick], loss[pick]) < best:
                     best = (backwards[pick], loss[pick])
                     self.column_, self.direction_, self.threshold_ = name, direction, thresholds[pick]
         flagged = self.flag(features)
-        self.rates_ = np.array([actual[side].mean() if side.any() else actual.mean() for side in (~flagged, flagged)])
+        sides = (~flagged, flagged)
+        self.rates_ = np.array([np.average(actual, weights=weights * side) if side.any() else rate for side in sides])
         return self
 
     def flag(self, X: pd.DataFrame) -> NDArray[np.bool_]:
@@ -114,19 +117,20 @@ def _plain(text: object) -> str:
     return " ".join(str(text).split()).casefold()
 
 
-def _count_flagged(values: pd.Series, direction: str, thresholds: NDArray[Any]) -> NDArray[Any]:
-    """How many of the values each threshold would flag."""
-    present = values.dropna()
-    if direction == "below":
-        return np.asarray(np.searchsorted(np.sort(present), thresholds, side="left"))
-    if direction == "above":
-        return np.asarray(len(present) - np.searchsorted(np.sort(present), thresholds, side="right"))
-    counts = present.value_counts(sort=False).to_dict()
-    equal = np.array([counts.get(level, 0) for level in thresholds])
-    return equal if direction == "is" else len(present) - equal
+def _weigh_flagged(values: pd.Series, weights: NDArray[Any], direction: str, thresholds: NDArray[Any]) -> NDArray[Any]:
+    """The weight of the rows that each threshold would flag."""
+    by_value = pd.Series(weights, index=values.index).groupby(values, observed=True).sum()
+    if direction in ("below", "above"):
+        up_to = np.append(0, by_value.cumsum())
+        if direction == "below":
+            return np.asarray(up_to[np.searchsorted(by_value.index, thresholds, side="left")])
+        return np.asarray(up_to[-1] - up_to[np.searchsorted(by_value.index, thresholds, side="right")])
+    weight_of = by_value.to_dict()
+    equal = np.array([weight_of.get(level, 0) for level in thresholds])
+    return np.asarray(equal if direction == "is" else by_value.sum() - equal)
 
 
 def _log_loss(hits: NDArray[Any], rows: NDArray[Any]) -> NDArray[Any]:
     """The summed log loss of giving `rows` rows their own rate."""
-    rate = hits / np.maximum(rows, 1)
+    rate = np.clip(hits / np.maximum(rows, 1e-9), 0, 1)
     return np.asarray(rows * (entr(rate) + entr(1 - rate)))

@@ -15,13 +15,14 @@ import pandas as pd
 
 from .checks.data import check_data
 from .checks.models import check_model
+from .dataset.load import Holdout
 from .dataset.split import make_folds
 from .decision.finding import Finding
 from .diagnostics import metrics as metrics_diagnostic
-from .diagnostics._case import case_of_model, case_of_scores
 from .diagnostics._evaluation import ModelEvaluation, evaluate_in_pool
 from .diagnostics._form import Diagnostic
-from .diagnostics._setup import EvaluationSetup, Holdout
+from .diagnostics._make_case import case_of_model, case_of_scores
+from .diagnostics._setup import EvaluationSetup
 from .errors import InputError, describe_error
 from .execution.journal import Journal
 from .execution.pool import Failure, Pool
@@ -125,7 +126,7 @@ def _fill_folder(model: FittedModel, features: Any, folder: Path, run: RunContex
     """Predict the test rows, choose the cutoffs, run each diagnostic, and write its table and figure."""
     try:
         with _ONE_AT_A_TIME:
-            case = case_of_model(run.setup, model, positive_probability(model.estimator, features))
+            case = case_of_model(run.setup, model, features)
     except Exception as error:
         return Failure(f"it cannot predict the test rows ({describe_error(error)})")
     evaluation = evaluate_in_pool(case, run.diagnostics, run.pool)

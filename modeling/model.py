@@ -1,8 +1,12 @@
 """Train the models of config.py: search each grid by cross-validation, refit the winner, and save it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from .dataset.load import Holdout
 from .dataset.sample import Sample
 from .dataset.split import Fold
 from .execution.pool import Failure, Pool, Shared
@@ -12,7 +16,7 @@ from .training.fits import sample_key
 from .training.fitted import FittedModel
 from .training.scoring import Scorer
 from .training.search import Search, search_grids
-from .training.specs import ModelSpec
+from .training.specs import ModelSpec, check_entry
 
 
 def train_model(
@@ -44,6 +48,35 @@ def train_model(
         if run_folder and isinstance(model, FittedModel):
             write_training_results(model, rows, settings.decision.fixed_cutoff, model_folder(run_folder, model.name))
     return {spec.name: models[spec.name] for spec in specs}
+
+
+def with_outer_folds(
+    models: Mapping[str, FittedModel | Failure],
+    entries: Mapping[str, Any],
+    outer: Sequence[Holdout],
+    scorer: Scorer,
+    settings: Settings,
+    pool: Pool,
+) -> dict[str, FittedModel | Failure]:
+    """For nested cross-validation, train all the entries afresh in each outer fold, and give each model its results.
+
+    A model that fails in any fold cannot be judged on every row, and so fails.
+    """
+
+    def train_fold(fold: Holdout) -> dict[str, FittedModel | Failure]:
+        assert fold.train is not None
+        specs = [check_entry(name, entry, fold.train.features, settings.seed) for name, entry in entries.items()]
+        return train_model(specs, fold.train, fold.folds, scorer, settings, pool)
+
+    by_fold = pool.side_by_side("Outer folds", [partial(train_fold, fold) for fold in outer])
+    results = dict(models)
+    for name, model in models.items():
+        own = [fold[name] for fold in by_fold]
+        if failures := [found for found in (model, *own) if isinstance(found, Failure)]:
+            results[name] = failures[0]
+        elif isinstance(model, FittedModel):
+            results[name] = replace(model, outer=[found for found in own if isinstance(found, FittedModel)])
+    return results
 
 
 def _refit(searches: Sequence[Search], rows: Sample, pool: Pool) -> dict[str, FittedModel | Failure]:

@@ -85,7 +85,8 @@ class Study:
 def check_config(config: Config, settings: Settings) -> tuple[Scorer, list[Metric], list[Diagnostic]]:
     """Check what config.py says about evaluation, and return its scorer, its metrics and all the diagnostics."""
     diagnostics = check_diagnostics(config.diagnostics, settings.evaluation.skip, [item.name for item in COMPARISONS])
-    return *check_scoring(config.scorer, config.metrics), diagnostics
+    scorer, metrics = check_scoring(config.scorer, config.metrics, settings.decision.cutoff)
+    return scorer, metrics, diagnostics
 
 
 def conclude(

@@ -17,7 +17,7 @@ from modeling.files import jsonable
 from modeling.stats.bootstrap import Bootstrap, percentile_interval
 from modeling.stats.sampling import Sampling
 
-from .support import PAYOFF, only, sample_of, scored
+from .support import PAYOFF, only, scored
 
 ACTUAL, TRUTH = scored(400)
 SETTINGS = {"evaluation.resamples": 50, "decision.payoff": PAYOFF, "jobs": 1}
@@ -250,7 +250,7 @@ def test_bias_and_variance_match_mlxtend():
         expected = bias_variance_decomp(
             Recorder(max_depth=4, random_state=0), *parts, loss=loss, num_rounds=10, random_seed=0
         )
-        found = bias_variance.split_losses(np.array(seen), sample_of(parts[3]), 0.5)
+        found = bias_variance.split_losses(np.array(seen), parts[3], 0.5)
         assert list(found.iloc[position][["expected_loss", "bias", "variance"]]) == approx(expected)
 
 

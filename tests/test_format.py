@@ -7,7 +7,7 @@ import pytest
 import sklearn
 
 from modeling import InputError, evaluate_run, load_run
-from modeling.dataset.load import with_roles
+from modeling.dataset.roles import with_roles
 from modeling.runs.stored import StoredRun
 
 from .support import ROOT, quick_train

@@ -1,29 +1,55 @@
 """From a table and the settings to the samples that training and testing use."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..errors import InputError
 from ..project.settings import Settings
 from ..reading.read import Source
-from ..reading.text import find_column, match_column
-from ..stats.arrays import Array
-from .columns import CATEGORY, DATE, NUMBER, feature_frame
+from ..reading.text import find_column
+from ..stats.arrays import Array, median
+from .columns import CATEGORY, DATE, NUMBER
 from .drift import Profile
-from .payoffs import Payoffs
-from .sample import Sample, group_numbers
-from .schema import Schema
-from .split import Fold, choose_test_rows, describe_classes, has_both_classes, make_folds
+from .periods import first_test_time, time_text
+from .roles import times_are_dates, to_evaluate, with_features, with_payoffs
+from .sample import Sample
+from .schema import Schema, payoff_gap_notes
+from .split import Fold, choose_test_rows, has_both_classes, make_folds
 from .typed import open_table, type_training_table
 
 MOST_DEFAULT_SEGMENT_COLUMNS = 50
 
 
 @dataclass(frozen=True)
+class Holdout:
+    """Test rows with the training rows and folds behind them, as far as those are known.
+
+    Attributes:
+        shared: Where a diagnostic keeps what all models can share, such as its resampled training rows.
+    """
+
+    test: Sample
+    train: Sample | None = None
+    folds: Sequence[Fold] = ()
+    shared: dict[str, Any] = field(default_factory=dict)
+
+    def without_columns(self) -> "Holdout":
+        return Holdout(self.test.without_columns(), None if self.train is None else self.train.without_columns())
+
+
+@dataclass(frozen=True)
 class Dataset:
-    """A table that is ready to train on. `folds` part the training rows, and `source` names the table."""
+    """A table that is ready to train on.
+
+    Attributes:
+        folds: The cross-validation folds of the training rows.
+        source: What the user knows the table by.
+        outer: Under `split.test: cross_validation`, the outer folds. `train` and `test` then both hold every row.
+        gap_rows: How many rows `split.gap` kept out of both.
+    """
 
     schema: Schema
     train: Sample
@@ -31,47 +57,42 @@ class Dataset:
     folds: list[Fold]
     source: str
     notes: list[str]
+    outer: Sequence[Holdout] = ()
+    gap_rows: int = 0
 
 
 def load_dataset(source: Source, settings: Settings) -> Dataset:
     """Read a table, type its columns, and split its rows into test rows and folds of training rows."""
     parser = open_table(source, settings)
     schema, rows, notes = type_training_table(parser, settings)
-    rows = with_features(with_roles(rows, schema, settings), schema)
-    if settings.split.test_path:
-        # Row numbers to skip belong to the training file alone.
-        file_settings = settings.data.model_copy(update={"skip_rows": (), "header_row": None})
-        test, test_notes = schema.read(
-            settings.split.test_path, file_settings, labelled=True, optional=list(rows.values)
-        )
-        train, test, notes = rows, with_features(with_roles(test, schema, settings), schema), notes + test_notes
+    rows, weight_notes = to_evaluate(rows, schema, settings)
+    notes, outer, gap_rows = notes + weight_notes, [], 0
+    if settings.split.is_nested:
+        train = test = rows
+        # Another seed than the inner folds', which would otherwise be these very folds.
+        for fold in make_folds(rows, settings.model_copy(update={"seed": (settings.seed + 2) % 2**32})):
+            _, outer_train, outer_test = _prepared(schema, rows.take(fold.fit), rows.take(fold.held_out), settings)
+            outer.append(Holdout(outer_test, outer_train, make_folds(outer_train, settings)))
     else:
-        is_test = choose_test_rows(rows.actual, settings.split.test_share, settings.seed, rows.times, rows.groups)
-        train, test = rows.take(~is_test), rows.take(is_test)
+        train, test, test_notes = _hold_out(schema, rows, settings)
+        known = known_before(train, test)
+        notes, gap_rows, train = notes + test_notes, int((~known).sum()), train.take(known)
+        if gap_rows:
+            notes.append(f"split.gap leaves out {gap_rows:,} rows, whose outcome is not known when the test starts.")
+        _refuse_one_class(train, test, settings)
+    schema, train, test = _prepared(schema, train, test, settings)
+    notes += payoff_gap_notes(rows.values, schema.payoff_columns)
     folds = make_folds(train, settings)
-    if not has_both_classes(test.actual):
-        raise InputError(
-            f"The test rows have {describe_classes(test.actual)}, and the training rows "
-            f"{describe_classes(train.actual)}. Both need both classes. Change split.test_share, or add rows."
-        )
-    return Dataset(with_profiles(schema, train), train, test, folds, parser.table.source, notes)
+    if len(folds) < settings.split.folds:
+        notes.append(f"split.gap leaves periods for {len(folds)} folds, not {settings.split.folds}.")
+    return Dataset(with_profiles(schema, train), train, test, folds, parser.table.source, notes, outer, gap_rows)
 
 
-def with_roles(rows: Sample, schema: Schema, settings: Settings) -> Sample:
-    """The rows with their groups, times and payoffs, as far as their table has those columns."""
-    values = rows.values
-    amounts = {key: values[name].fillna(fill).to_numpy() for key, (name, fill) in schema.payoff_columns.items()}
-    time = settings.split.time and match_column(settings.split.time, values.columns)
-    return replace(
-        rows,
-        groups=group_numbers(values[schema.group]) if schema.group in values else None,
-        times=_times(values[time]) if time else None,
-        payoffs=Payoffs.of(settings.decision.payoff, amounts),
-    )
-
-
-def with_features(rows: Sample, schema: Schema) -> Sample:
-    return replace(rows, features=feature_frame(rows.values, schema.columns))
+def known_before(train: Sample, test: Sample) -> Array:
+    """Which training rows' outcomes are known when the test period starts. Without `split.gap`, all are."""
+    if train.known_at is None or test.times is None or not len(test):
+        return np.ones(len(train), dtype=bool)
+    return np.asarray(train.known_at <= test.times.min())
 
 
 def with_profiles(schema: Schema, train: Sample) -> Schema:
@@ -90,10 +111,73 @@ def segment_kinds(schema: Schema, settings: Settings) -> dict[str, str]:
     return {name: kinds[name] for name in names if kinds[name] in (NUMBER, DATE, CATEGORY)}
 
 
-def _times(column: pd.Series) -> Array:
-    if column.isna().any() or column.dtype == "category":
+def _hold_out(schema: Schema, rows: Sample, settings: Settings) -> tuple[Sample, Sample, list[str]]:
+    """The training rows, the test rows, and notes on reading a separate test file."""
+    split = settings.split
+    if split.test_path:
+        # Row numbers to skip belong to the training file alone.
+        file_settings = settings.data.model_copy(update={"skip_rows": (), "header_row": None})
+        test, notes = schema.read(split.test_path, file_settings, labelled=True, optional=list(rows.values))
+        test, weight_notes = to_evaluate(test, schema, settings)
+        if split.gap is not None and test.times is None:
+            raise InputError(f"split.gap needs the column {split.time!r} in {split.test_path.name} too. Add it.")
+        if rows.weights is not None and test.weights is None:
+            notes.append(f"{split.test_path.name} has no {settings.data.weight!r} column, so its rows count alike.")
+        return rows, test, notes + [f"{split.test_path.name}: {note}" for note in weight_notes]
+    if split.test_from is None or rows.times is None:
+        is_test = choose_test_rows(rows, split.test_share, settings.seed)
+        return rows.take(~is_test), rows.take(is_test), []
+    are_dates = times_are_dates(schema, settings)
+    is_test = rows.times >= first_test_time(split.test_from, are_dates)
+    if is_test.all() or not is_test.any():
+        first, last = time_text(rows.times.min(), are_dates), time_text(rows.times.max(), are_dates)
         raise InputError(
-            f"split.time needs a date or number in every row, but {column.name!r} has text or gaps. "
-            "Fill or delete those rows, or name another column."
+            f"split.test_from is {split.test_from}, but {split.time!r} runs from {first} to {last}. "
+            "Choose a time that has rows before it, and rows from it on."
         )
-    return np.asarray(column)
+    return rows.take(~is_test), rows.take(is_test), []
+
+
+def _refuse_one_class(train: Sample, test: Sample, settings: Settings) -> None:
+    if has_both_classes(train.actual) and has_both_classes(test.actual):
+        return
+    split = settings.split
+    if split.test_path or split.test_from:
+        cause = f"split.test_path {split.test_path.name}" if split.test_path else f"split.test_from {split.test_from}"
+    else:
+        cause = f"split.test_share {split.test_share:g}"
+    if split.gap is not None:
+        cause += f" and split.gap {split.gap}"
+    raise InputError(
+        f"With {cause}, there are {len(train):,} rows to train on ({int(train.actual.sum()):,} positive) and "
+        f"{len(test):,} to test on ({int(test.actual.sum()):,} positive). Both need both classes. "
+        "Change that setting, or add rows."
+    )
+
+
+def _prepared(schema: Schema, train: Sample, test: Sample, settings: Settings) -> tuple[Schema, Sample, Sample]:
+    """Settle the categories and the payoffs' fill values on the training rows alone, and make the features."""
+    columns, train_values, test_values = [], train.values.copy(deep=False), test.values.copy(deep=False)
+    for column in schema.columns:
+        if column.kind == CATEGORY and column.features:
+            train_values[column.name] = train_values[column.name].cat.remove_unused_categories()
+            known, in_test = train_values[column.name].cat.categories, test_values[column.name].cat
+            # New levels follow the known ones, as in any later table, so that a code means the same in both.
+            unseen = in_test.categories.difference(known, sort=False)
+            test_values[column.name] = in_test.set_categories(known.append(unseen))
+            column = replace(column, levels=list(known))
+        columns.append(column)
+    fills = {key: (name, _fill_value(train, name)) for key, (name, _) in schema.payoff_columns.items()}
+    schema = replace(schema, columns=columns, payoff_columns=fills)
+
+    def finished(rows: Sample) -> Sample:
+        return with_features(with_payoffs(rows, schema, settings), schema)
+
+    return schema, finished(replace(train, values=train_values)), finished(replace(test, values=test_values))
+
+
+def _fill_value(train: Sample, name: str) -> float:
+    filled = train.values[name].notna().to_numpy()
+    if not filled.any():
+        raise InputError(f"decision.payoff multiplies by {name!r}, which is empty in the training rows. Fill it in.")
+    return median(train.values[name].to_numpy()[filled], train.sampling.within(np.flatnonzero(filled)).weights)

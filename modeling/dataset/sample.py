@@ -23,6 +23,7 @@ class Sample:
         weights: How many rows of the population each row stands for, or None for one each.
         groups: Each row's group, numbered from 0 without gaps, or None for independent rows.
         times: Each row's value in `split.time`; a date counts days since 1970.
+        known_at: When its outcome is known: its time plus `split.gap`.
         payoffs: What each row's outcomes are worth.
         ids: What identifies each row in the output, as it was typed.
     """
@@ -34,6 +35,7 @@ class Sample:
     weights: Array | None = None
     groups: Array | None = None
     times: Array | None = None
+    known_at: Array | None = None
     payoffs: Payoffs | None = None
     ids: pd.DataFrame | None = None
 
@@ -43,6 +45,16 @@ class Sample:
     @property
     def sampling(self) -> Sampling:
         return Sampling(len(self), self.weights, self.groups)
+
+    @property
+    def rarer_count(self) -> int:
+        """The evidence in these rows: how many rows, or groups where there are any, have the rarer class."""
+        return min(self.class_count(0), self.class_count(1))
+
+    def class_count(self, value: int) -> int:
+        """How many rows, or groups where there are any, have this class. Weights add no evidence."""
+        members = self.actual == value
+        return int(members.sum()) if self.groups is None else len(np.unique(self.groups[members]))
 
     def take(self, rows: Array) -> "Sample":
         """The chosen rows, given as a mask or as positions, which may repeat."""
@@ -54,6 +66,7 @@ class Sample:
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
             times=None if self.times is None else self.times[rows],
+            known_at=None if self.known_at is None else self.known_at[rows],
             payoffs=self.payoffs and self.payoffs.take(rows),
             ids=_take_rows(self.ids, rows),
         )

@@ -13,7 +13,6 @@ from ..stats.thresholds import Thresholds
 from .rules import CAPACITY, EXPECTED_GAIN, PROFIT, YOUDEN, Rule, room
 
 CROSS_FIT_FOLDS = 5
-FEW_LEVELS = 8
 
 
 def choose_rules(rows: Sample, scores: Array, settings: DecisionSettings) -> dict[str, Rule]:
@@ -70,18 +69,6 @@ def _deal_folds(rows: Sample, order: Array, seed: int) -> Array:
     for members in (rows.actual[order] == 1, rows.actual[order] == 0):
         fold[members] = rng.permutation(np.resize(np.arange(CROSS_FIT_FOLDS, dtype=np.int8), members.sum()))
     return fold
-
-
-def on_final_levels(out_of_fold: Array, final_scores: Array) -> Array:
-    """Move out-of-fold scores onto the final model's own, if it has only a few.
-
-    A rule of thumb gives its flagged rows a slightly different rate in each fold. A cutoff between
-    those would act on all of them or none by accident, and the dummy would seem to rank rows.
-    """
-    levels = np.unique(final_scores)
-    if len(levels) > FEW_LEVELS:
-        return out_of_fold
-    return np.asarray(levels[np.abs(out_of_fold[:, None] - levels).argmin(axis=1)])
 
 
 def _cutoff(thresholds: Thresholds, step: int, everybody: bool = False) -> float | None:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..dataset.load import Holdout
 from ..dataset.payoffs import Payoffs
 from ..dataset.sample import Sample
-from ..decision.cutoffs import choose_rules, cross_fit, on_final_levels
-from ..decision.rules import FIXED, Actions, Rule
+from ..decision.rules import FIXED, Actions
 from ..phrases import Words
 from ..project.settings import Settings
 from ..stats.arrays import Array, are_probabilities
@@ -22,7 +22,6 @@ from ..stats.measure import CLASS, Measured, Metric, measure
 from ..stats.sampling import Sampling
 from ..stats.thresholds import CURVE_STEPS, Thresholds
 from ..training.fitted import FittedModel
-from ..training.preprocessing import positive_probability
 from ._drawing import MODEL_COLOURS
 from ._setup import EvaluationSetup
 
@@ -30,7 +29,6 @@ NOT_PROBABILITIES = "the scores are not probabilities: some lie outside 0 to 1"
 NO_ESTIMATOR = "it needs the fitted model, and only predictions were given"
 PERCENT_CUTOFFS = np.arange(1, 100) / 100
 MOST_CURVE_RESAMPLES = 1000
-ROWS_TO_FIND_LEVELS = 5000
 
 
 @dataclass(frozen=True)
@@ -121,6 +119,15 @@ class Case(Actions):
     def rule_in_words(self) -> str:
         return self.model.rule_in_words if self.model else ""
 
+    @property
+    def fits(self) -> list[tuple[FittedModel, Holdout]]:
+        """Each fitted model that scored some of the test rows, with those rows: one, or one for each outer fold."""
+        if self.model is None:
+            return []
+        if self.setup.outer:
+            return list(zip(self.model.outer, self.setup.outer, strict=True))
+        return [(self.model, self.setup.holdout)]
+
     @cached_property
     def probabilities(self) -> bool:
         return are_probabilities(self.scores)
@@ -173,59 +180,3 @@ class Case(Actions):
     @property
     def curve_bootstrap(self) -> Bootstrap:
         return replace(self.bootstrap, resamples=min(self.bootstrap.resamples, MOST_CURVE_RESAMPLES))
-
-
-def case_of_scores(setup: EvaluationSetup, name: str, scores: Array, model: FittedModel | None = None) -> Case:
-    """The case of scores with no training rows behind them. Cutoffs are chosen on these rows, and cross-fitted."""
-    settings = setup.settings
-    rules = choose_rules(setup.test, scores, settings.decision)
-    acts = cross_fit(setup.test, scores, rules, settings.decision, settings.seed)
-    return _with_fixed_rule(
-        Case(setup=setup, model=model, name=name, scores=scores, rules=rules, acts=acts, cross_fitted=True)
-    )
-
-
-def case_of_model(setup: EvaluationSetup, model: FittedModel, scores: Array) -> Case:
-    """The case of a model's scores. Its rules are the stored ones, or else are chosen on its out-of-fold scores."""
-    train = setup.holdout.train
-    tuning, tuning_scores, cv_values = None, None, {}
-    if model.stored_rules is not None:
-        rules = model.stored_rules
-    elif model.out_of_fold is not None and train is not None:
-        held_out = ~np.isnan(model.out_of_fold)
-        some_rows = train.features.iloc[:: max(1, len(train) // ROWS_TO_FIND_LEVELS)]
-        tuning = train.without_columns().take(held_out)
-        tuning_scores = on_final_levels(model.out_of_fold[held_out], positive_probability(model.estimator, some_rows))
-        rules = choose_rules(tuning, tuning_scores, setup.settings.decision)
-        cv_values = _cv_values(setup, train, model.out_of_fold)
-    else:
-        return case_of_scores(setup, model.name, scores, model)
-    case = Case(
-        setup=setup,
-        model=model,
-        name=model.name,
-        scores=scores,
-        rules=rules,
-        acts={name: rule.act(scores, setup.test) for name, rule in rules.items()},
-        cross_fitted=False,
-        tuning=tuning,
-        tuning_scores=tuning_scores,
-        cv_values=cv_values,
-    )
-    return _with_fixed_rule(case)
-
-
-def _with_fixed_rule(case: Case) -> Case:
-    """Add the rule behind predicted_class, unless the scores are on a scale for which no cutoff was set."""
-    if not case.probabilities and case.settings.decision.cutoff is None:
-        return case
-    rules = {FIXED: Rule(FIXED, case.cutoff), **case.rules}
-    return replace(case, rules=rules, acts={**case.acts, FIXED: case.scores >= case.cutoff})
-
-
-def _cv_values(setup: EvaluationSetup, train: Sample, out_of_fold: Array) -> dict[str, float]:
-    by_fold, cutoff = [], setup.settings.decision.fixed_cutoff
-    for fold in setup.holdout.folds:
-        rows = train.without_columns().take(fold.held_out)
-        by_fold.append(measure(setup.metrics, rows.actual, out_of_fold[fold.held_out], cutoff, rows.weights))
-    return {metric.name: float(np.mean([fold[metric.name].value for fold in by_fold])) for metric in setup.metrics}

@@ -4,35 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..dataset.bins import segment_columns
-from ..dataset.load import segment_kinds
+from ..dataset.load import Holdout, segment_kinds
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
-from ..dataset.split import Fold
 from ..phrases import Words
 from ..project.settings import Settings
 from ..stats.bootstrap import Bootstrap
 from ..stats.measure import Metric
 from ..training.scoring import Scorer
 
-
-@dataclass(frozen=True)
-class Holdout:
-    """Test rows with the training rows and folds behind them, as far as those are known.
-
-    Attributes:
-        shared: Where a diagnostic keeps what all models can share, such as its resampled training rows.
-    """
-
-    test: Sample
-    train: Sample | None = None
-    folds: Sequence[Fold] = ()
-    shared: dict[str, Any] = field(default_factory=dict)
-
-    def without_columns(self) -> "Holdout":
-        return Holdout(self.test.without_columns(), None if self.train is None else self.train.without_columns())
+# Chosen by simulation, so that 95% intervals hold from a few dozen positives up; docs/validity.md has the coverage.
+NESTED_VARIANCE = 4.0
+SEEN, NEW = "seen in training", "new"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +27,7 @@ class EvaluationSetup:
     """All that the models of one run have in common.
 
     Attributes:
+        outer: Under `split.test: cross_validation`, the outer folds, whose test rows make up the holdout's.
         primary: The metric that models are compared by.
         bootstrap: The resamples of the test rows, which all models share.
         segments: Each segment column's name, and the test rows' levels.
@@ -48,6 +36,7 @@ class EvaluationSetup:
     """
 
     holdout: Holdout
+    outer: Sequence[Holdout] = ()
     settings: Settings
     words: Words
     metrics: list[Metric]
@@ -60,20 +49,33 @@ class EvaluationSetup:
 
     @classmethod
     def of(
-        cls, schema: Schema, holdout: Holdout, settings: Settings, metrics: list[Metric], scorer: Scorer | None
+        cls,
+        schema: Schema,
+        holdout: Holdout,
+        settings: Settings,
+        metrics: list[Metric],
+        scorer: Scorer | None,
+        outer: Sequence[Holdout] = (),
     ) -> "EvaluationSetup":
         """Models are compared by the scorer's metric or, without a scorer, by the first one."""
         labels, test = schema.labels, holdout.test
         kinds = {name: kind for name, kind in segment_kinds(schema, settings).items() if name in test.values}
+        segments = segment_columns(test.values, kinds, chosen=settings.data.segments is not None)
+        if settings.split.time and holdout.train is not None and schema.group in test.values:
+            seen = test.values[schema.group].isin(holdout.train.values[schema.group].dropna())
+            levels = pd.Categorical(np.where(seen, SEEN, NEW), categories=[SEEN, NEW])
+            segments = {seen_or_new(schema.group): levels.remove_unused_categories(), **segments}
+        sampling = replace(test.sampling, widening=nested_widening(test)) if outer else test.sampling
         return cls(
             holdout=holdout,
+            outer=outer,
             settings=settings,
             words=Words.of(settings, labels.target, labels.positive, labels.negative),
             metrics=metrics,
             primary=scorer.metric if scorer else metrics[0],
             scorer=scorer,
-            bootstrap=Bootstrap(test.sampling, settings.evaluation.resamples, settings.seed),
-            segments=segment_columns(test.values, kinds, chosen=settings.data.segments is not None),
+            bootstrap=Bootstrap(sampling, settings.evaluation.resamples, settings.seed),
+            segments=segments,
             columns={column.name: column.features for column in schema.features},
         )
 
@@ -84,4 +86,19 @@ class EvaluationSetup:
     def for_worker(self) -> "EvaluationSetup":
         """Without the tables that no `compute` reads, which are most of its size."""
         test = replace(self.test.without_columns(), features=self.test.features)
-        return replace(self, holdout=replace(self.holdout.without_columns(), test=test))
+        outer = [fold.without_columns() for fold in self.outer]
+        return replace(self, holdout=replace(self.holdout.without_columns(), test=test), outer=outer)
+
+
+def seen_or_new(group: str | None) -> str:
+    """The name of a panel's segment that parts the groups seen in training from the new ones."""
+    return f"{group} (seen or new)"
+
+
+def nested_widening(rows: Sample) -> float:
+    """How much wider a cross-validated figure's interval must be than its bootstrap shows.
+
+    Each row also trained the other folds' models, so the rows' errors are not independent (Bates, Hastie and
+    Tibshirani 2024). That matters less as the models settle, with more rows of the rarer class.
+    """
+    return float(np.sqrt(1 + NESTED_VARIANCE / np.sqrt(rows.rarer_count)))

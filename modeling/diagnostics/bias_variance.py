@@ -6,6 +6,7 @@ split takes the refits' majority class for m, and does not add up (Domingos 2000
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,36 +28,41 @@ from ._form import with_headline
 TITLE = "Bias and variance"
 
 
-def plan_tasks(case: Case) -> dict[int, Task] | str:
-    """A refit for each round."""
-    model, holdout = case.model, case.setup.holdout
-    if model is None:
-        return NO_ESTIMATOR
-    if model.candidate is None or holdout.train is None:
-        return "it needs the training rows"
-    if __name__ not in holdout.shared:
-        holdout.shared.setdefault(__name__, _bootstrap_folds(holdout.train, holdout.test, case.settings))
-    cost = model.search.fit_seconds if model.search else 0
-    return {number: model.candidate.predict_task(fold, cost) for number, fold in enumerate(holdout.shared[__name__])}
+def plan_tasks(case: Case) -> dict[tuple[int, int], Task] | str:
+    """A refit for each of the case's fits and each round."""
+    tasks = {}
+    for fit, (model, holdout) in enumerate(case.fits):
+        if model.candidate is None or holdout.train is None:
+            return "it needs the training rows"
+        if __name__ not in holdout.shared:
+            holdout.shared.setdefault(__name__, _bootstrap_folds(holdout.train, holdout.test, case.settings))
+        for draw, fold in enumerate(holdout.shared[__name__]):
+            tasks[fit, draw] = model.candidate.predict_task(fold, model.search.fit_seconds if model.search else 0)
+    return tasks or NO_ESTIMATOR
 
 
-def compute(case: Case, refits: Mapping[int, Array]) -> pd.DataFrame:
-    holdout, most = case.setup.holdout, case.settings.evaluation.bias_variance_rows
-    test = holdout.test.without_columns().at_most(most, case.settings.seed)
-    table = split_losses(np.array(list(refits.values())), test, case.cutoff)
-    table = table.assign(rounds=len(refits), training_rows=min(len(holdout.train or ()), most), test_rows=len(test))
+def compute(case: Case, refits: Mapping[tuple[int, int], Array]) -> pd.DataFrame:
+    rounds, most = case.settings.evaluation.bias_variance_rounds, case.settings.evaluation.bias_variance_rows
+    holdouts = [holdout for _, holdout in case.fits]
+    tests = [holdout.test.without_columns().at_most(most, case.settings.seed) for holdout in holdouts]
+    scores = np.hstack([[refits[fit, draw] for draw in range(rounds)] for fit in range(len(holdouts))])
+    actual = np.concatenate([test.actual for test in tests])
+    weights = None if case.weights is None else np.hstack([np.asarray(test.weights) for test in tests])
+    training_rows = min(most, *(len(holdout.train or ()) for holdout in holdouts))
+    table = split_losses(scores, actual, case.cutoff, weights)
+    table = table.assign(rounds=rounds, training_rows=training_rows, test_rows=len(actual))
     brier = table.set_index("loss").loc["brier"]
     share = float(np.nan_to_num(ratio(brier["variance"], brier["expected_loss"])))
     return with_headline(table, f"Variance between refits makes up {percent(share)} of the Brier score")
 
 
-def split_losses(scores: Array, rows: Sample, cutoff: float) -> pd.DataFrame:
+def split_losses(scores: Array, actual: Array, cutoff: float, weights: Array | None = None) -> pd.DataFrame:
     """The 0-1 loss and the Brier score, each with its bias and variance. `scores` has a row for each refit."""
 
     def mean(losses: Array) -> float:
-        return float(np.average(losses, weights=None if rows.weights is None else rows.weights * np.ones_like(losses)))
+        return float(np.average(losses, weights=None if weights is None else np.broadcast_to(weights, losses.shape)))
 
-    actual, classes = rows.actual, scores >= cutoff
+    classes = scores >= cutoff
     majority, average = classes.mean(axis=0) > 0.5, scores.mean(axis=0)
     losses = [
         ("0-1", mean(classes != actual), mean(majority != actual), mean(classes != majority)),
@@ -90,7 +96,9 @@ def _draw_rows(train: Sample, size: int, rng: np.random.Generator) -> Sample:
             counts = np.bincount(rng.integers(0, units, max(2, units * size // len(train))), minlength=units)
             drawn = np.repeat(np.arange(len(train)), counts[train.groups])
         if has_both_classes(train.actual[drawn]):
-            return train.take(drawn)
+            # A row's copies count as a group, or an inner split would part them and so leak.
+            groups = drawn if train.groups is None else train.groups[drawn]
+            return replace(train.take(drawn), groups=np.unique(groups, return_inverse=True)[1])
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:

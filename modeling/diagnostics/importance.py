@@ -4,8 +4,11 @@ the outcome; related columns share their credit.
 This is permutation importance (Breiman 2001), on the test rows and over the user's own columns.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -53,33 +56,38 @@ class Shuffled:
     rows: int
 
 
-def plan_tasks(case: Case) -> dict[int, Task] | str:
-    """A task for every few columns."""
-    model, scorer, columns = case.model, case.setup.scorer, case.setup.columns
-    if model is None or scorer is None:
+def plan_tasks(case: Case) -> dict[tuple[int, int], Task] | str:
+    """A task for each of the case's fits and every few columns."""
+    scorer, columns = case.setup.scorer, case.setup.columns
+    if not case.fits or scorer is None:
         return NO_ESTIMATOR
+    if case.weights is not None and not scorer.takes_weights:
+        return "the rows have weights, and CV_SCORER takes no sample_weight"
     settings, seed = case.settings.evaluation, case.settings.seed
-    rows = case.setup.test.for_fitting().at_most(settings.importance_rows, seed)
     repeats = max(1, min(settings.importance_repeats, MOST_SHUFFLES // len(columns)))
-    built_in = model.candidate is not None and model.candidate.spec.built_in and scorer.predictions_only
-    experiment = Shared(lambda: Experiment(model.estimator, rows, scorer, repeats, seed, built_in))
-    key = model.key and fingerprint(model.key, sample_key(rows), scorer.key, dict(columns), repeats, seed)
     names, size = list(columns), max(COLUMNS_PER_TASK, len(columns) // 20)
     tasks = {}
-    for start in range(0, len(names), size):
-        some = {name: columns[name] for name in names[start : start + size]}
-        tasks[start] = Task(
-            f"importance for {case.name}", _shuffle, (experiment, some), key and f"shuffle {key} {start}"
-        )
+    for fit, (model, holdout) in enumerate(case.fits):
+        rows = holdout.test.for_fitting().at_most(settings.importance_rows, seed)
+        built_in = model.candidate is not None and model.candidate.spec.built_in and scorer.predictions_only
+        experiment = Shared(partial(Experiment, model.estimator, rows, scorer, repeats, seed, built_in))
+        key = model.key and fingerprint(model.key, sample_key(rows), scorer.key, dict(columns), repeats, seed)
+        for start in range(0, len(names), size):
+            arguments = (experiment, {name: columns[name] for name in names[start : start + size]})
+            tasks[fit, start] = Task(
+                f"importance for {case.name}", _shuffle, arguments, key and f"shuffle {key} {start}"
+            )
     return tasks
 
 
-def compute(case: Case, results: Mapping[int, list[Shuffled]]) -> pd.DataFrame:
-    rows = [
-        (found.column, found.drops.mean(), found.drops.min(), found.drops.max(), len(found.drops), found.rows)
-        for result in results.values()
-        for found in result
-    ]
+def compute(case: Case, results: Mapping[tuple[int, int], list[Shuffled]]) -> pd.DataFrame:
+    by_column: dict[str, list[Shuffled]] = defaultdict(list)
+    for found in chain.from_iterable(results.values()):
+        by_column[found.column].append(found)
+    rows = []
+    for column, fits in by_column.items():
+        drops = np.mean([fit.drops for fit in fits], axis=0)
+        rows.append((column, drops.mean(), drops.min(), drops.max(), len(drops), sum(fit.rows for fit in fits)))
     table = pd.DataFrame(rows, columns=["column", "importance", "least", "most", "repeats", "rows"])
     table = table.sort_values("importance", ascending=False, kind="stable")
     leaned_on = list(table["column"][table["importance"] > ROUNDING].head(3))

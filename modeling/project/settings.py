@@ -15,6 +15,13 @@ from .yaml_text import parse_yaml
 SettingsSource = Mapping[str, Any] | str | Path
 GivenSettings = SettingsSource | Sequence[SettingsSource] | None
 PROJECT_FILE = "config/settings.yaml"
+SHARE_KEYS = (
+    "data.base_rate",
+    "split.test_share",
+    "decision.capacity",
+    "decision.min_precision",
+    "decision.min_recall",
+)
 DEFAULT_CUTOFF = 0.5
 PATH_KEYS = ("data.path", "split.test_path", "cache.folder")
 
@@ -56,6 +63,8 @@ class DataSettings(Section):
     keep: Texts = ()
     categorical: Texts = ()
     segments: Texts | None = None
+    weight: Text | None = None
+    base_rate: Share | None = Field(default=None, gt=0, lt=1)
     sheet: Text | None = None
     encoding: str = "utf-8-sig"
     separator: str | None = Field(default=None, min_length=1, max_length=1)
@@ -65,6 +74,12 @@ class DataSettings(Section):
     columns: Texts | None = None
     header_row: int | None = Field(default=None, ge=1)
     skip_rows: Annotated[tuple[int, ...], BeforeValidator(_as_list)] = ()
+
+    @model_validator(mode="after")
+    def _one_kind_of_weights(self) -> Self:
+        if self.weight is not None and self.base_rate is not None:
+            raise ValueError("takes weight or base_rate, not both: base_rate is a short way to give weights")
+        return self
 
     @field_validator("separator", mode="before")
     @classmethod
@@ -83,17 +98,34 @@ class DataSettings(Section):
 
 
 class SplitSettings(Section):
+    test: Literal["holdout", "cross_validation"] = "holdout"
     test_share: Share = Field(default=0.2, gt=0, lt=1)
     folds: int = Field(default=5, ge=2, le=100)
     time: Text | None = None
     group: Text | None = None
     test_path: Path | None = None
+    test_from: Text | None = None
+    gap: Text | None = None
 
     @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if self.time and self.group:
-            raise ValueError("takes time or group, not both: a customer cannot be on one side of every date")
+    def _fit_together(self) -> Self:
+        if self.time is None and (self.test_from is not None or self.gap is not None):
+            raise ValueError("needs time, the column that test_from and gap speak of. Add it")
+        if self.test_from is not None and self.test_path:
+            raise ValueError("takes test_from or test_path, not both: each says which rows are the test")
+        if self.is_nested and self.test_path:
+            raise ValueError("takes test: cross_validation or test_path, not both: each says which rows are the test")
+        if self.is_nested and self.time:
+            raise ValueError(
+                "takes test: cross_validation or time, not both: cross-validation would judge early rows by models "
+                "that saw later ones. Remove one"
+            )
         return self
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether every row is judged, by nested cross-validation."""
+        return self.test == "cross_validation"
 
 
 class Amount(Section):
@@ -136,8 +168,24 @@ class DecisionSettings(Section):
     cutoff: Share | None = None
     payoff: PayoffSettings | None = None
     capacity: Share | None = Field(default=None, gt=0, le=1)
+    max_rows: int | None = Field(default=None, ge=1)
+    min_precision: Share | None = Field(default=None, gt=0, le=1)
+    min_recall: Share | None = Field(default=None, gt=0, le=1)
     population: int | None = Field(default=None, ge=1)
     currency: Text = ""
+
+    @model_validator(mode="after")
+    def _count_needs_population(self) -> Self:
+        if self.max_rows is not None and self.population is None:
+            raise ValueError("has max_rows but no population, the number of rows that those are chosen from. Add it")
+        return self
+
+    @property
+    def largest_share(self) -> float | None:
+        """The share that may be acted on, under both capacity and max_rows."""
+        of_rows = self.max_rows / self.population if self.max_rows and self.population else None
+        shares = [min(share, 1.0) for share in (self.capacity, of_rows) if share is not None]
+        return min(shares, default=None)
 
     @property
     def fixed_cutoff(self) -> float:
@@ -318,9 +366,9 @@ def _explain(problem: Mapping[str, Any]) -> str:
         rule = f"should be a plain {kind}, with no unit or separator"
         if key.endswith(".plus"):
             key, hint = key.removesuffix(".plus"), " To use a column, write {column: NAME, times: 0.3, plus: -9}."
-    elif key in ("decision.capacity", "split.test_share"):
+    elif key in SHARE_KEYS:
         hint = " It is a share: write 0.2 or 20%."
         if key == "decision.capacity":
-            hint += " To act on a number of rows, use predict --top."
+            hint += " To act on a number of rows, use predict --top or decision.max_rows."
     got = "" if isinstance(problem["input"], Mapping) else f", but got {str(problem['input'])[:80]!r}"
     return f"The setting {key} {rule}{got}.{hint}"

@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import __version__
 from ..comparison.changes import estimates
+from ..dataset.load import Dataset
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..decision.policies import Policy
@@ -21,22 +22,35 @@ FORMAT_VERSION = 1
 RUNNING, COMPLETE, PARTIAL = "running", "complete", "partial"
 
 
-def describe_data(schema: Schema, source: Source, name: str, training_rows: int, test: Sample) -> dict[str, Any]:
-    """The summary's `data`: the table, which the user knows by `name`, and its split."""
+def describe_data(schema: Schema, source: Source, name: str, test: Sample) -> dict[str, Any]:
+    """The summary's `data`: the table, which the user knows by `name`, before any split."""
     labels = schema.labels
     return {
         "source": name,
         "sha256": content_hash(source),
-        "rows": training_rows + len(test),
-        "training_rows": training_rows,
+        "rows": len(test),
+        "training_rows": 0,
         "test_rows": len(test),
         "test_positives": int(test.actual.sum()),
+        "weighted": test.weights is not None,
         "target": labels.target,
         "positive": labels.positive,
         "negative": labels.negative,
         "id": schema.id,
         "features": [column.name for column in schema.features],
         "excluded": {c.name: c.excluded for c in schema.columns if c.excluded and c.name != labels.target},
+    }
+
+
+def describe_split(dataset: Dataset) -> dict[str, Any]:
+    """What a training run adds to the summary's `data`. With outer folds, every row is both trained and tested on."""
+    train, test = len(dataset.train), len(dataset.test)
+    return {
+        "rows": test if dataset.outer else train + dataset.gap_rows + test,
+        "training_rows": train,
+        "gap_rows": dataset.gap_rows,
+        "folds": len(dataset.folds),
+        "outer_folds": len(dataset.outer),
     }
 
 

@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 
 from ..checks.data import drift
 from ..dataset.columns import feature_frame
-from ..dataset.load import with_roles
+from ..dataset.roles import with_roles
 from ..dataset.sample import Sample
 from ..decision.rules import EXPECTED_GAIN, FIXED, Rule, deciding_rule, keep_top
 from ..errors import InputError, describe_error

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ..checks.data import check_data, drift, same_table
-from ..dataset.load import segment_kinds, with_features, with_roles
+from ..dataset.load import Holdout, segment_kinds
+from ..dataset.roles import to_evaluate, with_features
 from ..dataset.schema import Schema
 from ..dataset.split import describe_classes, has_both_classes
-from ..diagnostics._setup import EvaluationSetup, Holdout
+from ..diagnostics._setup import EvaluationSetup
 from ..errors import InputError
 from ..evaluation import RunContext
 from ..execution.journal import Journal
@@ -45,7 +46,8 @@ def recheck_run(
         models = [stored.load_model(name) for name in stored.models]
         optional = [*segment_kinds(schema, settings), *filter(None, [schema.group])]
         rows, notes = schema.read(source, settings.data, labelled=True, optional=optional)
-        rows = with_features(with_roles(rows, schema, settings), schema)
+        rows, weight_notes = to_evaluate(rows, schema, settings)
+        rows, notes = with_features(rows, schema), notes + weight_notes
         if not has_both_classes(rows.actual):
             raise InputError(
                 f"The new rows have {describe_classes(rows.actual)}. Judging a model takes both classes; add rows."
@@ -53,7 +55,7 @@ def recheck_run(
         setup = EvaluationSetup.of(schema, Holdout(rows), settings, metrics, scorer)
         setup = replace(setup, colours={name: model["colour"] for name, model in stored.models.items()})
         name = source.name if isinstance(source, Path) else "the DataFrame"
-        data = describe_data(schema, source, name, 0, rows) | {"run": stored.folder.name}
+        data = describe_data(schema, source, name, rows) | {"run": stored.folder.name}
         findings = [
             *check_data(schema, setup),
             *drift(schema.profiles, rows.values, "new rows"),

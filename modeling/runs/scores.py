@@ -10,15 +10,16 @@ import pyarrow as pa
 from joblib import effective_n_jobs
 
 from ..checks.data import check_data
-from ..dataset.load import with_roles
+from ..dataset.load import Holdout
+from ..dataset.roles import to_evaluate
 from ..dataset.sample import Sample
-from ..dataset.schema import Schema
+from ..dataset.schema import Schema, payoff_gap_notes
 from ..dataset.typed import open_table, type_scored_table
-from ..diagnostics._case import case_of_scores
 from ..diagnostics._drawing import model_colours
 from ..diagnostics._evaluation import ModelEvaluation, evaluate_here
 from ..diagnostics._form import Diagnostic
-from ..diagnostics._setup import EvaluationSetup, Holdout
+from ..diagnostics._make_case import case_of_scores
+from ..diagnostics._setup import EvaluationSetup
 from ..errors import InputError, listing
 from ..execution.journal import Journal
 from ..execution.pool import Pool
@@ -86,7 +87,7 @@ def evaluate_scores(
         bootstrap = replace(setup.bootstrap, threads=effective_n_jobs(settings.jobs))
         colours = model_colours(dict.fromkeys(scores, False))
         setup = replace(setup, primary=primary, bootstrap=bootstrap, colours=colours)
-        info = RunInfo(SCORES, describe_data(schema, source, name, 0, rows), notes, check_data(schema, setup))
+        info = RunInfo(SCORES, describe_data(schema, source, name, rows), notes, check_data(schema, setup))
         show_data(journal, info, schema)
         models = []
         with journal.timing("evaluation"), journal.progress("Diagnostics", len(scores)) as advance:
@@ -104,8 +105,10 @@ def _read(
     if not columns:
         raise InputError("No scores are named. Name at least one column of them.")
     schema, rows, notes = type_scored_table(parser, settings, score_columns=columns)
+    rows, weight_notes = to_evaluate(rows, schema, settings)
+    notes += [*weight_notes, *payoff_gap_notes(rows.values, schema.payoff_columns)]
     scores = {name: _scores(parser, name, rows, notes) for name in dict.fromkeys(columns)}
-    return schema, with_roles(rows, schema, settings), scores, notes, parser.table.source
+    return schema, rows, scores, notes, parser.table.source
 
 
 def _scores(parser: Parser, name: str, rows: Sample, notes: list[str]) -> Array:

@@ -20,7 +20,9 @@ from ..training.fitted import FittedModel
 from ..training.saved import load_model
 
 # These describe the training file alone; the other data settings hold for later files too.
-FILE_SETTINGS = ("path", "sheet", "separator", "header_row", "skip_rows")
+FILE_SETTINGS = ("path", "sheet", "separator", "header_row", "skip_rows", "base_rate")
+# These say how the training file was split.
+SPLIT_SETTINGS = ("test", "test_from", "test_path", "gap")
 
 
 @dataclass(frozen=True)
@@ -67,11 +69,13 @@ class StoredRun:
     def settings(self, *overrides: Mapping[str, Any]) -> Settings:
         """The run's settings, for use on another file."""
         stored = self._stored_settings
-        cleared = dict.fromkeys([*(f"data.{key}" for key in FILE_SETTINGS), "dask_scheduler", "cache.folder"])
+        of_its_file = [*(f"data.{key}" for key in FILE_SETTINGS), *(f"split.{key}" for key in SPLIT_SETTINGS)]
+        cleared = dict.fromkeys([*of_its_file, "dask_scheduler", "cache.folder"])
         settings, before = resolve_settings(stored, cleared, *overrides), resolve_settings(stored).decision
-        if any(getattr(settings.decision, key) != getattr(before, key) for key in ("payoff", "capacity", "cutoff")):
+        chosen_for = ("payoff", "largest_share", "min_precision", "min_recall", "cutoff")
+        if any(getattr(settings.decision, key) != getattr(before, key) for key in chosen_for):
             raise InputError(
-                "A run's cutoffs were chosen for its own decision.payoff, capacity and cutoff. To change those, "
+                "A run's cutoffs were chosen for its own decision.payoff, limits and cutoff. To change those, "
                 "train again, which reuses the fits. To act on fewer rows now, use --top N."
             )
         return settings

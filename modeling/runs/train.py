@@ -6,20 +6,20 @@ from pathlib import Path
 from typing import Any
 
 from ..checks.data import check_data
-from ..dataset.load import load_dataset
+from ..dataset.load import Holdout, load_dataset
 from ..diagnostics._drawing import model_colours
-from ..diagnostics._setup import EvaluationSetup, Holdout
+from ..diagnostics._setup import EvaluationSetup
 from ..errors import InputError
 from ..evaluation import RunContext
 from ..execution.cache import Cache
 from ..execution.journal import Journal
 from ..execution.pool import Failure, Pool
-from ..model import train_model
+from ..model import train_model, with_outer_folds
 from ..project.folder import open_config, project_code
 from ..project.settings import Settings
 from ..reading.read import Source
 from ..report.folder import refuse_used_folder
-from ..report.summary import describe_data
+from ..report.summary import describe_data, describe_split
 from ..report.terminal import show_data
 from ..study import TRAINING, RunInfo, check_config
 from ..training.fitted import FittedModel
@@ -57,16 +57,20 @@ def run_training(
             dataset = load_dataset(source, settings)
         schema, train, test = dataset.schema, dataset.train, dataset.test
         specs = [check_entry(name, entry, train.features, settings.seed) for name, entry in entries.items()]
-        setup = EvaluationSetup.of(schema, Holdout(test, train, dataset.folds), settings, metrics, scorer)
+        scorer.check_rows(train)
+        setup = EvaluationSetup.of(
+            schema, Holdout(test, train, dataset.folds), settings, metrics, scorer, dataset.outer
+        )
         with journal.timing("checks"):
             findings = check_data(schema, setup)
-        data = describe_data(schema, source, dataset.source, len(train), test)
+        data = describe_data(schema, source, dataset.source, test) | describe_split(dataset)
         run = Run(RunInfo(TRAINING, data, [*notes, *dataset.notes], findings), settings, schema, code, project, journal)
         show_data(journal, run.info, schema)
 
         folder = run.open_folder(output)
         with journal.timing("training"):
             trained = train_model(specs, train, dataset.folds, scorer, settings, pool, folder)
+            trained = with_outer_folds(trained, entries, dataset.outer, scorer, settings, pool)
         fitted = [model for model in trained.values() if isinstance(model, FittedModel)]
         failed = {name: model for name, model in trained.items() if isinstance(model, Failure)}
         _show_training(fitted, pool)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 
 from ..dataset.sample import Sample
@@ -12,9 +13,11 @@ from ..execution.fingerprint import fingerprint
 from ..execution.pool import Shared, Task
 from ..stats.arrays import Array
 from .fitting import fit_classifier, fit_pipeline, fit_preprocessing
-from .preprocessing import configured, positive_probability
+from .preprocessing import configured, positive_probability, take_features
 from .scoring import Scorer
 from .specs import ModelSpec
+
+PROBE_ROWS = 400
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,11 @@ class FoldRows:
 
 @dataclass(frozen=True)
 class FoldScore:
-    """How one candidate did on one fold."""
+    """How one candidate did on one fold. `probe_scores` are for the `probe_rows` of those that it was fitted on."""
 
     score: float
     probabilities: Array
+    probe_scores: Array
     seconds: float
 
 
@@ -109,6 +113,11 @@ class Recipe:
         return Pipeline([("model", fit_classifier(model, fold.fit, self.seed))])
 
 
+def probe_rows(rows: int) -> Array:
+    """A few evenly spread positions, on which the scales of two fits are compared."""
+    return np.unique(np.linspace(0, rows - 1, PROBE_ROWS).astype(int))
+
+
 def sample_key(rows: Sample) -> str:
     """What stands in the cache for all that a fit sees of these rows."""
     return fingerprint(rows.features, rows.actual, rows.weights, rows.groups, rows.times)
@@ -126,9 +135,10 @@ def _score(recipe: Recipe, fold: FoldRows, scorer: Scorer, as_given: FoldRows | 
     start = time.perf_counter()
     model, held_out = recipe.fit(fold), fold.held_out
     probabilities = positive_probability(model, held_out.features)
+    probes = positive_probability(model, take_features(fold.fit.features, probe_rows(len(fold.fit))))
     if as_given and fold.preprocessing is not None:
         model, held_out = Pipeline([("preprocessing", fold.preprocessing), *model.steps]), as_given.held_out
-    return FoldScore(scorer.score(model, held_out, probabilities), probabilities, time.perf_counter() - start)
+    return FoldScore(scorer.score(model, held_out, probabilities), probabilities, probes, time.perf_counter() - start)
 
 
 def _predict(recipe: Recipe, fold: FoldRows) -> Array:

@@ -1,12 +1,14 @@
 """A fitted model, wherever it came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..decision.rules import Rule
 from ..stats.arrays import Array
+from .combined import sole_member
 from .fits import Candidate
-from .search import Search
+from .search import FoldFit, Search
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,8 +21,10 @@ class FittedModel:
         key: What stands for it in the cache.
         candidate: How to fit it again on other rows.
         out_of_fold: Each training row's probability from a fit that did not see it, or NaN where there is none.
+        fold_fits: The fits behind those probabilities, by which they are put on this estimator's own scale.
         cv_score: The mean of CV_SCORER over the folds.
         search: The search that it won.
+        outer: Under `split.test: cross_validation`, the model that the same procedure gave in each outer fold.
         stored_rules: The rules that an earlier run chose for it.
     """
 
@@ -30,8 +34,10 @@ class FittedModel:
     key: str | None = None
     candidate: Candidate | None = None
     out_of_fold: Array | None = None
+    fold_fits: Sequence[FoldFit] = ()
     cv_score: float | None = None
     search: Search | None = None
+    outer: Sequence["FittedModel"] = ()
     stored_rules: dict[str, Rule] | None = None
 
     @classmethod
@@ -45,6 +51,7 @@ class FittedModel:
             key=key,
             candidate=search.winner,
             out_of_fold=search.out_of_fold,
+            fold_fits=search.fold_fits,
             cv_score=search.cv_score,
             search=search,
         )
@@ -56,5 +63,5 @@ class FittedModel:
     @property
     def rule_in_words(self) -> str:
         """What a rule of thumb, or any estimator with `describe`, says of itself."""
-        model = self.estimator.steps[-1][1] if hasattr(self.estimator, "steps") else self.estimator
+        model = sole_member(self.estimator[-1] if hasattr(self.estimator, "steps") else self.estimator)
         return str(model.describe()) if callable(getattr(model, "describe", None)) else ""

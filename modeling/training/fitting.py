@@ -1,11 +1,25 @@
-"""Fit a pipeline's two steps on a Sample."""
+"""Fit a pipeline's two steps on a Sample, heeding its weights and keeping its groups whole."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
+from sklearn.utils.validation import has_fit_parameter
 
 from ..dataset.sample import Sample
+from ..dataset.split import Fold, group_folds, is_usable
+from ..stats.arrays import Array
+from .combined import on_logits
+from .preprocessing import ENCODER_TAKES_SPLITS, encode_by_folds, take_features
+
+INNER_FOLDS = 5
+# With early_stopping="auto", scikit-learn's histogram boosting stops early on more rows than this.
+AUTO_STOPPING_ROWS = 10_000
 
 
 def fit_pipeline(pipeline: Pipeline, rows: Sample, seed: int) -> Pipeline:
@@ -17,12 +31,111 @@ def fit_pipeline(pipeline: Pipeline, rows: Sample, seed: int) -> Pipeline:
 
 def fit_preprocessing(preprocessing: Any, rows: Sample, seed: int) -> Sample:
     """Fit the preprocessing, and return the rows as the model should learn from them."""
-    # A Pipeline knows "passthrough", and transformers that have no fit_transform.
-    features = Pipeline([("preprocessing", preprocessing)]).fit_transform(rows.features, rows.actual)
+    with _inner_folds_by_group(preprocessing, rows, seed):
+        # A Pipeline knows "passthrough", and transformers that have no fit_transform.
+        features = Pipeline([("preprocessing", preprocessing)]).fit_transform(rows.features, rows.actual)
+    if rows.groups is not None and rows.sampling.units > 1:
+        folds = group_folds(rows.actual, rows.groups, INNER_FOLDS, seed)
+        features = encode_by_folds(preprocessing, rows, features, folds)
     return replace(rows, features=features)
 
 
 def fit_classifier(model: Any, rows: Sample, seed: int) -> Any:
-    """Fit the model on preprocessed rows, and return it."""
-    model.fit(rows.features, rows.actual)
-    return model
+    """Fit the model on preprocessed rows, and return it.
+
+    One that takes no weights is corrected afterwards if they depend on the class alone: weighting the positives
+    k times as much as the negatives adds ln k to the true logit (King and Zeng 2001).
+    """
+    parameter = weight_parameter(model)
+    options = {}
+    if rows.weights is not None and parameter:
+        # A mean of 1 keeps penalties at their usual strength, and single precision makes the weights' scale moot.
+        rows = replace(rows, weights=(rows.weights / rows.weights.mean()).astype(np.float32).astype(float))
+        options[parameter] = rows.weights
+    if fold := _stopping_fold(model, rows, seed):
+        _fit_until_no_gain(model, rows, fold)
+    else:
+        with _inner_folds_by_group(model, rows, seed):
+            model.fit(rows.features, rows.actual, **options)
+    ratio = None if parameter else class_weight_ratio(rows)
+    return model if ratio is None else on_logits({"unweighted": model}, [1.0], float(np.log(ratio)), rows)
+
+
+def weight_parameter(model: Any) -> str | None:
+    """The argument of `fit` through which the model takes weights, if it does."""
+    if not hasattr(model, "steps"):
+        return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
+    name, last = model.steps[-1]
+    inner = None if _resamples(model) else weight_parameter(last)
+    return inner and f"{name}__{inner}"
+
+
+def class_weight_ratio(rows: Sample) -> float | None:
+    """A positive's weight over a negative's, if the weights depend on the class alone."""
+    if rows.weights is None:
+        return None
+    positive, negative = np.unique(rows.weights[rows.actual == 1]), np.unique(rows.weights[rows.actual == 0])
+    return float(positive[0] / negative[0]) if len(positive) == len(negative) == 1 else None
+
+
+def _resamples(pipeline: Any) -> bool:
+    """Whether a step adds or drops rows, as imbalanced-learn's do, after which no row is where it was."""
+    return any(hasattr(step, "fit_resample") for _, step in pipeline.steps)
+
+
+def _stopping_fold(model: Any, rows: Sample, seed: int) -> Fold | None:
+    """Whole groups to stop early on, for a model that would otherwise pick single rows for that itself."""
+    if rows.groups is None or not has_fit_parameter(model, "X_val"):
+        return None
+    stops, share = getattr(model, "early_stopping", False), getattr(model, "validation_fraction", None)
+    if share is None or not (len(rows) > AUTO_STOPPING_ROWS if stops == "auto" else stops):
+        return None
+    count = max(2, round(1 / share if share < 1 else len(rows) / share))
+    return next((f for f in group_folds(rows.actual, rows.groups, count, seed) if is_usable(f, rows.actual)), None)
+
+
+def _fit_until_no_gain(model: Any, rows: Sample, fold: Fold) -> None:
+    def part(positions: Array) -> tuple[Any, Array, Array | None]:
+        weights = None if rows.weights is None else rows.weights[positions]
+        return take_features(rows.features, positions), rows.actual[positions], weights
+
+    features, actual, weights = part(fold.held_out)
+    model.set_params(early_stopping=True)
+    model.fit(*part(fold.fit), X_val=features, y_val=actual, sample_weight_val=weights)
+
+
+@contextmanager
+def _inner_folds_by_group(estimator: Any, rows: Sample, seed: int) -> Iterator[None]:
+    """For one fit, give folds of whole groups to each part that would draw its own, such as CalibratedClassifierCV."""
+    originals = []
+    if rows.groups is not None:
+        for part in _cross_validating_parts(estimator):
+            folds = group_folds(rows.actual, rows.groups, part.cv or INNER_FOLDS, seed)
+            if all(is_usable(fold, rows.actual) for fold in folds):
+                originals.append((part, part.cv))
+                part.cv = [(fold.fit, fold.held_out) for fold in folds]
+    try:
+        yield
+    finally:
+        for part, cv in originals:
+            part.cv = cv
+
+
+def _cross_validating_parts(estimator: Any) -> Iterator[Any]:
+    """The parts that are given all the rows, and whose `cv` is a number of folds or unset."""
+    if hasattr(estimator, "steps"):
+        if not _resamples(estimator):
+            for _, step in estimator.steps:
+                yield from _cross_validating_parts(step)
+    elif isinstance(estimator, ColumnTransformer):
+        for _, part, _ in estimator.transformers:
+            yield from _cross_validating_parts(part)
+    elif hasattr(estimator, "cv") and isinstance(estimator.cv, int | None) and _takes_splits(estimator):
+        yield estimator
+
+
+def _takes_splits(estimator: Any) -> bool:
+    """scikit-learn's `cv` may be a list of splits, but its TargetEncoder's only from version 1.9."""
+    if isinstance(estimator, TargetEncoder):
+        return ENCODER_TAKES_SPLITS
+    return bool(type(estimator).__module__.startswith("sklearn"))

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from ..dataset.load import with_profiles, with_roles
+from ..dataset.load import with_profiles
+from ..dataset.roles import to_evaluate
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..dataset.split import Fold
@@ -75,6 +76,8 @@ def foreign_samples(
     """
     test_features, test_table, target = _as_table(*testing)
     settings = _with_data(settings, target=target)
+    if settings.split.is_nested:
+        raise InputError("split.test: cross_validation trains models afresh. Use `train`, or leave it unset here.")
     if training is None:
         schema, test = _typed(test_table, settings)
         return schema, _with_given_features(test, test_features), None
@@ -91,6 +94,7 @@ def foreign_samples(
 
 def cross_validated(model: FittedModel, rows: Sample, folds: Sequence[Fold], scorer: Scorer, pool: Pool) -> FittedModel:
     """The model with the out-of-fold scores of its clones. Its own estimator stays as it is."""
+    scorer.check_rows(rows)
     spec = check_entry(model.name, {"model": model.estimator, "preprocessing": None}, rows.features, pool.seed)
     search = search_grids([spec], rows, folds, scorer, "full", pool)[model.name]
     if isinstance(search, Failure):
@@ -114,7 +118,7 @@ def _as_table(features: Any, target: Any) -> tuple[pd.DataFrame, pd.DataFrame, s
 
 def _typed(table: pd.DataFrame, settings: Settings) -> tuple[Schema, Sample]:
     schema, rows, _ = type_scored_table(open_table(table, settings), settings, score_columns=[])
-    return schema, with_roles(rows, schema, settings)
+    return schema, to_evaluate(rows, schema, settings)[0]
 
 
 def _with_given_features(rows: Sample, features: pd.DataFrame) -> Sample:

@@ -1,6 +1,7 @@
 """Preprocessing around an estimator, from scikit-learn's parts alone, so that a saved model needs no more."""
 
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,17 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler, TargetEncoder
 
+from ..dataset.sample import Sample
+from ..dataset.split import Fold
 from ..reading.text import name_key
 from ..stats.arrays import Array
 
 KINDS = ("one_hot", "ordinal")
 # A column with more levels becomes one number: its levels' cross-fitted target rates.
 MOST_LEVELS = 30
+MANY_CATEGORIES = "many_categories"
+# scikit-learn 1.9 moved the encoder's seed to a splitter, which it did not take before.
+ENCODER_TAKES_SPLITS = inspect.signature(TargetEncoder).parameters["random_state"].default is not None
 
 
 def build_pipeline(estimator: Any, preprocessing: Any, features: pd.DataFrame, seed: int) -> Pipeline:
@@ -35,7 +41,7 @@ def build_preprocessing(kind: str, features: pd.DataFrame, seed: int) -> ColumnT
     numbers = [name for name in names if name not in levels]
     many = [name for name in levels if len(levels[name]) > MOST_LEVELS]
     few = [name for name in levels if name not in many]
-    categories = [levels[name] + [np.nan] * bool(features[name].isna().any()) for name in few]
+    categories = [[*levels[name], np.nan] if features[name].isna().any() else levels[name] for name in few]
     if kind == "one_hot":
         encoder = OneHotEncoder(categories=categories, handle_unknown="ignore", sparse_output=False)
     else:
@@ -47,9 +53,30 @@ def build_preprocessing(kind: str, features: pd.DataFrame, seed: int) -> ColumnT
         [
             ("numbers", Pipeline([("impute", imputer), ("scale", StandardScaler())]), numbers),
             ("categories", encoder, few),
-            ("many_categories", Pipeline([("rates", _target_encoder(seed)), ("scale", StandardScaler())]), many),
+            (MANY_CATEGORIES, Pipeline([("rates", _target_encoder(seed)), ("scale", StandardScaler())]), many),
         ]
     )
+
+
+def encode_by_folds(preprocessing: Any, rows: Sample, features: Any, folds: Sequence[Fold]) -> Any:
+    """The preprocessed features, with the built-in target encoding of each fold's rows learnt from the other folds.
+
+    The encoder's own folds part a group, whose rows then give each other's outcomes away.
+    """
+    parts = {name: (part, columns) for name, part, columns in getattr(preprocessing, "transformers_", ())}
+    encoder, columns = parts.get(MANY_CATEGORIES, (None, []))
+    if not len(columns):
+        return features
+    levels, outputs = rows.features[columns], preprocessing.output_indices_[MANY_CATEGORIES]
+    for fold in folds:
+        rates = clone(encoder["rates"]).fit(levels.iloc[fold.fit], rows.actual[fold.fit])
+        features[fold.held_out, outputs] = encoder["scale"].transform(rates.transform(levels.iloc[fold.held_out]))
+    return features
+
+
+def take_features(features: Any, rows: Array) -> Any:
+    """Some rows of a DataFrame, an array or a sparse matrix."""
+    return features.iloc[rows] if hasattr(features, "iloc") else features[rows]
 
 
 def output_sources(preprocessing: ColumnTransformer) -> Array:
@@ -92,7 +119,6 @@ def positive_probability(estimator: Any, features: Any, positive: Any = 1) -> Ar
 
 
 def _target_encoder(seed: int) -> TargetEncoder:
-    # scikit-learn 1.9 moved the seed from the encoder to its splitter.
-    if inspect.signature(TargetEncoder).parameters["random_state"].default is None:
+    if not ENCODER_TAKES_SPLITS:
         return TargetEncoder(target_type="binary", random_state=seed)
     return TargetEncoder(target_type="binary", cv=KFold(5, shuffle=True, random_state=seed))

@@ -13,8 +13,9 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from ..dataset.sample import Sample
 from ..errors import InputError, describe_error, suggest
 from ..execution.fingerprint import fingerprint
+from ..project.settings import DEFAULT_CUTOFF
 from ..stats.arrays import Array
-from ..stats.fast_metrics import FROM_RANKS, FROM_ROWS, known_row_values
+from ..stats.fast_metrics import FROM_RANKS, FROM_ROWS, RowValues
 from ..stats.measure import CLASS, PROBABILITY, Metric
 from .metrics import ACTUAL, GOOD, POOR, RESERVED_NAMES, check_metrics
 from .preprocessing import positive_probability
@@ -30,11 +31,13 @@ class Scorer:
     Attributes:
         function: The scorer, which takes (estimator, X, y). Higher is better.
         metric: Its counterpart among the metrics, by which models are compared on the test rows.
+        cutoff: `decision.cutoff`, if it is set. A scorer of classes then gets the classes that the metrics get.
     """
 
     function: Callable[..., Any]
     name: str
     metric: Metric
+    cutoff: float | None = None
 
     @property
     def predictions_only(self) -> bool:
@@ -44,27 +47,47 @@ class Scorer:
     @cached_property
     def key(self) -> str:
         """What stands for it in the cache."""
-        return fingerprint(self.function)
+        return fingerprint(self.function, self.cutoff)
 
     @property
     def title(self) -> str:
         return self.metric.name if self.predictions_only else self.name
 
+    @property
+    def takes_weights(self) -> bool:
+        if self.predictions_only:
+            return self.metric.takes_weights or self._row_values is not None
+        return "sample_weight" in inspect.signature(self.function).parameters
+
+    def check_rows(self, rows: Sample) -> None:
+        """Raise an InputError if these rows have weights that it would ignore."""
+        if rows.weights is not None and not self.takes_weights:
+            raise InputError(
+                f"The rows have weights, but CV_SCORER ({self.title}) would ignore them. "
+                'Give its function a sample_weight argument, or use a scorer such as "neg_log_loss".'
+            )
+
+    @property
+    def _row_values(self) -> RowValues | None:
+        """The rows' values whose mean it is, if those are known."""
+        parts = scorer_parts(self.function)
+        is_plain = parts is not None and not parts.options and parts.response_methods == ("predict_proba",)
+        return self.metric.row_values if is_plain else None
+
     def score(self, model: Any, rows: Sample, probabilities: Array | None = None) -> float:
         """Score a fitted model on some rows. Its `probabilities` for them, if given, spare predicting again."""
         parts = scorer_parts(self.function)
         options = {} if rows.weights is None else {"sample_weight": rows.weights}
-        if parts is None or parts.response_methods != ("predict_proba",):
+        if parts is None or (parts.response_methods != ("predict_proba",) and self.cutoff is None):
             score = float(self.function(model, rows.features, rows.actual, **options))
         else:
             probabilities = positive_probability(model, rows.features) if probabilities is None else probabilities
-            row_values = None if parts.options else known_row_values(parts.metric)
-            if row_values:
+            if row_values := self._row_values:
                 score = self.metric.sign * float(
                     np.average(row_values(rows.actual, probabilities), weights=rows.weights)
                 )
             else:
-                score = float(self.function(Replay(), probabilities, rows.actual, **options))
+                score = float(self.function(Replay(self.cutoff), probabilities, rows.actual, **options))
         if not np.isfinite(score):
             raise ValueError(f"CV_SCORER returned {score}")
         return score
@@ -75,6 +98,9 @@ class Replay(ClassifierMixin, BaseEstimator):
 
     classes_ = np.array([0, 1])
 
+    def __init__(self, cutoff: float | None = None) -> None:
+        self.cutoff = cutoff
+
     def predict_proba(self, scores: Array) -> Array:
         return np.column_stack([1 - scores, scores])
 
@@ -82,10 +108,10 @@ class Replay(ClassifierMixin, BaseEstimator):
         return scores - 0.5
 
     def predict(self, scores: Array) -> Array:
-        return (scores > 0.5).astype(int)
+        return (scores >= (DEFAULT_CUTOFF if self.cutoff is None else self.cutoff)).astype(int)
 
 
-def check_scoring(given: Any, entries: Any) -> tuple[Scorer, list[Metric]]:
+def check_scoring(given: Any, entries: Any, cutoff: float | None = None) -> tuple[Scorer, list[Metric]]:
     """Check CV_SCORER and MODEL_EVALUATION_LIST.
 
     Returns:
@@ -102,7 +128,8 @@ def check_scoring(given: Any, entries: Any) -> tuple[Scorer, list[Metric]]:
     metric = _counterpart(parts, column, metrics)
     if metric.greater_is_better != parts.greater_is_better:
         _refuse_direction(parts)
-    return Scorer(function, name or metric.name, metric), metrics if metric in metrics else [*metrics, metric]
+    scorer = Scorer(function, name or metric.name, metric, cutoff if column == CLASS else None)
+    return scorer, metrics if metric in metrics else [*metrics, metric]
 
 
 def _counterpart(parts: ScorerParts, column: str, metrics: Sequence[Metric]) -> Metric:
@@ -116,7 +143,14 @@ def _counterpart(parts: ScorerParts, column: str, metrics: Sequence[Metric]) -> 
     if name in [*RESERVED_NAMES, *(metric.name for metric in metrics)]:
         name += "_cv"
     function = partial(parts.metric, **options) if options else parts.metric
+    if column == PROBABILITY and options.get("pos_label", 1) == 0:
+        function = partial(_of_negatives, function)
     return check_metrics([(column, function, name, parts.greater_is_better)])[0]
+
+
+def _of_negatives(metric: Callable[..., Any], actual: Array, scores: Array, **options: Any) -> Any:
+    """With pos_label=0, scikit-learn gives a metric the probabilities of the class 0."""
+    return metric(actual, 1 - scores, **options)
 
 
 def _as_scorer(given: Any) -> Any:

@@ -12,10 +12,19 @@ from ..dataset.split import Fold
 from ..execution.fingerprint import fingerprint
 from ..execution.pool import Failure, Pool, Task
 from ..stats.arrays import Array
-from .fits import Candidate, FoldRows, FoldScore, SharedFold, sample_key
+from .fits import Candidate, FoldRows, FoldScore, SharedFold, probe_rows, sample_key
 from .race import Race, plan_stages
 from .scoring import Scorer
 from .specs import ModelSpec
+
+
+@dataclass(frozen=True)
+class FoldFit:
+    """One fold's fit: the training rows that it left out, and its scores for some that it was fitted on."""
+
+    held_out: Array
+    probe_rows: Array
+    probe_scores: Array
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,7 @@ class Search:
     Attributes:
         cv_results: A row for each candidate, indexed by its number, best first.
         out_of_fold: The winner's probabilities; NaN for rows that no fold holds out, as in a forward split.
+        fold_fits: The winner's fits.
         fit_seconds: How long one of the winner's fits took.
         fit_keys: The cache's keys of all the fits.
     """
@@ -32,6 +42,7 @@ class Search:
     winner: Candidate
     cv_results: pd.DataFrame
     out_of_fold: Array
+    fold_fits: list[FoldFit]
     fit_seconds: float
     fit_keys: list[str]
 
@@ -67,10 +78,12 @@ class _Searching:
         winner = int(cv_results["rank"].idxmin())
         if winner in self.race.errors:
             return Failure(self.race.errors[winner])
-        out_of_fold = np.full(rows, np.nan)
+        out_of_fold, fits = np.full(rows, np.nan), []
         for number, fold in enumerate(folds):
-            out_of_fold[fold.held_out] = self.scored[winner, number].probabilities
-        return Search(Candidate(self.spec, winner), cv_results, out_of_fold, self.seconds[winner], self.keys)
+            scored = self.scored[winner, number]
+            out_of_fold[fold.held_out] = scored.probabilities
+            fits.append(FoldFit(fold.held_out, fold.fit[probe_rows(len(fold.fit))], scored.probe_scores))
+        return Search(Candidate(self.spec, winner), cv_results, out_of_fold, fits, self.seconds[winner], self.keys)
 
 
 def search_grids(

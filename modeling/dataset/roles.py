@@ -1,0 +1,96 @@
+"""Give typed rows what the settings make of their columns: weights, groups, times, payoffs and features."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+from ..project.settings import Settings
+from ..reading.text import match_column
+from ..stats.arrays import Array
+from .columns import DATE, feature_frame
+from .payoffs import Payoffs
+from .periods import outcome_times
+from .sample import Sample, group_numbers
+from .schema import Schema
+
+
+def with_roles(rows: Sample, schema: Schema, settings: Settings) -> Sample:
+    """The rows with their weights, groups, times and payoffs, as far as their table has those columns."""
+    values, split = rows.values, settings.split
+    time = split.time and match_column(split.time, values.columns)
+    times = _times(values[time]) if time else None
+    known_at = None
+    if times is not None and split.gap is not None:
+        known_at = outcome_times(times, split.gap, times_are_dates(schema, settings))
+    return replace(
+        with_payoffs(rows, schema, settings),
+        weights=_weights(rows, settings),
+        groups=group_numbers(values[schema.group]) if schema.group in values else None,
+        times=times,
+        known_at=known_at,
+    )
+
+
+def with_payoffs(rows: Sample, schema: Schema, settings: Settings) -> Sample:
+    columns = {key: rows.values[name].fillna(fill).to_numpy() for key, (name, fill) in schema.payoff_columns.items()}
+    return replace(rows, payoffs=Payoffs.of(settings.decision.payoff, columns))
+
+
+def with_features(rows: Sample, schema: Schema) -> Sample:
+    return replace(rows, features=feature_frame(rows.values, schema.columns))
+
+
+def to_evaluate(rows: Sample, schema: Schema, settings: Settings) -> tuple[Sample, list[str]]:
+    """Labelled rows with their roles, less any that stand for nobody, and notes on their weights."""
+    rows = with_roles(rows, schema, settings)
+    if rows.weights is None:
+        return rows, []
+    notes = []
+    if nobody := int((rows.weights == 0).sum()):
+        rows = rows.take(rows.weights > 0)
+        notes.append(f"Left out {nobody:,} rows whose weight is 0.")
+    setting = "data.weight" if settings.data.weight else "data.base_rate"
+    notes.append(
+        f"Weighted by {setting}: {rows.actual.mean():.1%} of the rows are positive, "
+        f"and stand for {rows.sampling.mean(rows.actual):.1%} of the population."
+    )
+    return rows, notes
+
+
+def times_are_dates(schema: Schema, settings: Settings) -> bool:
+    kinds = {column.name: column.kind for column in schema.columns}
+    return kinds[str(match_column(str(settings.split.time), kinds))] == DATE
+
+
+def _times(column: pd.Series) -> Array:
+    if column.isna().any() or column.dtype == "category":
+        raise InputError(
+            f"split.time needs a date or number in every row, but {column.name!r} has text or gaps. "
+            "Fill or delete those rows, or name another column."
+        )
+    return np.asarray(column)
+
+
+def _weights(rows: Sample, settings: Settings) -> Array | None:
+    base_rate, rate = settings.data.base_rate, rows.actual.mean()
+    if base_rate is not None and 0 < rate < 1:
+        return np.where(rows.actual == 1, base_rate / rate, (1 - base_rate) / (1 - rate))
+    name = settings.data.weight and match_column(settings.data.weight, rows.values.columns)
+    if not name:
+        return None
+    if rows.values[name].dtype == "category":
+        raise InputError(f"data.weight names {name!r}, which holds text. A weight is a number from 0 up.")
+    weights: Array = np.asarray(rows.values[name], dtype=float)
+    faults = [
+        f"{kind} in {wrong.sum():,} rows (data rows {listing(rows.position[wrong] + 1, 3)})"
+        for kind, wrong in (("missing", np.isnan(weights)), ("negative", weights < 0))
+        if wrong.any()
+    ]
+    if faults or not weights.any():
+        raise InputError(
+            f"The weight {name!r} is {' and '.join(faults) or '0 in every row'}. A weight says how many rows of the "
+            "population a row stands for, so give each row a number from 0 up, or remove those rows."
+        )
+    return weights
