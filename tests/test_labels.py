@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -99,9 +100,24 @@ def test_series_stay_paired():
         (TRUTH[:-1], "one value for each row"),
         (np.where(np.arange(300) == 4, np.nan, TRUTH), "row 5"),
         (np.where(np.arange(300) == 4, np.inf, TRUTH), "no finite score"),
+        (pd.DataFrame(np.column_stack([TRUTH, TRUTH]), columns=["m", "m"]), "duplicate names: 'm', 'm'"),
+        ({1: TRUTH, "1": TRUTH}, "duplicate names"),
         ({}, "No scores"),
     ],
 )
 def test_unusable_scores_are_refused(scores, message):
     with pytest.raises(InputError, match=message):
         auc(ACTUAL, scores)
+
+
+def test_series_that_are_shifted_against_each_other_are_refused():
+    target, scores = pd.Series(ACTUAL), pd.Series(TRUTH)
+    for pair in ((target[:-1], scores[1:]), (target[1:], scores[:-1])):
+        with pytest.raises(InputError, match="index labels"):
+            auc(*pair)
+    assert auc(target[200:], pd.Series(TRUTH[200:]))[0] == pytest.approx(roc_auc_score(ACTUAL[200:], TRUTH[200:]))
+
+
+def test_boolean_scores_and_polars_columns_are_accepted():
+    assert auc(ACTUAL, TRUTH > 0.3)[0] == pytest.approx(roc_auc_score(ACTUAL, TRUTH > 0.3))
+    assert auc(pl.Series("y", ACTUAL), pl.DataFrame({"m": TRUTH}))[0] == pytest.approx(roc_auc_score(ACTUAL, TRUTH))

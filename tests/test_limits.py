@@ -4,7 +4,10 @@ import gzip
 import tracemalloc
 import zipfile
 
+import numpy as np
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from modeling import InputError
@@ -60,6 +63,19 @@ def test_a_workbook_with_one_far_cell(tmp_path):
 def test_too_many_columns(tmp_path, columns, message):
     (tmp_path / "t.csv").write_text("churn" + ",ab" * (columns - 1) + "\n", encoding="utf-8")
     refused(load, tmp_path / "t.csv", message)
+
+
+def test_too_many_columns_are_refused_before_their_rows_are_parsed(tmp_path):
+    header = "churn" + "".join(f",c{number}" for number in range(200_000))
+    (tmp_path / "t.csv").write_text(header + ("\n1" + ",0" * 200_000) * 100, encoding="utf-8")
+    refused(load, tmp_path / "t.csv", "200,001 columns")
+
+
+def test_a_parquet_file_that_repeats_one_long_text(tmp_path):
+    text = pa.DictionaryArray.from_arrays(np.zeros(100_000, dtype=np.int32), ["x" * 150_000])
+    table = pa.table({"note": text, "churn": np.zeros(100_000)})
+    pq.write_table(table, tmp_path / "t.parquet", compression="zstd", store_schema=False)
+    refused(load, tmp_path / "t.parquet", "unpacks to more than its limit of 256 MB")
 
 
 @pytest.mark.parametrize(

@@ -183,7 +183,7 @@ def column_file(cells, separator=";"):
         (["01/02/2024", "03/04/2024"], r"data\.day_first", {"day_first": False}, [19724, 19786]),
         (
             [*range(3, 40, 3), "unknown"],
-            r"'unknown' at line 15.*\n.*data\.missing",
+            r"'unknown' at line 15.*data\.missing.*data\.categorical",
             {"missing": "Unknown"},
             [*range(3, 40, 3), np.nan],
         ),

@@ -23,6 +23,7 @@ class Bins:
 
     @classmethod
     def of(cls, values: pd.Series, most: int, fewest_rows: int = 1) -> "Bins":
+        """At most `most` bins: the commonest categories that have `fewest_rows`, or the quantiles of numbers."""
         if isinstance(values.dtype, pd.CategoricalDtype):
             counts = values.value_counts(sort=False)
             kept = counts[counts >= fewest_rows].nlargest(most).index
@@ -35,17 +36,22 @@ class Bins:
 
     @property
     def count(self) -> int:
+        """The number of bins, with those for the rest and the gaps."""
         return len(self.tops if self.levels is None else self.levels) + 2
 
     def assign(self, values: pd.Series) -> Array:
+        """Each row's bin, from 0. The gaps have the last."""
         if self.levels is None:
             bins = np.searchsorted(self.tops, values.to_numpy(dtype=float))
         else:
             position = pd.Index(self.levels, dtype=object).get_indexer(values.cat.categories)
-            bins = np.append(np.where(position < 0, len(self.levels), position), 0)[values.cat.codes]
+            bin_of_category = np.where(position < 0, len(self.levels), position)
+            # A gap's code is -1, which needs an entry even where there are no categories.
+            bins = np.append(bin_of_category, self.count - 1)[values.cat.codes]
         return np.where(values.isna(), self.count - 1, bins)
 
     def tally(self, values: pd.Series) -> Array:
+        """The rows in each bin."""
         return np.bincount(self.assign(values), minlength=self.count)
 
 
@@ -59,6 +65,7 @@ def segment(values: pd.Series, kind: str) -> pd.Categorical:
         ranges = values.groupby(bins.assign(values)).agg(["min", "max"]).dropna()
         names = _range_names(ranges, kind) or [POOLED_LEVEL]
     names.append(MISSING_LEVEL)
+    # A real category may be called (other) or (missing); it gets a star.
     while len(set(names)) < len(names):
         names = [name + "*" * names[position + 1 :].count(name) for position, name in enumerate(names)]
     return pd.Categorical.from_codes(bins.assign(values), names).remove_unused_categories()
@@ -87,4 +94,5 @@ def _range_names(ranges: pd.DataFrame, kind: str) -> list[str]:
 
 def _short(value: float, digits: int) -> str:
     whole = abs(value) >= 10 ** (digits - 1)
-    return (f"{value:,.0f}" if whole else f"{value:.{digits}g}").replace("-", "−", int(value < 0))
+    size = f"{abs(value):,.0f}" if whole else f"{abs(value):.{digits}g}"
+    return f"−{size}" if value < 0 else size

@@ -1,32 +1,44 @@
-"""Decide what each column is, and read it the same way in any later table."""
+"""Decide what each column is, and turn typed columns into what the models see."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, listing
-from ..reading.cells import matches
+from ..errors import listing
+from ..project import limits
+from ..reading.cells import compound_content, matches
 from ..reading.dates import date_features
-from ..reading.parse import Parser, RawColumn
-from ..reading.text import match_column
+from ..reading.numbers import DAYS
+from ..reading.parse import Parser
+from ..reading.problems import ColumnError
+from ..reading.raw import RawColumn, Reading
 from ..stats.arrays import Array
+from . import identifiers
 
 NUMBER, DATE, CATEGORY, ID, UNUSED = "number", "date", "category", "id", "unused"
-ID_WORDS = {"id", "uuid", "guid", "key", "identifier"}
-# These also name counts and measurements, so they mark an id only when every value is unique.
-WEAK_ID_WORDS = {"no", "nr", "number", "num", "code", "ref", "index", "row", "unnamed", "account", "phone"}
-FEWEST_ROWS_FOR_ID = 20
 # 1927 to 2064, as a spreadsheet counts days.
 SERIAL_DATES = (10_000, 60_000)
+# 1900 to 2099, written as 20240131.
+COMPACT_DATES = (19_000_000, 21_000_000)
 
 
 @dataclass(frozen=True)
 class Column:
-    """How one column is read. It is a feature unless `excluded` gives a reason."""
+    """How one column is read.
+
+    Attributes:
+        kind: NUMBER, DATE, CATEGORY, ID or UNUSED.
+        excluded: Why it is no feature, or nothing if it is one.
+        features: The names that the models see it under; a date has several.
+        levels: The categories that training saw.
+        missing: The rows with a gap, where its values were read.
+        distinct: Its different values, where they were read.
+        notes: What reading did to it, for the user.
+        reading: How its values were written, which later tables are read by.
+    """
 
     name: str
     kind: str
@@ -36,53 +48,83 @@ class Column:
     missing: int | None = None
     distinct: int | None = None
     notes: list[str] = field(default_factory=list)
+    reading: Reading = field(default_factory=Reading)
 
 
-def type_column(parser: Parser, name: str, *, categorical: bool = False, keep: bool = False) -> tuple[Column, Any]:
-    """A column's type and its values. `keep` stops it from being taken for an id."""
+def type_column(
+    parser: Parser, name: str, *, categorical: bool = False, keep: bool = False, quantity: bool = False
+) -> tuple[Column, Any]:
+    """Decide what a column of a training table is, and read it.
+
+    Args:
+        parser: The table.
+        name: The column's exact name.
+        categorical: Read it as categories, whatever it holds.
+        keep: Never take it for an id.
+        quantity: Its role needs amounts or times, so go by its values even if its dtype is categorical.
+
+    Returns:
+        The column, and its values or None if they are of no use.
+
+    Raises:
+        ColumnError: Its values cannot all be read as its type.
+    """
     raw = parser.column(name)
     keep = keep or categorical
-    kind = CATEGORY if categorical else _guess_kind(raw, keep)
-    if kind == ID:
-        return Column(name, ID, "an id: its name says so, and its values hardly repeat"), None
-    values = _read(parser, raw, kind)
-    series = pd.Series(values)
-    distinct, missing = int(series.nunique()), int(series.isna().sum())
-    counts: dict[str, Any] = {"missing": missing, "distinct": distinct, "notes": raw.notes}
-    if distinct + bool(missing) < 2:
-        return Column(name, kind, "the same in every row" if distinct else "empty", **counts), values
-    if not keep and (reason := _why_an_id(name, kind, series.dropna(), distinct)):
-        return Column(name, ID, reason, **counts), None
-    features = [name]
+    if not keep and (content := compound_content(raw.values)):
+        return Column(name, UNUSED, f"made of {content}, which no model reads; turn it into numbers or text"), None
+    if not keep and (reason := _why_named_an_id(raw)):
+        return Column(name, ID, reason), None
+    kind = CATEGORY if categorical or (_declared_categories(raw) and not quantity) else _guess_kind(raw)
+    values = read_values(parser, raw, kind)
+    present = pd.Series(values).dropna()
+    distinct, missing = int(present.nunique()), len(values) - len(present)
+    column = Column(name, kind, missing=missing, distinct=distinct, notes=raw.notes, reading=raw.reading)
+    if not distinct or (distinct == 1 and not missing):
+        return replace(column, excluded="the same in every row" if distinct else "empty"), values
+    if not keep and (excluded := _as_id_or_index(column, present)):
+        return excluded, None
+    if kind == CATEGORY:
+        return replace(column, features=[name], levels=list(values.categories)), values
     if kind == DATE:
         parts = date_features(name, values)
-        # Where no part varies, the first still tells the gaps from the one date.
-        features = [part for part, numbers in parts.items() if pd.Series(numbers).nunique() > 1] or list(parts)[:1]
-    elif kind == NUMBER and "date" in _words(name) and series.dropna().between(*SERIAL_DATES).all():
+        varying = [part for part, numbers in parts.items() if pd.Series(numbers).nunique() > 1]
+        # Where no part varies, the days still tell the gaps from the one date.
+        return replace(column, features=varying or [f"{name} (days)"]), values
+    if "date" in identifiers.name_words(name) and present.between(*SERIAL_DATES).all():
         raw.notes.append("read as numbers; if these are a spreadsheet's dates, save them as dates to use their months")
-    levels = list(values.categories) if kind == CATEGORY else []
-    return Column(name, kind, features=features, levels=levels, **counts), values
+    elif not keep and identifiers.look_like_codes(name, present):
+        raw.notes.append("read as amounts; if these numbers are codes, list the column in data.categorical")
+    return replace(column, features=[name]), values
 
 
-def read_columns(parser: Parser, columns: Sequence[Column]) -> tuple[pd.DataFrame, list[str]]:
-    """Read a later table's columns by their stored types, with notes on what was done to them."""
-    present = list(parser.table.frame.columns)
-    found = {column.name: match_column(column.name, present) for column in columns}
-    if absent := [name for name, match in found.items() if match is None]:
-        raise InputError(
-            f"{parser.table.source} lacks {listing(absent)}, which the run needs. "
-            f"Add or rename them. It has {listing(present)}."
+def read_values(parser: Parser, raw: RawColumn, kind: str, levels: Sequence[str] = ()) -> Any:
+    """A column's values as its kind: floats, days since 1970, or categories that start with the known `levels`.
+
+    Raises:
+        ColumnError: A value cannot be read so, or is too large to compute with.
+    """
+    if kind == CATEGORY:
+        return parser.categories(raw, levels)
+    if kind == DATE:
+        return parser.dates(raw)
+    values = parser.numbers(raw)
+    if len(huge := np.flatnonzero(np.abs(values) > limits.LARGEST_NUMBER)):
+        raise ColumnError(
+            f"The column {raw.name!r} has {values[huge[0]]} at {parser.table.where(huge[0])}, "
+            "which is too large to compute with.",
+            "Correct it or, if it stands for a gap, list it in data.missing.",
         )
-    values, notes = {}, []
-    for column in columns:
-        raw = parser.column(str(found[column.name]))
-        values[column.name] = _read(parser, raw, column.kind, column.levels)
-        notes += [f"{column.name}: {note}." for note in raw.notes]
-    return pd.DataFrame(values, index=pd.RangeIndex(len(parser.table.frame))), notes
+    return values
 
 
 def feature_frame(values: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
-    """What the models see: numbers as floats, categories as categories, each date as a few numbers."""
+    """What the models see: numbers as floats, categories as categories, each date as a few numbers.
+
+    Args:
+        values: Typed columns, as in `Sample.values`.
+        columns: The schema's columns, of which the features are taken in this order.
+    """
     features: dict[str, Any] = {}
     for column in columns:
         if column.kind == DATE and column.features:
@@ -93,36 +135,44 @@ def feature_frame(values: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFra
     return pd.DataFrame(features, index=pd.RangeIndex(len(values)))
 
 
-def unseen_categories(values: pd.DataFrame, levels: Mapping[str, Sequence[str]]) -> list[str]:
-    """A note for each column that holds categories beyond its known levels."""
-    notes = []
-    for name, known in levels.items():
-        unseen = values[name][values[name].notna() & ~values[name].isin(known)].value_counts()
-        if unseen.sum():
-            notes.append(
-                f"{name}: {unseen.sum():,} rows have categories unseen in training "
-                f"({listing(unseen[unseen > 0].index, 5)}). The models know nothing of them."
-            )
-    return notes
+def _why_named_an_id(raw: RawColumn) -> str:
+    if raw.stored_as_dates or not identifiers.says_id(raw.name):
+        return ""
+    distinct = raw.values.nunique() if raw.stored_as_numbers else int((~raw.gaps).sum())
+    return identifiers.why_named_an_id(raw.name, distinct, len(raw.values))
 
 
-def _read(parser: Parser, raw: RawColumn, kind: str, levels: Sequence[str] = ()) -> Any:
-    if kind == CATEGORY:
-        return parser.categories(raw, levels)
-    return parser.dates(raw) if kind == DATE else parser.numbers(raw)
+def _as_id_or_index(column: Column, present: pd.Series) -> Column | None:
+    """The column as excluded, if its values only tell rows or people apart."""
+    reason = ""
+    if column.kind == CATEGORY:
+        reason = identifiers.why_text_is_an_id(column.name, present)
+    elif column.kind == NUMBER and column.reading.unit != DAYS:
+        # It is no ID, since the rows that share a number have nothing to do with each other.
+        if identifiers.is_repeating_index(column.name, present):
+            return replace(column, kind=UNUSED, excluded="row numbers, saved with the table (data.keep keeps it)")
+        reason = identifiers.why_numbers_are_ids(column.name, present)
+    return replace(column, kind=ID, excluded=reason) if reason else None
 
 
-def _guess_kind(raw: RawColumn, keep: bool) -> str:
+def _declared_categories(raw: RawColumn) -> bool:
+    """Whether the dtype says that whole numbers are categories. Dates and amounts get it only to save memory."""
+    if not isinstance(raw.values.dtype, pd.CategoricalDtype):
+        return False
+    return bool(matches(raw.cells.text[~raw.gaps], "-?[0-9]+").all())
+
+
+def _guess_kind(raw: RawColumn) -> str:
     if raw.stored_as_dates:
         return DATE
-    if raw.stored_as_numbers and not raw.values.dropna().head(100).between(1.9e7, 2.1e7).all():
-        return ID if not keep and _named_id(raw.name, raw.values.nunique(), len(raw.values)) else NUMBER
+    if raw.stored_as_numbers and not raw.values.dropna().head(100).between(*COMPACT_DATES).all():
+        return NUMBER
     cells, filled = raw.cells, ~raw.gaps
-    if not keep and _named_id(raw.name, int(filled.sum()), len(cells.codes)):
-        return ID
     if not filled.any():
         return CATEGORY
-    if _mostly(raw, raw.dates.is_date):
+    # 20240131 alone shows a date only if every value looks like one.
+    all_compact = raw.dates.compact[filled].all()
+    if _mostly(raw, raw.dates.is_date if all_compact else raw.dates.is_date & ~raw.dates.compact):
         return DATE
     if (
         matches(cells.text[np.isnan(cells.number)], "0[0-9]+|[0-9]{17,}").any()
@@ -147,38 +197,3 @@ def _mostly(raw: RawColumn, readable: Array) -> bool:
         return True
     open_ended = matches(raw.cells.text[others], r"[<>≤≥]=? ?[0-9]+|[0-9]+ ?(?:\+|or more|more)").all()
     return not open_ended and bool(raw.cells.counts[others].sum() <= 0.05 * raw.cells.counts[~raw.gaps].sum())
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-
-
-def _last_word(name: str) -> str:
-    return "".join(_words(name)[-1:])
-
-
-def _says_id(name: str) -> bool:
-    return _last_word(name) in ID_WORDS or bool(
-        re.match(r"id[ _]|(?:customer|user|client|account|member)id$", name.lower())
-    )
-
-
-def _named_id(name: str, distinct: int, rows: int) -> bool:
-    """An id may repeat, as in one row per customer and month; `store_id` with few values is no id."""
-    return _says_id(name) and (distinct >= 0.9 * rows or distinct >= max(100, rows / 25))
-
-
-def _why_an_id(name: str, kind: str, values: pd.Series, distinct: int) -> str:
-    if len(values) < FEWEST_ROWS_FOR_ID or distinct < 0.9 * len(values) or kind == DATE:
-        return ""
-    if kind == CATEGORY:
-        return "an id or free text: nearly every row has its own value"
-    if (values % 1 != 0).any():
-        return ""
-    unique = distinct == len(values)
-    serial = values.max() - values.min() < 1.5 * distinct
-    one_length = values.min() >= 1e7 and len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
-    in_order = values.is_monotonic_increasing and values.diff().median() <= 10
-    if serial or (unique and (one_length or in_order or _last_word(name) in WEAK_ID_WORDS)):
-        return "an id: whole numbers, each its own, that look like serial numbers (data.keep keeps it)"
-    return ""

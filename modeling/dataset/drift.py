@@ -15,6 +15,8 @@ SMALLEST_SHIFT = 0.1
 
 @dataclass(frozen=True)
 class Profile:
+    """How many training rows fell in each bin of a column."""
+
     bins: Bins
     counts: list[int]
     # Rows of one group repeat each other, so each counts for this much of an independent row.
@@ -22,14 +24,31 @@ class Profile:
 
     @classmethod
     def of(cls, values: pd.Series, weight: float = 1.0) -> "Profile":
+        """The profile of a typed column, in at most ten bins and two more for the rest and the gaps."""
         bins = Bins.of(values, most=10, fewest_rows=len(values) // 100)
         return cls(bins, bins.tally(values).tolist(), weight)
 
 
-def drifted_columns(profiles: Mapping[str, Profile], values: pd.DataFrame) -> dict[str, float]:
-    """The columns that differ beyond noise, each with the share of its rows that would have to change bin."""
+def drifted_columns(
+    profiles: Mapping[str, Profile], values: pd.DataFrame, *, include_empty: bool = False
+) -> dict[str, float]:
+    """The columns that differ from their profiles by a tenth of their rows, and beyond noise.
+
+    The shift is the total variation distance, Σ |before − now| / 2 over the bins' shares. Noise is ruled out by
+    Pearson's chi-squared test, with Bonferroni's correction for the number of columns.
+
+    Args:
+        profiles: The training rows' profiles, by column.
+        values: The typed rows to compare.
+        include_empty: Also report a column that is all blank, which `Schema.read` names in its notes.
+
+    Returns:
+        Each such column's shift, the largest first.
+    """
     shifts = {}
     for name, profile in profiles.items():
+        if not include_empty and values[name].isna().all():
+            continue
         counts = np.array([profile.counts, profile.bins.tally(values[name])])
         shares = counts / counts.sum(axis=1, keepdims=True)
         shift = float(np.abs(shares[0] - shares[1]).sum() / 2)
@@ -42,6 +61,7 @@ def drifted_columns(profiles: Mapping[str, Profile], values: pd.DataFrame) -> di
 
 
 def describe_drift(shifts: Mapping[str, float]) -> str:
+    """The result of `drifted_columns` in words, to end a sentence."""
     named = [f"{name} ({shift:.0%})" for name, shift in list(shifts.items())[:8]]
     more = f" and {len(shifts) - len(named)} more" if len(shifts) > len(named) else ""
     return f"{', '.join(named)}{more}. The figure is the share of rows that would have to change value to match"

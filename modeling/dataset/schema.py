@@ -9,67 +9,144 @@ import pandas as pd
 
 from ..errors import InputError
 from ..project.settings import DataSettings
+from ..reading.numbers import PERCENT
 from ..reading.parse import Parser
+from ..reading.problems import Problems
+from ..reading.raw import Reading
 from ..reading.read import Source, read_table
 from ..reading.text import find_column, match_column
 from .bins import Bins
-from .columns import CATEGORY, Column, read_columns, unseen_categories
+from .columns import Column
 from .drift import Profile
+from .later import read_columns
 from .sample import Sample
 from .target import UNLABELLED, Labels, encode_target
+
+# The first runs stored no reading, but these notes say part of it. They are stored text, so never reword them.
+READINGS_IN_FIRST_NOTES: dict[str, dict[str, Any]] = {
+    "day before month": {"day_first": True},
+    "month before day": {"day_first": False},
+    "percentages read as shares of 1": {"unit": PERCENT},
+}
 
 
 @dataclass(frozen=True)
 class Schema:
+    """A table's form.
+
+    Attributes:
+        columns: Every column of the training table, in its order.
+        id: The column that best identifies a row.
+        group: The column in `split.group`.
+        habits: The table's `decimal` and `day_first`, for columns whose own values did not show them.
+        payoff_columns: By its name in the settings, each payoff column's name in the table and what fills its gaps.
+        profiles: Each feature's spread over the training rows.
+        other_ids: Further ids: those that repeat and, if `id` repeats, one that does not.
+        split_keys: The split's group and time columns, if the ids alone do not tell the rows apart.
+    """
+
     columns: list[Column]
     labels: Labels
     id: str | None = None
     group: str | None = None
     habits: dict[str, Any] = field(default_factory=dict)
-    # Each payoff column, as the settings name it: its name in the table, and what fills its gaps.
     payoff_columns: dict[str, tuple[str, float]] = field(default_factory=dict)
     profiles: dict[str, Profile] = field(default_factory=dict)
+    other_ids: list[str] = field(default_factory=list)
+    split_keys: list[str] = field(default_factory=list)
 
     @property
     def features(self) -> list[Column]:
+        """The columns that the models learn from."""
         return [column for column in self.columns if column.features]
+
+    @property
+    def id_columns(self) -> list[str]:
+        """The columns in which equal values mean the same person or thing."""
+        return [*filter(None, [self.id]), *self.other_ids]
+
+    def ids_of(self, parser: Parser) -> pd.DataFrame | None:
+        """Those of the ids and split keys that a table has, as typed; None if it has none."""
+        found = {name: match_column(name, parser.table.frame.columns) for name in (*self.id_columns, *self.split_keys)}
+        ids = {name: parser.identifiers(match) for name, match in found.items() if match is not None}
+        return pd.DataFrame(ids) if ids else None
 
     def read(
         self, source: Source, settings: DataSettings, *, labelled: bool, optional: Sequence[str] = ()
     ) -> tuple[Sample, list[str]]:
-        """Read another table of this form, with notes for the user. The `optional` columns come if present."""
+        """Read another table of this form, each column as training read it.
+
+        Args:
+            source: The table.
+            settings: How its file is written. `decimal` and `day_first` override what training found.
+            labelled: Read the target too, and drop the rows that have none. Otherwise every row is kept, even a
+                blank one.
+            optional: Columns to read beside the features and payoffs, if the table has them.
+
+        Returns:
+            The rows, and notes for the user.
+
+        Raises:
+            InputError: With every column that is absent or cannot be read.
+        """
         needed = {column.name for column in self.features} | {name for name, _ in self.payoff_columns.values()}
-        table = read_table(source, sorted(needed), settings)
+        table = read_table(source, sorted(needed), settings, keep_blank=not labelled)
         needed |= {name for name in optional if match_column(name, table.frame.columns)}
-        parser = Parser(table, settings, self.habits)
-        values, notes = read_columns(parser, [column for column in self.columns if column.name in needed])
+        parser, problems = Parser(table, settings), Problems()
+        columns = [self._with_habits(column) for column in self.columns if column.name in needed]
+        values, notes = read_columns(parser, columns, problems)
+        actual = np.full(len(values), UNLABELLED, dtype=np.int8)
+        if labelled:
+            with problems.collecting():
+                target = find_column(self.labels.target, table.frame.columns, "data.target")
+                actual = encode_target(table.frame[target], self.labels, parser.missing)
+        problems.refuse_if_any()
         notes = [*table.notes, *notes, *payoff_gap_notes(values, self.payoff_columns)]
-        notes += unseen_categories(values, {c.name: c.levels for c in self.features if c.kind == CATEGORY})
-        id_column = self.id and match_column(self.id, table.frame.columns)
-        ids = parser.identifiers(id_column).to_frame(self.id) if id_column else None
-        unlabelled = np.full(len(values), UNLABELLED, dtype=np.int8)
-        rows = Sample(actual=unlabelled, position=np.arange(len(values)), values=values, ids=ids)
-        if not labelled:
-            return rows, notes
-        target = find_column(self.labels.target, table.frame.columns, "data.target")
-        actual = encode_target(table.frame[target], self.labels, parser.missing)
-        rows, dropped = drop_unlabelled(replace(rows, actual=actual), table.source)
-        return rows, notes + dropped
+        rows = Sample(actual=actual, position=np.arange(len(values)), values=values, ids=self.ids_of(parser))
+        if labelled:
+            rows, dropped = drop_unlabelled(rows, table.source)
+            return rows, notes + dropped
+        if blank := int(values.isna().all(axis=1).sum()):
+            notes.append(f"{blank:,} of the rows of {table.source} are blank in every feature, and are scored as such.")
+        return rows, notes
 
     def to_json(self) -> dict[str, Any]:
+        """The schema as plain values, whose names are the stored format."""
         return asdict(self)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Schema":
+        """The schema that `to_json` gave, in this release or an earlier one."""
         profiles = {
             name: Profile(Bins(**profile["bins"]), profile["counts"], profile["weight"])
             for name, profile in stored["profiles"].items()
         }
-        columns = [Column(**column) for column in stored["columns"]]
-        return cls(**{**stored, "columns": columns, "labels": Labels(**stored["labels"]), "profiles": profiles})
+        columns = [Column(**{**column, "reading": _stored_reading(column)}) for column in stored["columns"]]
+        schema = cls(**{**stored, "columns": columns, "labels": Labels(**stored["labels"]), "profiles": profiles})
+        if "split_keys" not in stored and schema.id is None and schema.group is not None:
+            return replace(schema, split_keys=[schema.group])
+        return schema
+
+    def _with_habits(self, column: Column) -> Column:
+        unshown = {
+            habit: self.habits.get(habit)
+            for habit in ("decimal", "day_first")
+            if getattr(column.reading, habit) is None
+        }
+        return replace(column, reading=replace(column.reading, **unshown))
+
+
+def _stored_reading(column: Mapping[str, Any]) -> Reading:
+    if "reading" in column:
+        return Reading(**column["reading"])
+    known: dict[str, Any] = {}
+    for note in column["notes"]:
+        known |= READINGS_IN_FIRST_NOTES.get(note, {})
+    return Reading(**known)
 
 
 def drop_unlabelled(rows: Sample, source: str) -> tuple[Sample, list[str]]:
+    """The rows that have a label, and a note on the others. If none has, an InputError is raised."""
     unlabelled = rows.actual == UNLABELLED
     if unlabelled.all():
         raise InputError(f"No row of {source} has a target. To score unlabelled rows, use `omnibus predict`.")
@@ -79,6 +156,7 @@ def drop_unlabelled(rows: Sample, source: str) -> tuple[Sample, list[str]]:
 
 
 def payoff_gap_notes(values: pd.DataFrame, payoff_columns: Mapping[str, tuple[str, float]]) -> list[str]:
+    """A note for each payoff column that has gaps."""
     return [
         f"{name}: {values[name].isna().sum():,} gaps count as the median, {fill:,.6g}, in the payoffs."
         for name, fill in payoff_columns.values()

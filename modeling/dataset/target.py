@@ -8,11 +8,9 @@ import pandas as pd
 
 from ..errors import InputError, listing, suggest
 from ..reading.cells import Cells
-from ..reading.text import MISSING_AMONG_VALUES, MISSING_ANYWHERE, fold, value_key
+from ..reading.text import MISSING_AMONG_VALUES, MISSING_ANYWHERE, TRUE_LIKE, YES_OR_NO, fold, matching_key, value_key
 from ..stats.arrays import Array
 
-TRUE_LIKE = {"1", "true", "t", "yes", "y", "positive", "pos"}
-FALSE_LIKE = {"0", "false", "f", "no", "n", "negative", "neg"}
 UNLABELLED = -1
 
 
@@ -28,6 +26,17 @@ class Labels:
 
 
 def choose_labels(column: pd.Series, target: str, positive: str | None, missing: set[str]) -> Labels:
+    """Decide which label is positive: the one that is set, else the one that means yes, else the rarer.
+
+    Args:
+        column: The target's raw values.
+        target: Its name.
+        positive: `data.positive`.
+        missing: The folded spellings in `data.missing`.
+
+    Raises:
+        InputError: There is one class only, or nothing shows which is positive.
+    """
     counts, spelling = _count_labels(Cells.of(column), missing, positive)
     found = listing(spelling[key] for key, _ in counts.most_common())
     if len(counts) < 2:
@@ -37,7 +46,7 @@ def choose_labels(column: pd.Series, target: str, positive: str | None, missing:
         )
     true_like = [key for key in counts if key in TRUE_LIKE]
     if positive is not None:
-        chosen, why = _match(value_key(positive), set(counts)), "as set"
+        chosen, why = matching_key(value_key(positive), set(counts)), "as set"
         if chosen is None:
             raise InputError(
                 f"The target {target!r} has no label {positive!r} (data.positive, or --positive). "
@@ -62,12 +71,16 @@ def choose_labels(column: pd.Series, target: str, positive: str | None, missing:
 
 
 def encode_target(column: pd.Series, labels: Labels, missing: set[str]) -> Array:
-    """1, 0, or UNLABELLED. A label that training never saw is an error, not a negative."""
+    """Each row's class: 1, 0, or UNLABELLED for a gap or one of the folded spellings in `missing`.
+
+    Raises:
+        InputError: A label is not among the `labels`. Taking it as negative would hide a change of coding.
+    """
     cells = Cells.of(column)
     classes = {value_key(label): 0 for label in labels.others} | {value_key(labels.positive): 1}
     encoded = []
     for text in cells.text:
-        match = None if fold(text) in missing else _match(value_key(text), set(classes))
+        match = None if fold(text) in missing else matching_key(value_key(text), set(classes))
         if match is None and fold(text) not in MISSING_AMONG_VALUES | missing:
             raise InputError(
                 f"The target {labels.target!r} holds {text!r}, but its labels in training were "
@@ -75,16 +88,6 @@ def encode_target(column: pd.Series, labels: Labels, missing: set[str]) -> Array
             )
         encoded.append(UNLABELLED if match is None else classes[match])
     return np.asarray(np.array(encoded, dtype=np.int8)[cells.codes])
-
-
-def _match(key: str, keys: set[str]) -> str | None:
-    """The label itself or, among yes-and-no labels, the one that means the same."""
-    if key in keys:
-        return key
-    for family in (TRUE_LIKE, FALSE_LIKE):
-        if key in family and len(keys & family) == 1 and keys <= TRUE_LIKE | FALSE_LIKE:
-            return (keys & family).pop()
-    return None
 
 
 def _count_labels(cells: Cells, missing: set[str], positive: str | None) -> tuple[Counter[str], dict[str, str]]:
@@ -96,11 +99,13 @@ def _count_labels(cells: Cells, missing: set[str], positive: str | None) -> tupl
         gaps = MISSING_ANYWHERE
     gaps = (gaps - {fold(positive)} if positive is not None else gaps) | missing | {""}
     rows = [(count, text) for count, text in rows if fold(text) not in gaps]
-    yes_or_no = all(value_key(text) in TRUE_LIKE | FALSE_LIKE for _, text in rows)
+    yes_or_no = all(value_key(text) in YES_OR_NO for _, text in rows)
     counts: Counter[str] = Counter()
     spelling: dict[str, str] = {}
     for count, text in rows:
-        key = (yes_or_no and _match(value_key(text), set(counts))) or value_key(text)
+        key = value_key(text)
+        if yes_or_no:
+            key = matching_key(key, set(counts)) or key
         counts[key] += count
         spelling.setdefault(key, text)
     return counts, spelling

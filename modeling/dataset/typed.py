@@ -11,12 +11,15 @@ import pandas as pd
 from ..errors import InputError, listing
 from ..project.settings import Settings
 from ..reading.parse import Parser
+from ..reading.problems import ColumnError, Problems
 from ..reading.read import Source, read_table
+from ..reading.table import no_header_hint
 from ..reading.text import find_column
 from .columns import ID, NUMBER, UNUSED, Column, type_column
+from .identifiers import NEARLY_ALL, says_id
 from .sample import Sample
 from .schema import Schema, drop_unlabelled, payoff_gap_notes
-from .target import choose_labels, encode_target
+from .target import Labels, choose_labels, encode_target
 
 # A column's type, and its values or None.
 TypedColumn = tuple[Column, Any]
@@ -39,25 +42,33 @@ class Roles:
 
     @classmethod
     def of(cls, settings: Settings, columns: Sequence[str]) -> "Roles":
-        def find(name: str | None, setting: str) -> str | None:
-            return None if name is None else find_column(name, columns, setting)
+        """Find the columns. One InputError names every setting whose column is not there."""
+        problems, hint = Problems(), no_header_hint(columns)
+        if_stale = hint or "If a setting is left from another table, remove it."
+
+        def find(name: str | None, setting: str, remedy: str = if_stale) -> str | None:
+            if name is not None:
+                with problems.collecting():
+                    return find_column(name, columns, setting, remedy)
+            return None
 
         def find_all(names: Sequence[str] | None, setting: str) -> list[str]:
-            return [find_column(name, columns, setting) for name in names or ()]
+            return [found for name in names or () if (found := find(name, setting))]
 
         data, payoff = settings.data, settings.decision.payoff
         payoff_keys = payoff.columns if payoff else []
         roles = cls(
-            target=find_column(str(data.target), columns, "data.target (or --target)"),
+            target=find(str(data.target), "data.target (or --target)", remedy=hint) or "",
             id=find(data.id, "data.id"),
             group=find(settings.split.group, "split.group"),
             time=find(settings.split.time, "split.time"),
-            payoffs=dict(zip(payoff_keys, find_all(payoff_keys, "decision.payoff"), strict=True)),
+            payoffs={key: found for key in payoff_keys if (found := find(key, "decision.payoff"))},
             segments=find_all(data.segments, "data.segments"),
             categorical=find_all(data.categorical, "data.categorical"),
             keep=find_all(data.keep, "data.keep"),
             drop=find_all(data.drop, "data.drop"),
         )
+        problems.refuse_if_any()
         if roles.target in roles.needed:
             raise InputError(
                 f"The target {roles.target!r} cannot also be a segment, a payoff column or part of the split."
@@ -85,6 +96,11 @@ class Roles:
 
 
 def open_table(source: Source, settings: Settings) -> Parser:
+    """Read a table that has a target, ready for its columns to be typed.
+
+    Raises:
+        InputError: The target is not set, or the table cannot be read.
+    """
     if settings.data.target is None:
         raise InputError("The target is not set. Pass --target COLUMN, or set data.target.")
     return Parser(read_table(source, [settings.data.target], settings.data), settings.data)
@@ -95,11 +111,17 @@ def type_training_table(parser: Parser, settings: Settings) -> tuple[Schema, Sam
 
     Returns:
         The schema, the rows that have a label, and notes on what was done to the table.
+
+    Raises:
+        InputError: With every column that cannot be read.
     """
     roles = Roles.of(settings, list(parser.table.frame.columns))
-    exclusions = roles.exclusions
-    typed = [_type(parser, name, roles, exclusions.get(name, "")) for name in parser.table.frame.columns]
-    schema, rows, notes = _assemble(parser, settings, roles, typed)
+    exclusions, problems, typed = roles.exclusions, Problems(), []
+    for name in parser.table.frame.columns:
+        with problems.collecting():
+            typed.append(_type(parser, name, roles, exclusions.get(name, "")))
+    labels = _labels(parser, settings, roles, problems)
+    schema, rows, notes = _assemble(parser, roles, typed, labels)
     _check_features(schema)
     return schema, rows, notes
 
@@ -118,17 +140,25 @@ def type_scored_table(
     if roles.target in score_columns:
         raise InputError(f"The target {roles.target!r} cannot also be a column of scores.")
     exclusions = roles.exclusions | dict.fromkeys(score_columns, "scores")
-    needed, typed = roles.needed, []
+    needed, problems, typed = roles.needed, Problems(), []
     for name in parser.table.frame.columns:
         passed_over = settings.data.segments is not None and name not in needed
         try:
             typed.append(_type(parser, name, roles, exclusions.get(name, "not needed" if passed_over else "")))
-        except InputError as error:
+        except ColumnError as error:
             if name in needed:
-                raise
-            reason = str(error).splitlines()[0].rstrip(".")
-            typed.append((Column(name, UNUSED, "unreadable", notes=[f"left out of the segments. {reason}"]), None))
-    return _assemble(parser, settings, roles, typed)
+                problems.add(error.cause, error.remedy)
+            note = f"left out of the segments. {error.cause.rstrip('.')}"
+            typed.append((Column(name, UNUSED, "unreadable", notes=[note]), None))
+    return _assemble(parser, roles, typed, _labels(parser, settings, roles, problems))
+
+
+def _labels(parser: Parser, settings: Settings, roles: Roles, problems: Problems) -> Labels:
+    """The target's labels, unless it or any column before it has a problem: then all are raised at once."""
+    with problems.collecting():
+        labels = choose_labels(parser.table.frame[roles.target], roles.target, settings.data.positive, parser.missing)
+    problems.refuse_if_any()
+    return labels
 
 
 def _type(parser: Parser, name: str, roles: Roles, excluded: str) -> TypedColumn:
@@ -136,37 +166,65 @@ def _type(parser: Parser, name: str, roles: Roles, excluded: str) -> TypedColumn
     if excluded and not needed:
         return Column(name, ID if name == roles.id else UNUSED, excluded), None
     categorical = name in roles.categorical or name == roles.group
-    column, values = type_column(parser, name, categorical=categorical, keep=needed or name in roles.keep)
+    quantity = name == roles.time or name in roles.payoffs.values()
+    keep = needed or name in roles.keep
+    column, values = type_column(parser, name, categorical=categorical, keep=keep, quantity=quantity)
     if excluded:
         column = replace(column, excluded=excluded, features=[])
     return column, values if needed or column.features else None
 
 
 def _assemble(
-    parser: Parser, settings: Settings, roles: Roles, typed: Sequence[TypedColumn]
+    parser: Parser, roles: Roles, typed: Sequence[TypedColumn], labels: Labels
 ) -> tuple[Schema, Sample, list[str]]:
     frame = parser.table.frame
     columns = [column for column, _ in typed]
     values = pd.DataFrame({column.name: found for column, found in typed if found is not None}, index=frame.index)
-    labels = choose_labels(frame[roles.target], roles.target, settings.data.positive, parser.missing)
     payoff_columns = _payoff_columns(roles.payoffs, columns, values)
-    id_name = roles.id or _best_id(columns)
-    schema = Schema(columns, labels, id_name, roles.group, parser.habits, payoff_columns)
+    schema = Schema(columns, labels, group=roles.group, habits=_habits(columns), payoff_columns=payoff_columns)
+    schema = _with_ids(schema, parser, roles)
     rows = Sample(
         actual=encode_target(frame[roles.target], labels, parser.missing),
         position=np.arange(len(frame)),
         values=values,
-        ids=parser.identifiers(id_name).to_frame(id_name) if id_name else None,
+        ids=schema.ids_of(parser),
     )
     rows, dropped = drop_unlabelled(rows, parser.table.source)
     notes = [f"{column.name}: {note}." for column in columns for note in column.notes]
     return schema, rows, [*parser.table.notes, *dropped, *notes, *payoff_gap_notes(values, payoff_columns)]
 
 
-def _best_id(columns: Sequence[Column]) -> str | None:
-    """Of the columns taken for ids, one that is named so comes before free text."""
-    ids = [column for column in columns if column.kind == ID]
-    return min(ids, key=lambda column: column.distinct is not None).name if ids else None
+def _habits(columns: Sequence[Column]) -> dict[str, Any]:
+    """The decimal mark and the date order, each if the columns that show it agree."""
+    habits = {}
+    for habit in ("decimal", "day_first"):
+        shown = {getattr(column.reading, habit) for column in columns} - {None}
+        if len(shown) == 1:
+            habits[habit] = shown.pop()
+    return habits
+
+
+def _with_ids(schema: Schema, parser: Parser, roles: Roles) -> Schema:
+    """The schema with the columns that are needed to find a row, and those that show who comes twice."""
+    ids = {column.name: parser.identifiers(column.name) for column in schema.columns if column.kind == ID}
+    if roles.id is not None:
+        ids[roles.id] = parser.identifiers(roles.id)
+    unique = [name for name, values in ids.items() if values.is_unique]
+    repeating = [name for name, values in ids.items() if name not in unique and _repeats(values)]
+    # One that is named an id comes first, and then one that hardly repeats.
+    preferred = [*filter(says_id, ids), *(name for name in ids if name not in repeating), *repeating]
+    best = roles.id or next(iter(preferred), None)
+    others = [name for name in repeating if name != best]
+    if best in unique:
+        return replace(schema, id=best, other_ids=others)
+    split_keys = [name for name in (roles.group, roles.time) if name is not None and name != best]
+    return replace(schema, id=best, other_ids=[*others, *unique[:1]], split_keys=split_keys)
+
+
+def _repeats(ids: pd.Series) -> bool:
+    """Whether values come again more often than free text does by chance."""
+    counts = ids.value_counts().drop("", errors="ignore")
+    return bool(len(counts) < NEARLY_ALL * counts.sum())
 
 
 def _payoff_columns(

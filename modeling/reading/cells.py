@@ -28,6 +28,9 @@ class Cells:
 
     @classmethod
     def of(cls, column: pd.Series) -> "Cells":
+        """Find a column's distinct values, whatever its dtype."""
+        if isinstance(column.dtype, pd.ArrowDtype) and compound_content(column):
+            column = column.astype(object)
         if column.dtype == object:
             # True and 1 would be one value to a hash table, and a list none at all.
             column = column.map(lambda cell: cell if _is_number(cell) else str(cell), na_action="ignore")
@@ -49,6 +52,7 @@ class Cells:
 
     @cached_property
     def counts(self) -> Array:
+        """The rows that hold each value."""
         return np.bincount(self.codes, minlength=len(self.text))
 
     def spelt_as(self, spellings: Collection[str]) -> Array:
@@ -65,7 +69,18 @@ class Cells:
         return int(chosen[self.codes].argmax())
 
 
+def compound_content(column: pd.Series) -> str:
+    """What a column holds if that is no single value, judged by its first; otherwise nothing."""
+    if column.dtype != object and not isinstance(column.dtype, pd.ArrowDtype):
+        return ""
+    first = next(iter(column.dropna()), None)
+    if isinstance(first, bytes | bytearray):
+        return "bytes"
+    return "lists or records" if pd.api.types.is_list_like(first) else ""
+
+
 def matches(text: pd.Series, pattern: str, whole: bool = True) -> Array:
+    """Which values match the pattern, as a whole or anywhere. Arrow runs it, so it is in RE2's syntax."""
     found = text.str.contains(f"^(?:{pattern})$" if whole else pattern)
     return np.asarray(found.to_numpy(dtype=bool, na_value=False))
 

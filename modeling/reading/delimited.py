@@ -1,131 +1,108 @@
-"""Read CSV and TSV, packed or not.
-
-The standard csv module does the parsing, since pandas pads a short row in silence and knows no line numbers.
-"""
+"""Read CSV and TSV, packed or not."""
 
 import bz2
 import csv
 import gzip
 import io
 import lzma
+import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
-
-import numpy as np
-import pandas as pd
-import pyarrow as pa
+from typing import IO, Any, NamedTuple
 
 from ..errors import InputError, listing
 from ..project import limits
 from ..project.settings import DataSettings
+from .csv_rows import SEPARATORS, Layout, csv_records, line_after, read_rows
 from .table import (
     HEADER_SEARCH_ROWS,
-    Header,
     Record,
     Table,
+    check_width,
     find_header,
-    is_blank,
     named_frame,
-    split_at_header,
+    read_heading,
     usable_records,
 )
 
-SEPARATORS = ",;\t|"
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-CELLS_PER_BATCH = 200_000
 
 
-def read_delimited(path: Path, wanted: Sequence[str], settings: DataSettings) -> Table:
+class SeparatorFit(NamedTuple):
+    """How well a separator explains a file's opening lines. Fits compare field by field, and greater is better."""
+
+    parts_the_header: bool = False
+    wanted_names: int = -1
+    rows_as_wide_as_header: int = 0
+    columns: int = 0
+
+
+def read_delimited(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool) -> Table:
+    """Read a file of separated text. The arguments are those of `read.read_table`."""
     if path.suffix.lower() in (*OPENERS, ".zip"):
         _refuse_oversized_archive(path)
     try:
-        with _open_bytes(path) as raw, io.TextIOWrapper(raw, encoding=settings.encoding, newline="") as stream:
-            return _read(_lines(stream, path.name), path.name, wanted, settings)
+        return _read(path, wanted, settings, keep_blank)
     except UnicodeError as error:
         raise InputError(
-            f"{path.name} is not {settings.encoding} text. Set data.encoding to its encoding: "
-            "cp1252 for a Western CSV from Excel, utf-16 for Excel's Unicode text."
+            f"{path.name} is not {settings.encoding} text, and may not be text at all. If it is, set data.encoding: "
+            "cp1252 for a Western CSV from Excel, utf-16 for Excel's Unicode text. A workbook or Parquet file needs "
+            "its own extension, and a database's table must be exported first."
         ) from error
 
 
-def _read(lines: Iterator[str], source: str, wanted: Sequence[str], settings: DataSettings) -> Table:
-    opening = list(islice(lines, HEADER_SEARCH_ROWS))
-    separator = settings.separator or max(SEPARATORS, key=lambda mark: _fit(opening, mark, wanted, settings))
-    records = _records(chain(opening, lines), separator, source)
-    top = list(islice(usable_records(records, settings), HEADER_SEARCH_ROWS))
-    if not top:
-        raise InputError(f"{source} is empty. It needs a header and a row for each case.")
-    header = find_header(top, wanted, settings)
-    names, below, notes = split_at_header(top, header, source, settings)
-    if not header.has_wanted and not settings.columns:
-        # The caller names the missing column, which helps more than any fault further down.
-        below, records = [], iter(())
+def _read(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool) -> Table:
+    source = path.name
+    with _open_lines(path, settings.encoding) as lines:
+        opening = list(islice(lines, HEADER_SEARCH_ROWS))
+        separator = _choose_separator(opening, source, wanted, settings)
+        records = csv_records(chain(opening, lines), separator, source)
+        top = list(islice(usable_records(records, settings), HEADER_SEARCH_ROWS))
+    heading = read_heading(top, wanted, source, settings)
+    names = heading.names
+    first_line = line_after(heading.record) if heading.record else top[0].line
+    below = [record for record in top if record.line >= first_line]
     # A separator at the end of the header alone adds no column.
-    while names and not names[-1] and all(len(cells) < len(names) for _, cells in below):
+    while not names[-1] and all(len(record.cells) < len(names) for record in below):
         names = names[:-1]
-    columns, numbers = _collect(chain(below, records), len(names), source, separator, settings)
-    return Table(named_frame(names, columns, source), source, numbers, "line", separator, notes)
+    layout = Layout(source, separator, len(names), set(settings.skip_rows), keep_blank)
+    with _open_lines(path, settings.encoding) as lines:
+        # Without a wanted name the caller says which is missing, which helps more than any fault further down.
+        body = islice(lines, first_line - 1, None) if heading.has_wanted or settings.columns else iter(())
+        columns, numbers = read_rows(body, first_line, layout)
+    return Table(named_frame(names, columns, source), source, numbers, "line", separator, heading.notes)
 
 
-def _fit(lines: list[str], separator: str, wanted: Sequence[str], settings: DataSettings) -> tuple[Any, ...]:
-    """How well a separator explains the opening lines."""
+def _choose_separator(opening: list[str], source: str, wanted: Sequence[str], settings: DataSettings) -> str:
+    candidates = settings.separator or SEPARATORS
+    if opening:
+        # Counted first, since parsing a hundred lines of a far too wide file takes a minute.
+        typical = re.sub(r'"[^"]*"', "", sorted(opening, key=len)[len(opening) // 2])
+        check_width(max(map(typical.count, candidates)) + 1, source)
+    return settings.separator or max(candidates, key=lambda separator: _fit(opening, separator, wanted, settings))
+
+
+def _fit(lines: list[str], separator: str, wanted: Sequence[str], settings: DataSettings) -> SeparatorFit:
     try:
         rows = enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), start=1)
-        records = list(usable_records(rows, settings))
+        records = list(usable_records((Record(line, cells) for line, cells in rows), settings))
     except csv.Error:
-        records = []
-    header = find_header(records, wanted, settings) if records else Header(-1, [], (-1, False, False))
-    alike = sum(len(cells) == len(header.cells) for _, cells in records)
-    return len(header.cells) > 1, header.fit[0], alike, len(header.cells)
+        return SeparatorFit()
+    header = find_header(records, wanted, settings)
+    if header is None:
+        return SeparatorFit()
+    width = len(header.names)
+    alike = sum(len(record.cells) == width for record in records)
+    return SeparatorFit(width > 1, header.fit.wanted_names, alike, width)
 
 
-def _records(lines: Iterable[str], separator: str, source: str) -> Iterator[Record]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"The row at line {line} of {source} has a stray or unclosed quote, or a cell of over "
-            f'{csv.field_size_limit():,} characters ({error}). Inside quotes, write a quote as "".'
-        ) from error
-
-
-def _collect(
-    records: Iterable[Record], width: int, source: str, separator: str, settings: DataSettings
-) -> tuple[list[pd.Series], Any]:
-    """Gather the rows into compact columns, a batch at a time."""
-    skipped = set(settings.skip_rows)
-    chunks: list[list[Any]] = [[] for _ in range(width)]
-    numbers = [np.empty(0, dtype=np.int32)]
-    records = iter(records)
-    while batch := list(islice(records, max(1000, CELLS_PER_BATCH // max(width, 1)))):
-        cells_in_order: list[str] = []
-        kept = []
-        for line, cells in batch:
-            if line in skipped or not cells or (not cells[0].strip() and is_blank(cells)):
-                continue
-            if len(cells) != width:
-                if len(cells) < width or not is_blank(cells[width:]):
-                    raise InputError(
-                        f"Line {line} of {source} has {len(cells)} cells where the header has {width} "
-                        f"(it starts {separator.join(cells)[:40]!r}). Quote any cell that holds {separator!r}, "
-                        f"set data.separator, or leave the line out with data.skip_rows: [{line}]."
-                    )
-                cells = cells[:width]
-            cells_in_order += cells
-            kept.append(line)
-        numbers.append(np.array(kept, dtype=np.int32))
-        for position, column in enumerate(chunks):
-            column.append(pa.array(cells_in_order[position::width], pa.large_string()))
-    columns = [pd.Series(pd.arrays.ArrowStringArray(pa.chunked_array(part, pa.large_string()))) for part in chunks]
-    return columns, np.concatenate(numbers)
+@contextmanager
+def _open_lines(path: Path, encoding: str) -> Iterator[Iterator[str]]:
+    with _open_bytes(path) as raw, io.TextIOWrapper(raw, encoding=encoding, newline="") as stream:
+        yield _lines(stream, path.name)
 
 
 def _lines(stream: IO[str], source: str) -> Iterator[str]:
@@ -154,7 +131,7 @@ def _open_bytes(path: Path) -> Iterator[Any]:
 
 def _refuse_oversized_archive(path: Path) -> None:
     """Count the unpacked bytes without keeping them, since an archive's own figure can lie."""
-    limit = min(limits.FILE_BYTES, max(limits.PACKING_ALLOWANCE_BYTES, limits.PACKING_RATIO * path.stat().st_size))
+    limit = limits.unpacked_bytes(path.stat().st_size, limits.PACKING_RATIO, limits.FILE_BYTES)
     size = 0
     with _open_bytes(path) as stream:
         while block := stream.read(2**20):

@@ -1,4 +1,4 @@
-"""Read numbers as people write them, under both decimal marks."""
+"""Read numbers as people write them, under both decimal marks and with their units."""
 
 from dataclasses import dataclass
 
@@ -9,24 +9,33 @@ import pyarrow as pa
 from ..stats.arrays import Array
 from .cells import Cells, matches
 
-PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+NO_UNIT, PERCENT, DAYS = "", "%", "days"
+EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
+PLAIN = rf"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){EXPONENT}"
 INFINITE = r"[+-]?(?i:inf|infinity|∞)"
 CURRENCY = r"(?:US|AU?|CA?|NZ|HK|R)?\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|kr\.?|zł|Kč"
-GROUPED = r"[+-]?(?:[0-9]+|[1-9][0-9]{0,2}(?:GAP[0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}|)(?:MARK[0-9]*)?"
-EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
-GROUP_MARKS = {".": "[, '’]", ",": "[. '’]"}
+CLOCK = r"[0-9]+:[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?"
+ISO_DURATION = r"P[0-9]+D|P(?:[0-9]+D)?T(?:[0-9]+(?:\.[0-9]+)?[HMS])+"
+# As pandas, Python, spreadsheets and ISO 8601 write a duration.
+DURATION = rf"-?[0-9]+ days?(?:,? \+?{CLOCK})?|-?{CLOCK}|{ISO_DURATION}"
+OTHER_MARK = {".": ",", ",": "."}
 
 
 @dataclass(frozen=True)
 class NumberReadings:
-    """Each distinct value under each decimal mark; NaN where it is no number that way."""
+    """What each distinct value of a column is as a number.
+
+    Attributes:
+        by_mark: For each decimal mark, the values; NaN where one is no number that way.
+        units: Each value's unit: NO_UNIT, PERCENT, DAYS or a currency as it was written.
+    """
 
     by_mark: dict[str, Array]
-    percent: Array
-    currencies: list[str]
+    units: Array
 
     @property
     def is_number(self) -> Array:
+        """The values that are a number under either mark."""
         return np.asarray(~np.isnan(self.by_mark["."]) | ~np.isnan(self.by_mark[","]))
 
     @property
@@ -36,18 +45,24 @@ class NumberReadings:
         return np.asarray(~np.isnan(point) & ~np.isnan(comma) & (point != comma))
 
     def only_with(self, mark: str) -> Array:
-        return np.asarray(self.is_number & np.isnan(self.by_mark["," if mark == "." else "."]))
+        """The values that are a number under this mark alone."""
+        return np.asarray(self.is_number & np.isnan(self.by_mark[OTHER_MARK[mark]]))
 
     @property
     def proven_mark(self) -> str | None:
+        """The mark that some values need, unless others need the other."""
         marks = [mark for mark in ".," if self.only_with(mark).any()]
         return marks[0] if len(marks) == 1 else None
 
+    def preferring(self, mark: str) -> Array:
+        """Each value under this mark, or under the other where only that makes it a number."""
+        return np.where(np.isnan(self.by_mark[mark]), self.by_mark[OTHER_MARK[mark]], self.by_mark[mark])
+
 
 def read_numbers(cells: Cells, gaps: Array) -> NumberReadings:
+    """Read each distinct value that is not among the `gaps`. A percentage is a share of 1, and a duration is days."""
     by_mark = {mark: np.where(gaps, np.nan, cells.number) for mark in ".,"}
-    percent = np.zeros(len(gaps), dtype=bool)
-    currencies: list[str] = []
+    units = np.full(len(gaps), NO_UNIT, dtype=object)
     typed = np.isnan(cells.number) & ~gaps
     plain = typed & matches(cells.text, PLAIN)
     text = cells.text[plain]
@@ -57,33 +72,41 @@ def read_numbers(cells: Cells, gaps: Array) -> NumberReadings:
     by_mark[","][either_way] = _to_floats(cells.text[either_way].str.replace(".", "", regex=False))
     if (dressed := typed & ~plain).any():
         infinite = dressed & matches(cells.text, INFINITE)
-        dressed &= matches(cells.text, r"[0-9０-９]", whole=False)  # noqa: RUF001
-        bare, percent[dressed], currencies = _undress(cells.text[dressed])
+        duration = dressed & matches(cells.text, DURATION)
+        dressed &= ~duration & matches(cells.text, r"[0-9０-９]", whole=False)  # noqa: RUF001
+        bare, units[dressed] = _undress(cells.text[dressed])
+        days = _to_days(cells.text[duration])
+        units[duration] = DAYS
         for mark, values in by_mark.items():
-            values[dressed] = _read_with_mark(bare, mark, percent[dressed])
+            values[dressed] = _read_with_mark(bare, mark, units[dressed] == PERCENT)
+            values[duration] = days
             values[infinite] = np.inf
-    return NumberReadings(by_mark, percent, currencies)
+    return NumberReadings(by_mark, units)
 
 
-def _undress(text: pd.Series) -> tuple[pd.Series, Array, list[str]]:
-    """Strip currency and percent signs, and bring an accountant's minus to the front."""
+def _undress(text: pd.Series) -> tuple[pd.Series, Array]:
+    """Part each value from its currency or percent sign, and bring an accountant's minus to the front."""
+    units = np.full(len(text), NO_UNIT, dtype=object)
     if not len(text):
-        return text, np.zeros(0, dtype=bool), []
+        return text, units
     text = text.str.normalize("NFKC").astype(text.dtype).str.replace("[−–]", "-", regex=True)
     text = text.str.replace(r"^\((.*)\)$|^([^-]*)-$", r"-\1\2", regex=True).str.replace(r"^'", "", regex=True)
-    priced = text[matches(text, rf"[+-]? ?(?:{CURRENCY}) ?[-(]?[0-9.].*|.*[0-9] ?(?:{CURRENCY})")]
-    currencies = sorted(set(priced.str.replace(r"[-+()0-9., '’]", "", regex=True)))
+    priced = matches(text, rf"[+-]? ?(?:{CURRENCY}) ?[-(]?[0-9.].*|.*[0-9] ?(?:{CURRENCY})")
+    units[priced] = text[priced].str.replace(r"[-+()0-9., '’]", "", regex=True)
     text = text.str.replace(rf"^([+-]?) ?(?:{CURRENCY}) ?| ?(?:{CURRENCY})$", r"\1", regex=True)
     text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-    return text.str.replace(r" ?%$", "", regex=True), matches(text, ".*%"), currencies
+    units[matches(text, ".*%")] = PERCENT
+    return text.str.replace(r" ?%$", "", regex=True), units
 
 
 def _read_with_mark(text: pd.Series, mark: str, percent: Array) -> Array:
-    pattern = GROUPED.replace("GAP", GROUP_MARKS[mark]).replace("MARK", f"[{mark}]")
-    if mark == ",":
-        pattern = pattern.replace("(?:,[0-9]{2})+,", "(?:[.][0-9]{2})+[.]")
-    digits = text.str.replace(GROUP_MARKS[mark], "", regex=True).str.replace(mark, ".", regex=False)
-    valid = matches(text, pattern + EXPONENT) & matches(digits, PLAIN)
+    other = f"[{OTHER_MARK[mark]}]"
+    between_groups = f"[{OTHER_MARK[mark]} '’]"
+    in_thousands = f"[1-9][0-9]{{0,2}}(?:{between_groups}[0-9]{{3}})+"
+    in_lakhs = f"[1-9][0-9]?(?:{other}[0-9]{{2}})+{other}[0-9]{{3}}"
+    pattern = f"[+-]?(?:[0-9]*|{in_thousands}|{in_lakhs})(?:[{mark}][0-9]*)?{EXPONENT}"
+    digits = text.str.replace(between_groups, "", regex=True).str.replace(mark, ".", regex=False)
+    valid = matches(text, pattern) & matches(digits, PLAIN)
     # Shifting the exponent reads 12.3% as exactly the number that 0.123 is; dividing would not.
     shifted = percent & ~matches(digits, "[eE]", whole=False)
     values = np.full(len(text), np.nan)
@@ -93,3 +116,8 @@ def _read_with_mark(text: pd.Series, mark: str, percent: Array) -> Array:
 
 def _to_floats(text: pd.Series) -> Array:
     return np.asarray(pa.array(text.str.removeprefix("+"), pa.large_string()).cast(pa.float64()))
+
+
+def _to_days(text: pd.Series) -> Array:
+    durations = pd.to_timedelta(text.astype(object), errors="coerce").dt.as_unit("us")
+    return np.asarray(durations / np.timedelta64(1, "D"), dtype=float)

@@ -1,117 +1,102 @@
 """Turn a table's raw columns into numbers, dates and categories, or say what stands in the way."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, listing
+from ..errors import listing
 from ..project.settings import DataSettings
 from ..stats.arrays import Array
 from .cells import Cells, matches
-from .dates import CENTURY_PIVOT, DateReadings, days_of, read_dates
-from .numbers import NumberReadings, read_numbers
+from .dates import CENTURY_PIVOT, days_of
+from .numbers import NO_UNIT, OTHER_MARK, PLAIN
+from .problems import ColumnError
+from .raw import RawColumn, Reading
 from .table import Table
-from .text import MISSING_AMONG_VALUES, MISSING_ANYWHERE, fold, value_key
+from .text import MISSING_ANYWHERE, fold, matching_key, value_key
+from .units import settle_unit
 
-
-@dataclass
-class RawColumn:
-    """One column with its possible readings, each worked out when first asked for."""
-
-    name: str
-    values: pd.Series
-    missing: set[str]
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def stored_as_numbers(self) -> bool:
-        return self.values.dtype.kind in "iuf"
-
-    @property
-    def stored_as_dates(self) -> bool:
-        return bool(self.values.dtype.kind == "M")
-
-    @cached_property
-    def cells(self) -> Cells:
-        return Cells.of(self.values)
-
-    @cached_property
-    def gaps(self) -> Array:
-        return self.cells.spelt_as(MISSING_AMONG_VALUES | self.missing)
-
-    @cached_property
-    def numbers(self) -> NumberReadings:
-        return read_numbers(self.cells, self.gaps)
-
-    @cached_property
-    def dates(self) -> DateReadings:
-        return read_dates(self.cells, self.gaps)
-
-    def note_gaps(self, gaps: Array) -> None:
-        spelt = gaps & (self.cells.text != "").to_numpy(dtype=bool)
-        if spelt.any():
-            self.notes.append(
-                f"{self.cells.counts[spelt].sum():,} of {listing(self.cells.text[spelt], 4)} read as missing"
-            )
+# Such as V10, E80.1 or 12B.
+CODE = r"[A-Za-z]+[-.]?[0-9][A-Za-z0-9.-]*|[0-9]+[A-Z]"
+ORDER_NAMES = {True: "day before month", False: "month before day"}
+ROWS_THAT_SHOW_HABITS = 5000
 
 
 class Parser:
-    """Reads the columns of one table. What one column leaves open, the settings or the other columns settle.
+    """Reads the columns of one table.
 
-    `habits` are the decimal mark and date order of an earlier file of the same kind, as a last resort.
+    What a value leaves open, such as the order in 01/02/2024, a setting settles first. Without one, a training
+    table is read by its column's other values and then by its other columns; a later table is read as training was.
     """
 
-    def __init__(self, table: Table, settings: DataSettings, habits: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, table: Table, settings: DataSettings) -> None:
         self.table, self.settings = table, settings
-        self.earlier = dict(habits or {})
-        self.habits: dict[str, Any] = {"separator": table.separator}
         self.missing = {fold(spelling) for spelling in settings.missing}
+        self._missing_numbers = [float(spelling) for spelling in self.missing if re.fullmatch(PLAIN, spelling)]
 
-    def column(self, name: str) -> RawColumn:
-        return RawColumn(name, self.table.frame[name], self.missing)
+    def column(self, name: str, trained: Reading | None = None) -> RawColumn:
+        """A column by its exact name. For a later table, `trained` is how training read it."""
+        return RawColumn(name, self.table.frame[name], self.table, self.missing, trained)
 
     def numbers(self, column: RawColumn) -> Array:
-        if column.stored_as_numbers and not self.missing:
+        """Each row's number, or NaN for a gap. A column of True and False is 1 and 0.
+
+        Raises:
+            ColumnError: A value is no number, could be two, or is in another unit.
+        """
+        if column.stored_as_numbers and not self.missing and not (column.trained and column.trained.unit):
             values = column.values.to_numpy(dtype=float, na_value=np.nan)
+            column.reading = Reading(unit=NO_UNIT)
         else:
-            self._refuse_strays(column, column.numbers.is_number, "numbers")
-            self._refuse_mixed_units(column)
-            values = column.numbers.by_mark[self._decimal_mark(column)][column.cells.codes]
-            column.note_gaps(column.gaps)
+            values = self._distinct_numbers(column)[column.cells.codes]
         if infinite := int(np.isinf(values).sum()):
             column.notes.append(f"{infinite:,} infinite read as missing")
-        return np.where(np.isinf(values), np.nan, values) if infinite else np.asarray(values)
+            values = np.where(np.isinf(values), np.nan, values)
+        if not np.isnan(values).all():
+            column.reading = replace(column.reading, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
+        return np.asarray(values)
 
     def dates(self, column: RawColumn) -> Array:
-        """Days since 1970."""
+        """Each row's days since 1970, or NaN for a gap.
+
+        Raises:
+            ColumnError: A value is no date, or could be two.
+        """
         if column.stored_as_dates:
             return days_of(column.values)
-        self._refuse_strays(column, column.dates.is_date, "dates")
+        dates = column.dates
+        _refuse_strays(column, dates.is_date, "dates")
         column.note_gaps(column.gaps)
-        if column.dates.short_years:
+        if dates.short_years:
             column.notes.append(f"two-digit years read as 19{CENTURY_PIVOT} to 20{CENTURY_PIVOT - 1}")
-        return np.asarray(column.dates.by_order[self._day_first(column)][column.cells.codes])
+        day_first = self._day_first(column)
+        if day_first is not None:
+            column.notes.append(ORDER_NAMES[day_first])
+        column.reading = Reading(day_first=day_first)
+        return np.asarray(dates.preferring(bool(day_first))[column.cells.codes])
 
     def categories(self, column: RawColumn, known: Sequence[str] = ()) -> pd.Categorical:
-        """Spellings of one `value_key` are one category. New ones follow the `known`."""
+        """Each row's category. Spellings of one `value_key` are one, and new categories follow the `known`."""
         cells = column.cells
         gaps = cells.spelt_as(MISSING_ANYWHERE | self.missing)
         column.note_gaps(gaps)
         text = cells.text.tolist()
         keys = [value_key(value) for value in text]
-        spelling: dict[str, str] = {}
-        for value in sorted(np.flatnonzero(~gaps), key=lambda value: (-cells.counts[value], text[value])):
-            spelling.setdefault(keys[value], text[value])
-        if merged := int((~gaps).sum()) - len(spelling):
+        if merged := int((~gaps).sum()) - len({keys[value] for value in np.flatnonzero(~gaps)}):
             column.notes.append(
                 f"{merged:,} spellings merged with one that differs only in case, padding or a full stop"
             )
         names = {value_key(level): level for level in known}
-        names |= {key: spelling[key] for key in sorted(spelling) if key not in names}
+        if names:
+            keys = [matching_key(key, names.keys()) or key for key in keys]
+        commonest: dict[str, str] = {}
+        for value in sorted(np.flatnonzero(~gaps), key=lambda value: (-cells.counts[value], text[value])):
+            commonest.setdefault(keys[value], text[value])
+        names |= {key: commonest[key] for key in sorted(commonest) if key not in names}
         position = {key: code for code, key in enumerate(names)}
         codes = np.array([-1 if gap else position[key] for key, gap in zip(keys, gaps, strict=True)], dtype=np.int32)
         return pd.Categorical.from_codes(codes[cells.codes], pd.Index(list(names.values()), dtype=object))
@@ -119,104 +104,97 @@ class Parser:
     def identifiers(self, name: str) -> pd.Series:
         """A column to carry into the output as it was typed."""
         values = self.table.frame[name]
-        if values.dtype.kind in "iu":
+        if values.dtype.kind in "iuM":
             return values
         if isinstance(values.dtype, pd.StringDtype):
             return values.str.strip()
         cells = Cells.of(values)
         return cells.text.take(cells.codes).reset_index(drop=True).rename(name)
 
-    def _example(self, column: RawColumn, chosen: Array) -> str:
-        row = column.cells.first_row(chosen)
-        return f"{column.cells.text[column.cells.codes[row]][:40]!r} at {self.table.where(row)}"
-
-    def _refuse_strays(self, column: RawColumn, readable: Array, kind: str) -> None:
-        if (strays := ~readable & ~column.gaps).any():
-            line = self.table.lines[column.cells.first_row(strays)]
-            raise InputError(
-                f"The column {column.name!r} holds {kind}, but also {self._example(column, strays)} "
-                f"({column.cells.counts[strays].sum():,} such in all: {listing(column.cells.text[strays], 5)}).\n"
-                "Correct them, or list them in data.missing. For a row of units or totals, set "
-                f"data.skip_rows: [{line}]. For a column of codes, use data.categorical or data.drop."
-            )
-
-    def _refuse_mixed_units(self, column: RawColumn) -> None:
+    def _distinct_numbers(self, column: RawColumn) -> Array:
         numbers = column.numbers
-        if len(numbers.currencies) > 1:
-            raise InputError(
-                f"The column {column.name!r} mixes the currencies {listing(numbers.currencies)}. "
-                "Convert them to one, or list the column in data.drop."
-            )
-        if numbers.percent.any():
-            bare = numbers.is_number & ~numbers.percent & (numbers.by_mark["."] != 0) & np.isnan(column.cells.number)
-            if bare.any():
-                raise InputError(
-                    f"The column {column.name!r} has percentages, but also {self._example(column, bare)} with no "
-                    "% sign. Write them all one way, or list the column in data.drop."
-                )
-            column.notes.append("percentages read as shares of 1")
+        if not numbers.is_number.any() and (column.cells.spelt_as({"true", "false"}) | column.gaps).all():
+            column.note_gaps(column.gaps)
+            return np.where(column.gaps, np.nan, column.cells.spelt_as({"true"}))
+        _refuse_strays(column, numbers.is_number, "numbers")
+        mark = self._decimal_mark(column)
+        values = numbers.preferring(mark or ".")
+        # data.missing: [99999] also means 99,999 and $99999.00.
+        gaps = column.gaps | np.isin(values, self._missing_numbers)
+        values[gaps] = np.nan
+        column.reading = Reading(decimal=mark, unit=settle_unit(column, values))
+        column.note_gaps(gaps)
+        return values
 
-    def _decimal_mark(self, column: RawColumn) -> str:
+    def _decimal_mark(self, column: RawColumn) -> str | None:
+        """The column's mark, or None if nothing shows it and no value needs it."""
         numbers = column.numbers
-        mark: str | None = self.settings.decimal or numbers.proven_mark
-        if mark is None and numbers.only_with(".").any():
-            raise InputError(
-                f"The column {column.name!r} has both {self._example(column, numbers.only_with('.'))} and "
-                f"{self._example(column, numbers.only_with(','))}. Write them with one decimal mark, "
-                "then set data.decimal if need be."
-            )
-        if mark is None and not numbers.two_ways.any():
-            return "."
-        if mark is None:
-            mark = self._file_mark or self._likely_mark(column)
-            if mark is None:
-                raise InputError(
-                    f"In the column {column.name!r}, {self._example(column, numbers.two_ways)} could have "
-                    "thousands or decimals. Set data.decimal to '.' or ','."
+        if mark := self.settings.decimal:
+            if (unreadable := numbers.only_with(OTHER_MARK[mark])).any():
+                raise ColumnError(
+                    f"data.decimal is {mark!r}, but the column {column.name!r} has {column.example(unreadable)}.",
+                    "Correct the setting or the value.",
                 )
-            column.notes.append(f"{mark!r} taken as the decimal mark; data.decimal overrides that")
-        if (unreadable := numbers.is_number & np.isnan(numbers.by_mark[mark])).any():
-            raise InputError(
-                f"data.decimal is {mark!r}, but the column {column.name!r} has {self._example(column, unreadable)}. "
-                "Correct the setting or the value."
+            return mark
+        if column.trained is not None:
+            if not numbers.two_ways.any():
+                return None
+            if expected := column.trained.decimal or ("." if self.table.separator == "," else None):
+                return _expected_mark(column, expected)
+        if numbers.only_with(".").any() and numbers.only_with(",").any():
+            raise ColumnError(
+                f"The column {column.name!r} has both {column.example(numbers.only_with('.'))} and "
+                f"{column.example(numbers.only_with(','))}.",
+                "Write them with one decimal mark, then set data.decimal if need be.",
             )
-        self.habits["decimal"] = mark
-        return mark
+        if numbers.proven_mark or not numbers.two_ways.any():
+            return numbers.proven_mark
+        likely = None if column.trained else self._file_mark or self._likely_mark(column)
+        if likely is None:
+            raise ColumnError(
+                f"In the column {column.name!r}, {column.example(numbers.two_ways)} could have thousands or decimals.",
+                "Set data.decimal to '.' or ','.",
+            )
+        return _expected_mark(column, likely)
 
     def _likely_mark(self, column: RawColumn) -> str | None:
-        if self.table.separator == self.earlier.get("separator") and "decimal" in self.earlier:
-            return str(self.earlier["decimal"])
         # Comma-separated files have decimal points, but 950 beside 1.234 smells of thousands.
         text, two_ways = column.cells.text, column.numbers.two_ways
         suspect = matches(text[two_ways], r"\.", whole=False).any() and matches(text, "-?[1-9][0-9]{0,2}").any()
         return "." if self.table.separator == "," and not suspect else None
 
-    def _day_first(self, column: RawColumn) -> bool:
-        dates = column.dates
+    def _day_first(self, column: RawColumn) -> bool | None:
+        """The column's order, or None if no value needs one."""
+        dates, order = column.dates, self.settings.day_first
         if not (dates.two_ways.any() or dates.only_with(True).any() or dates.only_with(False).any()):
-            return True
-        order = dates.proven_order if self.settings.day_first is None else self.settings.day_first
-        if order is None and not dates.only_with(True).any():
-            order = self.earlier.get("day_first") if self._file_order is None else self._file_order
-            if order is None:
-                raise InputError(
-                    f"In the column {column.name!r}, {self._example(column, dates.two_ways)} could have the day "
-                    "or the month first. Set data.day_first to true or false."
-                )
-        if order is None or dates.only_with(not order).any():
-            odd = dates.only_with(not order)
-            raise InputError(
-                f"In the column {column.name!r}, {self._example(column, odd)} has its day and month in another "
-                "order than the other dates or data.day_first. Write them all one way, best as 2024-01-31."
+            return None
+        if order is None and column.trained is not None:
+            if not dates.two_ways.any():
+                return dates.proven_order
+            if column.trained.day_first is not None:
+                return _trained_order(column, column.trained.day_first)
+        if order is None:
+            shown = [day_first for day_first in (True, False) if dates.only_with(day_first).any()]
+            order = shown[0] if shown else None if column.trained else self._file_order
+        if order is None:
+            raise ColumnError(
+                f"In the column {column.name!r}, {column.example(dates.two_ways)} could have the day or the "
+                "month first.",
+                "Set data.day_first to true or false.",
             )
-        column.notes.append("day before month" if order else "month before day")
-        self.habits["day_first"] = order
+        if (odd := dates.only_with(not order)).any():
+            raise ColumnError(
+                f"In the column {column.name!r}, {column.example(odd)} has its day and month in another order "
+                "than the other dates or data.day_first.",
+                "Write them all one way, best as 2024-01-31.",
+            )
         return order
 
     def _text_columns(self) -> list[RawColumn]:
         """The first rows of each column that was typed as text: enough to show the file's habits."""
-        top = self.table.frame.head(5000)
-        return [RawColumn(name, top[name], self.missing) for name in top if top[name].dtype.kind not in "iufbM"]
+        top = self.table.frame.head(ROWS_THAT_SHOW_HABITS)
+        names = [name for name in top if top[name].dtype.kind not in "iufbMm"]
+        return [RawColumn(name, top[name], self.table, self.missing) for name in names]
 
     @cached_property
     def _file_mark(self) -> str | None:
@@ -229,3 +207,51 @@ class Parser:
         orders = {raw.dates.proven_order for raw in self._text_columns() if (raw.dates.is_date | raw.gaps).all()}
         orders.discard(None)
         return orders.pop() if len(orders) == 1 else None
+
+
+def _expected_mark(column: RawColumn, mark: str) -> str:
+    """The mark for values that could be read two ways, unless another value casts doubt on it."""
+    numbers = column.numbers
+    if (odd := numbers.only_with(OTHER_MARK[mark])).any():
+        raise ColumnError(
+            f"The run reads the column {column.name!r} with the decimal mark {mark!r}, but it has "
+            f"{column.example(odd)}, so {column.example(numbers.two_ways)} could have thousands or decimals.",
+            "Correct the value or, if this whole table has the other mark, set data.decimal for it.",
+        )
+    if numbers.proven_mark is None:
+        column.notes.append(f"{mark!r} taken as the decimal mark; data.decimal overrides that")
+    return mark
+
+
+def _trained_order(column: RawColumn, day_first: bool) -> bool:
+    """Training's order for dates that could be read two ways, unless another date casts doubt on it."""
+    if (odd := column.dates.only_with(not day_first)).any():
+        raise ColumnError(
+            f"The column {column.name!r} had the {ORDER_NAMES[day_first]} in training, but has "
+            f"{column.example(odd)}, so {column.example(column.dates.two_ways)} could be either.",
+            "Correct the date or, if this whole table has the other order, set data.day_first for it.",
+        )
+    return day_first
+
+
+def _refuse_strays(column: RawColumn, readable: Array, kind: str) -> None:
+    strays = ~readable & ~column.gaps
+    if not strays.any():
+        return
+    text, rows = column.cells.text[strays], column.cells.counts[strays].sum()
+    as_gaps = "If they stand for gaps, list them in data.missing; if they are slips, correct them."
+    as_codes = "If they are codes, list each such column in data.categorical, or in data.drop."
+    if column.trained is not None:
+        remedies = [as_gaps]
+    elif matches(text, CODE).mean() > 0.5:
+        remedies = [as_codes, as_gaps]
+    else:
+        remedies = [as_gaps, as_codes]
+    row = column.cells.first_row(strays)
+    if rows == 1 and row in (0, len(column.values) - 1) and len(column.values) > 1:
+        remedies.insert(0, f"For a row of units or totals, set data.skip_rows: [{column.table.lines[row]}].")
+    raise ColumnError(
+        f"The column {column.name!r} holds {kind}, but also {column.example(strays)} "
+        f"({rows:,} such in all: {listing(text, 5)}).",
+        " ".join(remedies),
+    )

@@ -2,11 +2,12 @@
 
 import hashlib
 import lzma
+import os
 import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,11 @@ import pyarrow as pa
 from ..errors import InputError, describe_error, suggest
 from ..project import limits
 from ..project.settings import DataSettings
+from .cells import compound_content
 from .delimited import read_delimited
-from .table import Table, check_width, named_frame, refuse_totals_row
+from .odd_rows import refuse_repeated_header, refuse_totals_row
+from .parquet import EXACT_INTEGERS, read_parquet
+from .table import Table, check_width, named_frame
 from .text import match_column
 from .workbook import WORKBOOK_SUFFIXES, read_workbook
 
@@ -24,14 +28,55 @@ Source: TypeAlias = Path | pd.DataFrame
 PARQUET_SUFFIXES = (".parquet", ".pq")
 
 
-def read_table(source: Source, wanted: Sequence[str], settings: DataSettings) -> Table:
-    """Read a table. The `wanted` names find its sheet, separator and header; the caller checks for them."""
+def as_source(table: Any) -> Source:
+    """What a caller gave as a table, in the form that the readers take.
+
+    Args:
+        table: A path, as text or a path object, or a pandas or polars DataFrame.
+
+    Raises:
+        InputError: It is anything else, such as an array or a Series.
+    """
+    if isinstance(table, str | os.PathLike):
+        return Path(table).expanduser()
+    if isinstance(table, pd.DataFrame):
+        return table
+    if is_polars_frame(table):
+        return table.to_pandas(types_mapper=EXACT_INTEGERS.get)
+    if isinstance(table, pd.Series):
+        remedy = "For one row, pass frame.iloc[[position]]; for one column, series.to_frame()."
+    elif isinstance(table, np.ndarray):
+        remedy = "Columns are found by name, so pass pandas.DataFrame(array, columns=names)."
+    else:
+        remedy = "Make a DataFrame of it, with a named column for each field."
+    given = type(table).__name__
+    raise InputError(f"A table is a file's path or a pandas or polars DataFrame, but this is of type {given}. {remedy}")
+
+
+def is_polars_frame(table: Any) -> bool:
+    """Whether this is a polars DataFrame, told without importing polars."""
+    return type(table).__name__ == "DataFrame" and type(table).__module__.startswith("polars.")
+
+
+def read_table(source: Source, wanted: Sequence[str], settings: DataSettings, *, keep_blank: bool = False) -> Table:
+    """Read a table, without typing its columns.
+
+    Args:
+        source: A file or a DataFrame.
+        wanted: Column names that find the sheet, the separator and the header. The caller checks that they are there.
+        settings: How the file is written.
+        keep_blank: Keep a file's rows of empty cells, so that every row of the input has its place.
+
+    Raises:
+        InputError: The table cannot be read, has no rows, or has a row that is no case.
+    """
     if isinstance(source, pd.DataFrame):
         table = _from_frame(source, "the DataFrame", settings)
     else:
-        table = _read_file(source, wanted, settings)
+        table = _read_file(source, wanted, settings, keep_blank)
     if not len(table.frame) and any(match_column(name, table.frame.columns) for name in wanted):
         raise InputError(f"{table.source} has a header but no rows. It needs a row for each case.")
+    refuse_repeated_header(table)
     refuse_totals_row(table)
     return table
 
@@ -39,13 +84,19 @@ def read_table(source: Source, wanted: Sequence[str], settings: DataSettings) ->
 def content_hash(source: Source) -> str:
     """The SHA-256 of a file, or of a DataFrame's values."""
     if isinstance(source, pd.DataFrame):
-        hashable = source.astype({name: str for name, dtype in source.dtypes.items() if dtype == np.object_})
+        hashable = pd.DataFrame({position: _hashable(column) for position, (_, column) in enumerate(source.items())})
         return hashlib.sha256(pd.util.hash_pandas_object(hashable, index=False).to_numpy()).hexdigest()
     with source.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _read_file(path: Path, wanted: Sequence[str], settings: DataSettings) -> Table:
+def _hashable(column: pd.Series) -> pd.Series:
+    if compound_content(column):
+        column = column.astype(object).map(str)
+    return (column.astype(str) if column.dtype == object else column).reset_index(drop=True)
+
+
+def _read_file(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool) -> Table:
     if not path.is_file():
         nearby = [file.name for file in path.parent.iterdir() if file.is_file()] if path.parent.is_dir() else []
         hint = suggest(path.name, nearby) if nearby and not path.is_dir() else "Give the path of a table."
@@ -56,10 +107,12 @@ def _read_file(path: Path, wanted: Sequence[str], settings: DataSettings) -> Tab
         raise InputError(f"{path.name} is empty. It needs a header and a row for each case.")
     try:
         if path.suffix.lower() in WORKBOOK_SUFFIXES:
-            return read_workbook(path, wanted, settings)
+            return read_workbook(path, wanted, settings, keep_blank)
         if path.suffix.lower() in PARQUET_SUFFIXES:
-            return _from_frame(_read_parquet(path), path.name, settings)
-        return read_delimited(path, wanted, settings)
+            return _from_frame(read_parquet(path), path.name, settings)
+        return read_delimited(path, wanted, settings, keep_blank)
+    except MemoryError as error:
+        raise InputError(f"{path.name} does not fit in memory. Use a sample of its rows, or fewer columns.") from error
     except (
         OSError,
         EOFError,
@@ -73,23 +126,6 @@ def _read_file(path: Path, wanted: Sequence[str], settings: DataSettings) -> Tab
             f"{path.name} cannot be read ({describe_error(error)}). "
             "Check that it is whole, is open to you, and is what its extension says."
         ) from error
-
-
-def _read_parquet(path: Path) -> pd.DataFrame:
-    import pyarrow.parquet as pq
-
-    with path.open("rb") as stream:
-        parquet = pq.ParquetFile(stream)
-        about = parquet.metadata
-        check_width(about.num_columns, path.name)
-        unpacked = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        if unpacked > limits.FILE_BYTES or about.num_rows * about.num_columns > limits.PARQUET_CELLS:
-            raise InputError(
-                f"{path.name} unpacks to more than the limit of {limits.FILE_BYTES // 2**30} GB or "
-                f"{limits.PARQUET_CELLS:,} cells. Use a sample of its rows."
-            )
-        # As floats, long ids with a gap among them would lose their last digits.
-        return parquet.read().to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
 
 
 def _from_frame(frame: pd.DataFrame, source: str, settings: DataSettings) -> Table:

@@ -4,9 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
@@ -15,14 +14,27 @@ from ..project.settings import DataSettings
 from ..stats.arrays import Array
 from .text import fold, name_key, tidy
 
-# A row's number in its file, from 1, and its cells.
-Record = tuple[int, list[Any]]
 HEADER_SEARCH_ROWS = 100
+
+
+class Record(NamedTuple):
+    """A row's number in its file, from 1, and its cells."""
+
+    line: int
+    cells: list[Any]
 
 
 @dataclass(frozen=True)
 class Table:
-    """`frame` holds text as it was typed, or numbers and dates where the source has types."""
+    """A table whose columns have no types yet.
+
+    Attributes:
+        frame: Text as it was typed, or numbers and dates where the source has types.
+        source: What messages call the table.
+        lines: Each row's number in its file, which messages call a `line_word`.
+        separator: What parts the cells, in a file of text.
+        notes: What reading did, for the user.
+    """
 
     frame: pd.DataFrame
     source: str
@@ -32,81 +44,121 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
     def where(self, position: int) -> str:
+        """A row's place for a message, such as "line 7 of t.csv"."""
         return f"{self.line_word} {self.lines[position]} of {self.source}"
+
+
+class HeaderFit(NamedTuple):
+    """How well a row serves as the header. Fits compare field by field, and greater is better."""
+
+    wanted_names: int
+    is_full: bool
+    no_full_row_above: bool
 
 
 @dataclass(frozen=True)
 class Header:
-    """The record that best serves as the header, and how well: a greater `fit` is better."""
+    """The record that best serves as the header, with its cells as tidy names."""
 
-    position: int
-    cells: list[str]
-    fit: tuple[int, bool, bool]
+    record: Record
+    names: list[str]
+    fit: HeaderFit
 
-    @property
-    def has_wanted(self) -> bool:
-        return self.fit[0] > 0
+
+@dataclass(frozen=True)
+class Heading:
+    """The columns' names, and the record that the rows come after: None for a file with no header."""
+
+    names: list[str]
+    record: Record | None
+    has_wanted: bool
+    notes: list[str]
 
 
 def is_blank(cells: Iterable[Any]) -> bool:
+    """Whether the cells hold nothing but padding."""
     return not any(tidy(cell) for cell in cells)
 
 
+def is_unnamed(name: str) -> bool:
+    """Whether this is what `named_frame` or pandas calls a column that has no name."""
+    return bool(re.fullmatch(r"Unnamed:? [0-9.]+", name))
+
+
 def usable_records(records: Iterable[Record], settings: DataSettings) -> Iterator[Record]:
+    """The records that are neither blank nor in `data.skip_rows`."""
     skipped = set(settings.skip_rows)
-    return (record for record in records if record[0] not in skipped and not is_blank(record[1]))
+    return (record for record in records if record.line not in skipped and not is_blank(record.cells))
 
 
-def find_header(records: Sequence[Record], wanted: Sequence[str], settings: DataSettings) -> Header:
-    """The first full row that holds the most wanted names. Titles and notes above it are not full."""
-    rows = [[tidy(cell) for cell in cells] for _, cells in records]
+def find_header(records: Sequence[Record], wanted: Sequence[str], settings: DataSettings) -> Header | None:
+    """The first full row that holds the most wanted names. Titles and notes above it are not full.
+
+    Returns:
+        None if there are no records, or `data.header_row` is not among them.
+    """
+    if not records:
+        return None
+    rows = [[tidy(cell) for cell in record.cells] for record in records]
     filled = [sum(map(bool, cells)) for cells in rows]
     usual = Counter(filled).most_common(1)[0][0]
     # One empty name is allowed for, since that is how pandas and R head their index.
     full = [count >= max(usual - 1, min(usual, 2)) for count in filled]
     candidates: Sequence[int] = range(len(rows))
     if settings.header_row is not None:
-        candidates = [position for position, (line, _) in enumerate(records) if line == settings.header_row]
+        candidates = [position for position, record in enumerate(records) if record.line == settings.header_row]
     elif settings.columns:
         candidates = [0]
     keys = {name_key(name) for name in wanted}
-    headers = [
-        Header(
-            position,
-            rows[position],
-            (len(keys & set(map(name_key, rows[position]))), full[position], not any(full[:position])),
-        )
-        for position in candidates
-    ]
-    return max(headers, key=lambda header: header.fit, default=Header(-1, [], (-1, False, False)))
+    headers = []
+    for position in candidates:
+        wanted_names = len(keys & set(map(name_key, set(rows[position]))))
+        fit = HeaderFit(wanted_names, is_full=full[position], no_full_row_above=not any(full[:position]))
+        headers.append(Header(records[position], rows[position], fit))
+    return max(headers, key=lambda header: header.fit, default=None)
 
 
-def split_at_header(
-    records: Sequence[Record], header: Header, source: str, settings: DataSettings
-) -> tuple[list[str], Sequence[Record], list[str]]:
-    """The column names, the records below them, and a note on any that were passed over."""
-    if header.position < 0:
+def read_heading(top: Sequence[Record], wanted: Sequence[str], source: str, settings: DataSettings) -> Heading:
+    """Name the columns, from a file's first usable records and `data.columns`.
+
+    Raises:
+        InputError: The file is empty or too wide, or does not fit `data.header_row` or `data.columns`.
+    """
+    if not top:
+        raise InputError(f"{source} is empty. It needs a header and a row for each case.")
+    header = find_header(top, wanted, settings)
+    if header is None:
         raise InputError(
             f"data.header_row is {settings.header_row}, but that row of {source} is empty, or is not among "
             f"its first {HEADER_SEARCH_ROWS}. Give the number of the row that holds the column names."
         )
-    names, start = header.cells, header.position + 1
+    names, has_wanted = header.names, header.fit.wanted_names > 0
     if settings.columns:
         names = [tidy(name) for name in settings.columns]
-        if settings.header_row is None and not header.has_wanted:
-            start = 0
         # New rows to score come without the target.
-        if len(header.cells) == len(names) - 1 and settings.target is not None:
+        if len(header.names) == len(names) - 1 and settings.target is not None:
             names = [name for name in names if name_key(name) != name_key(settings.target)]
-        if len(header.cells) != len(names):
-            raise InputError(f"data.columns has {len(names)} names, but {source} has {len(header.cells)} columns.")
+        if len(header.names) != len(names):
+            raise InputError(f"data.columns has {len(names)} names, but {source} has {len(header.names)} columns.")
     check_width(len(names), source)
-    line = records[header.position][0]
-    notes = [f"The header of {source} is row {line}; the rows above it were passed over."]
-    return names, records[start:], notes if header.position else []
+    notes = []
+    if header.record is not top[0]:
+        notes.append(f"The header of {source} is row {header.record.line}; the rows above it were passed over.")
+    headerless = settings.columns and settings.header_row is None and not has_wanted
+    return Heading(names, None if headerless else header.record, has_wanted, notes)
+
+
+def no_header_hint(names: Iterable[object]) -> str:
+    """A remedy if the names look like a row of values, or else nothing."""
+    text = [str(name) for name in names]
+    numbers = sum(bool(re.fullmatch(r"[-+]?[0-9][0-9.,/-]*", name)) for name in text)
+    if not numbers or numbers < len(text) / 4:
+        return ""
+    return "The column names look like values. If the file has no header, list its columns' names in data.columns."
 
 
 def check_width(columns: int, source: str) -> None:
+    """Raise an InputError for more columns than the limit."""
     if columns > limits.COLUMNS:
         raise InputError(
             f"{source} has {columns:,} columns, over the limit of {limits.COLUMNS:,}. "
@@ -119,41 +171,13 @@ def named_frame(names: Sequence[object], columns: Sequence[pd.Series], source: s
     kept = [
         (tidy(name) or f"Unnamed {position}", column)
         for position, (name, column) in enumerate(zip(names, columns, strict=True), start=1)
-        if tidy(name) or not is_blank(column.dropna().unique())
+        if tidy(name) or not is_blank(column.dropna())
     ]
     counts = Counter(fold(name) for name, _ in kept)
     if repeated := [name for name, _ in kept if counts[fold(name)] > 1]:
-        raise InputError(
-            f"{source} has duplicate column names: {listing(repeated)}. Rename them, or list new names "
-            "for all columns in data.columns and give the header's row number in data.header_row."
+        remedy = no_header_hint(names) or (
+            "Rename them, or list new names for all columns in data.columns and give the header's row number "
+            "in data.header_row."
         )
+        raise InputError(f"{source} has duplicate column names: {listing(repeated)}. {remedy}")
     return pd.DataFrame(dict(kept), copy=False)
-
-
-def refuse_totals_row(table: Table) -> None:
-    """A totals row would be one giant customer. It is known by its label and gaps, or by its sums."""
-    frame = table.frame
-    if len(frame) < 4:
-        return
-    last = ["" if pd.isna(cell) else fold(cell) for cell in frame.iloc[-1]]
-    total_word = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|average|mean):?")
-    labelled = any(
-        total_word.fullmatch(cell) and (frame.iloc[:, position] == frame.iat[-1, position]).sum() == 1
-        for position, cell in enumerate(last)
-    )
-    if (labelled and "" in last) or ((labelled or "" in last) and _sums_its_columns(frame)):
-        raise InputError(
-            f"The last row, {table.where(-1)}, looks like a totals row. "
-            f"Delete it, or set data.skip_rows: [{table.lines[-1]}]."
-        )
-
-
-def _sums_its_columns(frame: pd.DataFrame) -> bool:
-    last = pd.to_numeric(frame.iloc[-1].astype(str), errors="coerce").dropna()
-    sums = 0
-    for name, total in last.items():
-        # Most columns are ruled out by their first rows, at no cost.
-        if pd.to_numeric(frame[name].iloc[:-1].head(50), errors="coerce").abs().max() < abs(total):
-            above = pd.to_numeric(frame[name].iloc[:-1], errors="coerce")
-            sums += bool(np.isclose(above.sum(), total, rtol=1e-6) and (above.fillna(0) != 0).sum() > 2)
-    return sums > 0 and 2 * sums >= len(last)

@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
-from ..errors import InputError, suggest
+from ..errors import suggest
+from .problems import ColumnError
 
 INVISIBLE = dict.fromkeys(map(ord, "\x00\ufeff\u200b\u200e\u200f"))
 # East Asian keyboards type ASCII in these wide forms.
@@ -13,6 +14,9 @@ SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", 
 MISSING_ANYWHERE = {"", "n/a", "nan", "nat", "null", "<na>", "\\n", "?", *SPREADSHEET_ERRORS}
 # These can be real categories (NA is Namibia), so they are gaps only among numbers, dates and two labels.
 MISSING_AMONG_VALUES = {*MISSING_ANYWHERE, "na", "n.a.", "none", "nil", "missing", ".", "-", "--", "–", "—"}
+TRUE_LIKE = {"1", "true", "t", "yes", "y", "positive", "pos"}
+FALSE_LIKE = {"0", "false", "f", "no", "n", "negative", "neg"}
+YES_OR_NO = TRUE_LIKE | FALSE_LIKE
 
 
 def tidy(text: object) -> str:
@@ -31,12 +35,23 @@ def value_key(text: object) -> str:
     return fold(text).removesuffix(".") or fold(text)
 
 
+def matching_key(key: str, known: Set[str]) -> str | None:
+    """The known `value_key` that is this one or, among yes-and-no values, the one that means the same."""
+    if key in known:
+        return key
+    for family in (TRUE_LIKE, FALSE_LIKE):
+        if key in family and known <= YES_OR_NO and len(alike := known & family) == 1:
+            return next(iter(alike))
+    return None
+
+
 def name_key(name: object) -> str:
     """`Customer ID`, `customer_id` and `customerID` name one column."""
     return re.sub(r"[ _-]", "", fold(name))
 
 
 def match_column(name: str, columns: Iterable[str]) -> str | None:
+    """The column of this name or else the only one that differs just in case, spaces, `_` or `-`; None if none."""
     columns = list(columns)
     if name in columns:
         return name
@@ -48,10 +63,19 @@ def match_column(name: str, columns: Iterable[str]) -> str | None:
     return None
 
 
-def find_column(name: str, columns: Iterable[str], setting: str) -> str:
+def find_column(name: str, columns: Iterable[str], setting: str, remedy: str = "") -> str:
+    """The column that a setting names, as `match_column` finds it.
+
+    Args:
+        name: The setting's value.
+        columns: The table's column names.
+        setting: What the message calls the setting.
+        remedy: What to do, beyond taking the nearest name.
+
+    Raises:
+        ColumnError: There is no such column.
+    """
     columns = list(columns)
     if (match := match_column(name, columns)) is None:
-        needed = setting.startswith(("data.target", "--"))
-        remedy = "" if needed else " If the setting is left from another table, remove it."
-        raise InputError(f"The table has no column {name!r}, which {setting} names. {suggest(name, columns)}{remedy}")
+        raise ColumnError(f"The table has no column {name!r}, which {setting} names. {suggest(name, columns)}", remedy)
     return match

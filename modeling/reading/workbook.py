@@ -2,46 +2,68 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from ..errors import InputError, listing, suggest
 from ..project import limits
 from ..project.settings import DataSettings
-from .table import HEADER_SEARCH_ROWS, Record, Table, find_header, named_frame, split_at_header, usable_records
+from .table import HEADER_SEARCH_ROWS, Record, Table, find_header, is_blank, named_frame, read_heading, usable_records
 from .text import match_column
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 FILLED_CELL = re.compile(rb"""\br=["']([A-Z]{1,3})(\d+)["'][^<>]*(?<!/)>""")
 
 
-def read_workbook(path: Path, wanted: Sequence[str], settings: DataSettings) -> Table:
+def read_workbook(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool) -> Table:
+    """Read the sheet that holds the table. The arguments are those of `read.read_table`."""
     if zipfile.is_zipfile(path):
         _refuse_oversized(path)
     try:
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-        sheet = _choose_sheet(book, path.name, wanted, settings)
-        records = list(_records(book, sheet, settings))
+        name = _choose_sheet(book, path.name, wanted, settings)
+        sheet = book.get_sheet_by_name(name)
+        records = _records(sheet)
     except CalamineError as error:
         raise InputError(
             f"{path.name} cannot be opened as a workbook ({error}). "
             "Save it again as .xlsx with no password; if it is text, name it .csv."
         ) from error
-    source = f"{path.name} (sheet {sheet!r})"
-    if not records:
-        raise InputError(f"{source} is empty. It needs a header and a row for each case.")
-    header = find_header(records[:HEADER_SEARCH_ROWS], wanted, settings)
-    names, below, notes = split_at_header(records, header, source, settings)
-    columns = [_column([cells[position] for _, cells in below]) for position in range(len(names))]
-    lines = np.array([line for line, _ in below], dtype=int)
-    return Table(named_frame(_whole(names), columns, source), source, lines, "row", notes=notes)
+    source = f"{path.name} (sheet {name!r})"
+    top = _top(records, settings)
+    heading = read_heading(top, wanted, source, settings)
+    first_line = heading.record.line + 1 if heading.record else top[0].line
+    rows = [record for record in records if record.line >= first_line]
+    notes = list(heading.notes)
+    if filled := _fill_merged_cells(sheet, rows):
+        notes.append(f"{filled:,} merged cells of {source} were given the value at their top.")
+    skipped = set(settings.skip_rows)
+    rows = [row for row in rows if row.line not in skipped and (keep_blank or not is_blank(row.cells))]
+    columns = [_column([row.cells[position] for row in rows]) for position in range(len(heading.names))]
+    lines = np.array([row.line for row in rows], dtype=int)
+    return Table(named_frame(_whole(heading.names), columns, source), source, lines, "row", notes=notes)
+
+
+def _fill_merged_cells(sheet: CalamineSheet, rows: list[Record]) -> int:
+    """Copy each merged cell's value down the rows that it spans, and count the cells so filled."""
+    if not rows or sheet.start is None:
+        return 0
+    filled, first_row, first_column = 0, rows[0].line - 1, sheet.start[1]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        column = left - first_column
+        spanned = rows[top - first_row : bottom - first_row + 1] if top >= first_row else []
+        if spanned and 0 <= column < len(spanned[0].cells):
+            for row in spanned[1:]:
+                row.cells[column] = spanned[0].cells[column]
+                filled += 1
+    return filled
 
 
 def _whole(names: list[str]) -> list[str]:
@@ -49,10 +71,13 @@ def _whole(names: list[str]) -> list[str]:
     return [re.sub(r"^(\d+)\.0$", r"\1", name) for name in names]
 
 
-def _records(book: CalamineWorkbook, sheet: str, settings: DataSettings) -> Iterator[Record]:
-    cells = book.get_sheet_by_name(sheet)
-    first_row = cells.start[0] + 1 if cells.start else 1
-    return usable_records(enumerate(cells.to_python(), start=first_row), settings)
+def _records(sheet: CalamineSheet) -> list[Record]:
+    first_row = sheet.start[0] + 1 if sheet.start else 1
+    return [Record(line, cells) for line, cells in enumerate(sheet.to_python(), start=first_row)]
+
+
+def _top(records: list[Record], settings: DataSettings) -> list[Record]:
+    return list(islice(usable_records(records, settings), HEADER_SEARCH_ROWS))
 
 
 def _choose_sheet(book: CalamineWorkbook, source: str, wanted: Sequence[str], settings: DataSettings) -> str:
@@ -65,18 +90,21 @@ def _choose_sheet(book: CalamineWorkbook, source: str, wanted: Sequence[str], se
     if len(book.sheet_names) == 1:
         return book.sheet_names[0]
     headers = {
-        sheet: find_header(top, wanted, settings)
+        sheet: header
         for sheet in book.sheet_names
-        if (top := list(islice(_records(book, sheet, settings), HEADER_SEARCH_ROWS)))
+        if (header := find_header(_top(_records(book.get_sheet_by_name(sheet)), settings), wanted, settings))
     }
     if not headers:
         return book.sheet_names[0]
     # A note that mentions the target is no table, nor is a data dictionary that lists it further down.
-    fits = {sheet: (header.fit[0], sum(map(bool, header.cells)) > 1, header.fit) for sheet, header in headers.items()}
+    fits = {
+        sheet: (header.fit.wanted_names, sum(map(bool, header.names)) > 1, header.fit)
+        for sheet, header in headers.items()
+    }
     best = [sheet for sheet, fit in fits.items() if fit == max(fits.values())]
-    if len(best) > 1 and (settings.columns or headers[best[0]].has_wanted):
+    if len(best) > 1 and (settings.columns or headers[best[0]].fit.wanted_names):
         raise InputError(f"The table could be on the sheets {listing(best)} of {source}. Name one in data.sheet.")
-    return max(best, key=lambda sheet: len(headers[sheet].cells))
+    return max(best, key=lambda sheet: len(headers[sheet].names))
 
 
 def _column(cells: list[Any]) -> pd.Series:
@@ -85,10 +113,7 @@ def _column(cells: list[Any]) -> pd.Series:
 
 def _refuse_oversized(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
-        limit = min(
-            limits.WORKBOOK_UNPACKED_BYTES,
-            max(limits.PACKING_ALLOWANCE_BYTES, limits.PACKING_RATIO * path.stat().st_size),
-        )
+        limit = limits.unpacked_bytes(path.stat().st_size, limits.PACKING_RATIO, limits.WORKBOOK_UNPACKED_BYTES)
         if sum(member.file_size for member in archive.infolist()) > limit:
             raise InputError(
                 f"{path.name} unpacks to more than its limit of {limit // 2**20:,} MB. Save the table as CSV."
@@ -111,7 +136,15 @@ def _spanned_cells(sheet: IO[bytes]) -> int:
         if references := FILLED_CELL.findall(tail + block):
             letters, numbers = map(set, zip(*references, strict=True))
             widest = max(letters, key=lambda name: (len(name), name))
-            columns = max(columns, sum((letter - 64) * 26**power for power, letter in enumerate(widest[::-1])))
+            columns = max(columns, _column_number(widest))
             rows = max(rows, *map(int, numbers))
         tail = block[-200:]
     return rows * columns
+
+
+def _column_number(letters: bytes) -> int:
+    """A is 1, Z is 26 and AA is 27."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number
