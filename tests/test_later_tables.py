@@ -106,6 +106,23 @@ def test_a_row_that_contradicts_training_is_named_and_a_setting_overrides(traini
     assert values(schema, cells, **setting) == expected
 
 
+def test_a_table_that_is_written_otherwise_is_not_half_read_as_in_training():
+    training = "a,b,start,end,churn\n0.5,450,25/12/2024,25/12/2024,yes\n1.5,900,01/02/2024,01/02/2024,no\n"
+    schema, new = stored(read(saved(training))[0]), saved('a,b,start,end\n"0,5",1.350,12/25/2024,01/12/2024\n')
+    with pytest.raises(InputError) as raised:
+        later(schema, new)
+    assert str(raised.value).splitlines() == [
+        "The column 'a' has another decimal mark than in training, so in the column 'b', '1.350' at line 2 of "
+        "table.csv could be read two ways. Set data.decimal for this table.",
+        "The column 'start' has another date order than in training, so in the column 'end', '01/12/2024' at line 2 "
+        "of table.csv could be read two ways. Set data.day_first for this table.",
+    ]
+    rows, _ = later(schema, new, decimal=",", day_first=False)
+    assert list(rows.values.iloc[0]) == [0.5, 1350, 20082, JANUARY_TWELFTH]
+    with pytest.raises(InputError, match=r"'1.350' at line 2 of table.csv could have thousands or decimals"):
+        later(schema, saved("a;b;start;end\n1;1.350;;\n"))
+
+
 def test_a_value_that_can_be_read_only_one_way_is_read_that_way():
     assert values(trained(GERMAN), ["2.1", "2,5"]) == [2.1, 2.5]
     mixed = ["12/31/2024", "20241201", "2024-12-01T00:00+12:00", "2024-12-01T00:00"]

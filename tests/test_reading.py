@@ -136,6 +136,12 @@ def test_zip_parquet_and_frames(tmp_path):
         assert_clean(source)
 
 
+def test_parquet_with_an_index_a_dotted_name_and_delta_encoding(tmp_path):
+    table = CLEAN.set_index("signup").assign(**{"plan.kind": "a"})
+    table.to_parquet(tmp_path / "t.parquet", use_dictionary=["plan.kind"], column_encoding={"plan": "DELTA_BYTE_ARRAY"})
+    assert_clean(tmp_path / "t.parquet", drop="plan.kind")
+
+
 def workbook(path, sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)

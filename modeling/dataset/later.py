@@ -7,6 +7,7 @@ import pandas as pd
 from ..errors import listing
 from ..reading.parse import Parser
 from ..reading.problems import Problems
+from ..reading.raw import RawColumn
 from ..reading.table import no_header_hint
 from ..reading.text import match_column
 from .columns import CATEGORY, Column, read_values
@@ -31,16 +32,35 @@ def read_columns(parser: Parser, columns: Sequence[Column], problems: Problems) 
             f"{table.source} lacks {listing(absent)}, which the run needs. It has {listing(present)}.",
             no_header_hint(present) or "Add or rename them.",
         )
-    values, notes = {}, []
+    values, notes, read = {}, [], []
     for column in columns:
         if (name := found[column.name]) is None:
             continue
         with problems.collecting():
             raw = parser.column(name, column.reading)
             values[column.name] = read_values(parser, raw, column.kind, column.levels)
+            read.append(raw)
             differences = _differences(parser, column, pd.Series(values[column.name])) if column.features else ()
             notes += [f"{column.name}: {note}." for note in (*raw.notes, *differences)]
+    _doubt_after_a_change(parser, read, problems)
     return pd.DataFrame(values, index=pd.RangeIndex(len(table.frame))), notes
+
+
+def _doubt_after_a_change(parser: Parser, read: Sequence[RawColumn], problems: Problems) -> None:
+    """Once a column is plainly written otherwise than in training, training cannot settle the others' open values."""
+    for habit, what in (("decimal", "decimal mark"), ("day_first", "date order")):
+        shown = [raw for raw in read if getattr(raw.reading, habit) is not None]
+        changed = [raw for raw in shown if getattr(raw.trained, habit) not in (None, getattr(raw.reading, habit))]
+        if not changed or getattr(parser.settings, habit) is not None:
+            continue
+        for raw in shown:
+            readings = raw.numbers if habit == "decimal" else raw.dates
+            if readings.two_ways.any() and readings.proven is None:
+                problems.add(
+                    f"The column {changed[0].name!r} has another {what} than in training, so in the column "
+                    f"{raw.name!r}, {raw.example(readings.two_ways)} could be read two ways.",
+                    f"Set data.{habit} for this table.",
+                )
 
 
 def _differences(parser: Parser, column: Column, values: pd.Series) -> Iterator[str]:

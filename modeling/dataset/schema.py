@@ -38,7 +38,7 @@ class Schema:
         columns: Every column of the training table, in its order.
         id: The column that best identifies a row.
         group: The column in `split.group`.
-        habits: The table's `decimal` and `day_first`, for columns whose own values did not show them.
+        habits: The table's `separator`, and its `decimal` and `day_first` for columns that did not show their own.
         payoff_columns: By its name in the settings, each payoff column's name in the table and what fills its gaps.
         profiles: Each feature's spread over the training rows.
         other_ids: Further ids: those that repeat and, if `id` repeats, one that does not.
@@ -93,7 +93,7 @@ class Schema:
         table = read_table(source, sorted(needed), settings, keep_blank=not labelled)
         needed |= {name for name in optional if match_column(name, table.frame.columns)}
         parser, problems = Parser(table, settings), Problems()
-        columns = [self._with_habits(column) for column in self.columns if column.name in needed]
+        columns = [self._with_habits(column, table.separator) for column in self.columns if column.name in needed]
         values, notes = read_columns(parser, columns, problems)
         actual = np.full(len(values), UNLABELLED, dtype=np.int8)
         if labelled:
@@ -121,25 +121,29 @@ class Schema:
             name: Profile(Bins(**profile["bins"]), profile["counts"], profile["weight"])
             for name, profile in stored["profiles"].items()
         }
-        columns = [Column(**{**column, "reading": _stored_reading(column)}) for column in stored["columns"]]
+        columns = [
+            Column(**{**column, "reading": _stored_reading(column, stored["habits"])}) for column in stored["columns"]
+        ]
         schema = cls(**{**stored, "columns": columns, "labels": Labels(**stored["labels"]), "profiles": profiles})
         if "split_keys" not in stored and schema.id is None and schema.group is not None:
             return replace(schema, split_keys=[schema.group])
         return schema
 
-    def _with_habits(self, column: Column) -> Column:
-        unshown = {
-            habit: self.habits.get(habit)
-            for habit in ("decimal", "day_first")
-            if getattr(column.reading, habit) is None
-        }
-        return replace(column, reading=replace(column.reading, **unshown))
+    def _with_habits(self, column: Column, separator: str | None) -> Column:
+        """The column, with the training table's habits where its own values showed none."""
+        reading = column.reading
+        if reading.day_first is None:
+            reading = replace(reading, day_first=self.habits.get("day_first"))
+        # Programs change the separator and the decimal mark together.
+        if reading.decimal is None and separator == self.habits.get("separator"):
+            reading = replace(reading, decimal=self.habits.get("decimal"))
+        return replace(column, reading=reading)
 
 
-def _stored_reading(column: Mapping[str, Any]) -> Reading:
+def _stored_reading(column: Mapping[str, Any], habits: Mapping[str, Any]) -> Reading:
     if "reading" in column:
         return Reading(**column["reading"])
-    known: dict[str, Any] = {}
+    known = {"decimal": habits.get("decimal")}
     for note in column["notes"]:
         known |= READINGS_IN_FIRST_NOTES.get(note, {})
     return Reading(**known)

@@ -181,7 +181,8 @@ def _assemble(
     columns = [column for column, _ in typed]
     values = pd.DataFrame({column.name: found for column, found in typed if found is not None}, index=frame.index)
     payoff_columns = _payoff_columns(roles.payoffs, columns, values)
-    schema = Schema(columns, labels, group=roles.group, habits=_habits(columns), payoff_columns=payoff_columns)
+    habits = {"separator": parser.table.separator, **_habits(columns)}
+    schema = Schema(columns, labels, group=roles.group, habits=habits, payoff_columns=payoff_columns)
     schema = _with_ids(schema, parser, roles)
     rows = Sample(
         actual=encode_target(frame[roles.target], labels, parser.missing),

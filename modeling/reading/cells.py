@@ -47,7 +47,7 @@ class Cells:
             text = values.astype(TEXT)
         text = text.fillna("").str.strip()
         if (untidy := matches(text, UNTIDY, whole=False)).any():
-            text[untidy] = [tidy(cell) for cell in text[untidy]]
+            text = text.mask(untidy, text[untidy].map(tidy).astype(TEXT))
         return cls(codes.astype(np.int32), text, number)
 
     @cached_property

@@ -57,7 +57,7 @@ class DateReadings:
         return np.asarray(self.is_date & np.isnan(self.by_order[not day_first]))
 
     @property
-    def proven_order(self) -> bool | None:
+    def proven(self) -> bool | None:
         """The order that some values need, unless others need the other."""
         orders = [day_first for day_first in (True, False) if self.only_with(day_first).any()]
         return orders[0] if len(orders) == 1 else None

@@ -66,7 +66,7 @@ def _read(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank:
     first_line = line_after(heading.record) if heading.record else top[0].line
     below = [record for record in top if record.line >= first_line]
     # A separator at the end of the header alone adds no column.
-    while not names[-1] and all(len(record.cells) < len(names) for record in below):
+    while len(names) > 1 and not names[-1] and all(len(record.cells) < len(names) for record in below):
         names = names[:-1]
     layout = Layout(source, separator, len(names), set(settings.skip_rows), keep_blank)
     with _open_lines(path, settings.encoding) as lines:

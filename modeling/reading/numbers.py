@@ -49,7 +49,7 @@ class NumberReadings:
         return np.asarray(self.is_number & np.isnan(self.by_mark[OTHER_MARK[mark]]))
 
     @property
-    def proven_mark(self) -> str | None:
+    def proven(self) -> str | None:
         """The mark that some values need, unless others need the other."""
         marks = [mark for mark in ".," if self.only_with(mark).any()]
         return marks[0] if len(marks) == 1 else None

@@ -56,6 +56,7 @@ def _unpacked_sizes(stream: IO[bytes], parquet: Any, names: set[str]) -> Iterato
 
     about = parquet.metadata
     yield about.num_rows * len(parquet.schema_arrow) * BYTES_PER_CELL
+    by_dictionary = []
     for position in range(about.num_columns):
         column = about.schema.column(position)
         if column.path not in names:
@@ -69,7 +70,10 @@ def _unpacked_sizes(stream: IO[bytes], parquet: Any, names: set[str]) -> Iterato
         if any(encoding.startswith("DELTA") for encoding in encodings):
             yield from (batch.nbytes for batch in parquet.iter_batches(256, columns=[column.path]))
         elif any(chunk.has_dictionary_page for chunk in chunks):
-            packed = pq.ParquetFile(stream, metadata=about, read_dictionary=[column.path])
-            for batch in packed.iter_batches(columns=[column.path]):
-                if pa.types.is_dictionary((text := batch.column(0)).type):
+            by_dictionary.append(column.path)
+    if by_dictionary:
+        packed = pq.ParquetFile(stream, metadata=about, read_dictionary=by_dictionary)
+        for batch in packed.iter_batches(columns=by_dictionary):
+            for text in batch.columns:
+                if pa.types.is_dictionary(text.type):
                     yield pc.sum(pc.binary_length(text.dictionary).take(text.indices)).as_py() or 0

@@ -138,7 +138,7 @@ class Parser:
             return mark
         if column.trained is not None:
             if not numbers.two_ways.any():
-                return None
+                return numbers.proven
             if expected := column.trained.decimal or ("." if self.table.separator == "," else None):
                 return _expected_mark(column, expected)
         if numbers.only_with(".").any() and numbers.only_with(",").any():
@@ -147,8 +147,8 @@ class Parser:
                 f"{column.example(numbers.only_with(','))}.",
                 "Write them with one decimal mark, then set data.decimal if need be.",
             )
-        if numbers.proven_mark or not numbers.two_ways.any():
-            return numbers.proven_mark
+        if numbers.proven or not numbers.two_ways.any():
+            return numbers.proven
         likely = None if column.trained else self._file_mark or self._likely_mark(column)
         if likely is None:
             raise ColumnError(
@@ -170,7 +170,7 @@ class Parser:
             return None
         if order is None and column.trained is not None:
             if not dates.two_ways.any():
-                return dates.proven_order
+                return dates.proven
             if column.trained.day_first is not None:
                 return _trained_order(column, column.trained.day_first)
         if order is None:
@@ -198,13 +198,13 @@ class Parser:
 
     @cached_property
     def _file_mark(self) -> str | None:
-        marks = {raw.numbers.proven_mark for raw in self._text_columns() if (raw.numbers.is_number | raw.gaps).all()}
+        marks = {raw.numbers.proven for raw in self._text_columns() if (raw.numbers.is_number | raw.gaps).all()}
         marks.discard(None)
         return marks.pop() if len(marks) == 1 else None
 
     @cached_property
     def _file_order(self) -> bool | None:
-        orders = {raw.dates.proven_order for raw in self._text_columns() if (raw.dates.is_date | raw.gaps).all()}
+        orders = {raw.dates.proven for raw in self._text_columns() if (raw.dates.is_date | raw.gaps).all()}
         orders.discard(None)
         return orders.pop() if len(orders) == 1 else None
 
@@ -218,7 +218,7 @@ def _expected_mark(column: RawColumn, mark: str) -> str:
             f"{column.example(odd)}, so {column.example(numbers.two_ways)} could have thousands or decimals.",
             "Correct the value or, if this whole table has the other mark, set data.decimal for it.",
         )
-    if numbers.proven_mark is None:
+    if numbers.proven is None:
         column.notes.append(f"{mark!r} taken as the decimal mark; data.decimal overrides that")
     return mark
 
