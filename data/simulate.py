@@ -1,5 +1,6 @@
 """Simulated customers. No row describes a real person. `python data/simulate.py` writes example_churn.csv."""
 
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -58,5 +59,38 @@ def simulate_customers(
     return customers.assign(true_probability=truth) if with_truth else customers
 
 
+def simulate_snapshots(
+    customers: int = 2000, months: int = 36, horizon: int = 6, seed: int = 0, *, with_truth: bool = False
+) -> pd.DataFrame:
+    """Draw a panel: a row for each customer on the first of each month from January 2022, until they leave.
+
+    `churn` says whether they leave within `horizon` months, so it takes that long to be known, and one departure
+    marks several rows. A newcomer replaces each who leaves. Every label is given as it will finally be.
+    `with_truth` adds each row's `true_probability`.
+    """
+    rng = np.random.default_rng(seed)
+    people = simulate_customers(customers * 4, seed, with_truth=True).drop(columns=["signup_date", "churn"])
+    # A customer leaves with the same chance in every month, so the months that they stay are geometric.
+    monthly_risk = 1 - (1 - people["true_probability"].to_numpy()) ** (1 / horizon)
+    stays = rng.geometric(monthly_risk)
+    joins, newcomer = np.zeros(len(people), dtype=int), customers
+    for month in range(1, months):
+        leavers = min(int((joins + stays == month)[:newcomer].sum()), len(people) - newcomer)
+        joins[newcomer : newcomer + leavers] = month
+        newcomer += leavers
+    leaves = (joins + stays)[:newcomer]
+    calendar = np.arange(months)[:, None]
+    month_of, person = np.nonzero((calendar >= joins[:newcomer]) & (calendar < leaves))
+    panel = people.iloc[person].reset_index(drop=True)
+    panel.insert(1, "month", (np.datetime64("2022-01") + month_of).astype("datetime64[D]"))
+    panel["churn"] = np.where(leaves[person] - month_of <= horizon, "yes", "no")
+    return panel if with_truth else panel.drop(columns="true_probability")
+
+
 if __name__ == "__main__":
-    simulate_customers().to_csv(Path(__file__).with_name("example_churn.csv"), index=False, lineterminator="\n")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--panel", action="store_true", help="Write monthly snapshots to example_panel.csv instead.")
+    is_panel = parser.parse_args().panel
+    table = simulate_snapshots() if is_panel else simulate_customers()
+    path = Path(__file__).with_name("example_panel.csv" if is_panel else "example_churn.csv")
+    table.to_csv(path, index=False, lineterminator="\n")

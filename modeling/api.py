@@ -215,11 +215,9 @@ def load_run(folder: str | Path) -> "Result":
 
 
 def _source(table: Any) -> Any:
-    import pandas as pd
+    from .reading.read import as_source
 
-    if not isinstance(table, pd.DataFrame | str | Path):
-        raise InputError(f"The table must be a pandas DataFrame or a path, but is a {type(table).__name__}.")
-    return table if isinstance(table, pd.DataFrame) else Path(table).expanduser()
+    return as_source(table)
 
 
 def _path(path: str | Path | None) -> Path | None:

@@ -151,7 +151,7 @@ def _run_of_one(
     folds = [] if train is None else make_folds(train, settings)
     with (
         open_config(project_code(project)) as config,
-        Pool(Journal(), settings.jobs, settings.seed, config.code) as pool,
+        Pool(Journal(), settings.jobs, settings.seed, config.code, isolated=settings.isolate) as pool,
     ):
         scorer, metrics, diagnostics = check_config(config, settings)
         setup = EvaluationSetup.of(schema, Holdout(test, train, folds), settings, metrics, scorer)

@@ -10,6 +10,7 @@ import pandas as pd
 from ..reading.dates import date_text
 from ..stats.arrays import Array, quantile_bins
 from .columns import CATEGORY, DATE
+from .sample import Sample
 
 MISSING_LEVEL, POOLED_LEVEL = "(missing)", "(other)"
 
@@ -22,16 +23,18 @@ class Bins:
     tops: list[float] = field(default_factory=list)
 
     @classmethod
-    def of(cls, values: pd.Series, most: int, fewest_rows: int = 1) -> "Bins":
+    def of(cls, values: pd.Series, most: int, fewest_rows: int = 1, weights: Array | None = None) -> "Bins":
         """At most `most` bins: the commonest categories that have `fewest_rows`, or the quantiles of numbers."""
         if isinstance(values.dtype, pd.CategoricalDtype):
             counts = values.value_counts(sort=False)
-            kept = counts[counts >= fewest_rows].nlargest(most).index
+            sizes = counts if weights is None else pd.Series(weights).groupby(values.array, observed=False).sum()
+            kept = sizes[counts >= fewest_rows].nlargest(most).index
             return cls(levels=[level for level in counts.index if level in kept])
         present = values.dropna().to_numpy()
         distinct = np.unique(present)
         if len(distinct) > most:
-            distinct = pd.Series(present).groupby(quantile_bins(present, most)).max().to_numpy()
+            bins = quantile_bins(present, most, None if weights is None else weights[values.notna()])
+            distinct = pd.Series(present).groupby(bins).max().to_numpy()
         return cls(tops=distinct[:-1].tolist())
 
     @property
@@ -50,18 +53,20 @@ class Bins:
             bins = np.append(bin_of_category, self.count - 1)[values.cat.codes]
         return np.where(values.isna(), self.count - 1, bins)
 
-    def tally(self, values: pd.Series) -> Array:
-        """The rows in each bin."""
-        return np.bincount(self.assign(values), minlength=self.count)
+    def tally(self, values: pd.Series, weights: Array | None = None) -> Array:
+        """The weight in each bin."""
+        return np.bincount(self.assign(values), weights, minlength=self.count)
 
 
-def segment(values: pd.Series, kind: str) -> pd.Categorical:
+def segment(values: pd.Series, kind: str, weights: Array | None = None) -> pd.Categorical:
     """A column's segments: numbers in quantile bins, rare levels pooled, and missing a level of its own."""
     if kind == CATEGORY:
-        bins = Bins.of(values, most=12, fewest_rows=max(len(values) // 200, 2 if len(values) < 50 else 5))
+        bins = Bins.of(
+            values, most=12, fewest_rows=max(len(values) // 200, 2 if len(values) < 50 else 5), weights=weights
+        )
         names = [*(bins.levels or []), POOLED_LEVEL]
     else:
-        bins = Bins.of(values, most=6 if values.nunique() <= 6 else 4)
+        bins = Bins.of(values, most=6 if values.nunique() <= 6 else 4, weights=weights)
         ranges = values.groupby(bins.assign(values)).agg(["min", "max"]).dropna()
         names = _range_names(ranges, kind) or [POOLED_LEVEL]
     names.append(MISSING_LEVEL)
@@ -71,9 +76,9 @@ def segment(values: pd.Series, kind: str) -> pd.Categorical:
     return pd.Categorical.from_codes(bins.assign(values), names).remove_unused_categories()
 
 
-def segment_columns(values: pd.DataFrame, kinds: Mapping[str, str], chosen: bool) -> dict[str, pd.Categorical]:
+def segment_columns(rows: Sample, kinds: Mapping[str, str], chosen: bool) -> dict[str, pd.Categorical]:
     """The segments of these columns. Unless the user chose them, only of those that bin sensibly."""
-    segments = {name: segment(values[name], kind) for name, kind in kinds.items()}
+    segments = {name: segment(rows.values[name], kind, rows.weights) for name, kind in kinds.items()}
     return {
         name: levels
         for name, levels in segments.items()

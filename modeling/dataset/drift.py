@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2_contingency
 
+from ..stats.arrays import Array
+from ..stats.sampling import Sampling
 from .bins import Bins
 
 FALSE_ALARM_RATE = 0.001
@@ -18,19 +20,30 @@ class Profile:
     """How many training rows fell in each bin of a column."""
 
     bins: Bins
-    counts: list[int]
-    # Rows of one group repeat each other, so each counts for this much of an independent row.
+    counts: list[float]
+    # Rows of one group repeat each other, and unequal weights say less, so each row is this much of an independent one.
     weight: float = 1.0
 
     @classmethod
-    def of(cls, values: pd.Series, weight: float = 1.0) -> "Profile":
+    def of(cls, values: pd.Series, sampling: Sampling | None = None) -> "Profile":
         """The profile of a typed column, in at most ten bins and two more for the rest and the gaps."""
-        bins = Bins.of(values, most=10, fewest_rows=len(values) // 100)
-        return cls(bins, bins.tally(values).tolist(), weight)
+        sampling = sampling or Sampling(len(values))
+        bins = Bins.of(values, most=10, fewest_rows=len(values) // 100, weights=sampling.weights)
+        return cls(bins, _tally(bins, values, sampling).tolist(), sampling.effective_units / sampling.rows)
+
+
+def _tally(bins: Bins, values: pd.Series, sampling: Sampling) -> Array:
+    """The weight in each bin, scaled to add up to the number of rows."""
+    counts = bins.tally(values, sampling.weights)
+    return counts if sampling.weights is None else counts * sampling.rows / sampling.total
 
 
 def drifted_columns(
-    profiles: Mapping[str, Profile], values: pd.DataFrame, *, include_empty: bool = False
+    profiles: Mapping[str, Profile],
+    values: pd.DataFrame,
+    sampling: Sampling | None = None,
+    *,
+    include_empty: bool = False,
 ) -> dict[str, float]:
     """The columns that differ from their profiles by a tenth of their rows, and beyond noise.
 
@@ -40,20 +53,22 @@ def drifted_columns(
     Args:
         profiles: The training rows' profiles, by column.
         values: The typed rows to compare.
+        sampling: Their weights and groups.
         include_empty: Also report a column that is all blank, which `Schema.read` names in its notes.
 
     Returns:
         Each such column's shift, the largest first.
     """
-    shifts = {}
+    shifts, sampling = {}, sampling or Sampling(len(values))
     for name, profile in profiles.items():
         if not include_empty and values[name].isna().all():
             continue
-        counts = np.array([profile.counts, profile.bins.tally(values[name])])
+        counts = np.array([profile.counts, _tally(profile.bins, values[name], sampling)])
         shares = counts / counts.sum(axis=1, keepdims=True)
         shift = float(np.abs(shares[0] - shares[1]).sum() / 2)
         # Half a row more in every cell keeps one odd row in a small table from counting as proof.
-        filled = counts[:, counts.sum(axis=0) > 0] * profile.weight
+        independent = np.array([[profile.weight], [sampling.effective_units / sampling.rows]])
+        filled = counts[:, counts.sum(axis=0) > 0] * independent
         filled += counts.sum(axis=1, keepdims=True) / counts.sum(axis=1).min() / 2
         if shift >= SMALLEST_SHIFT and chi2_contingency(filled).pvalue * len(profiles) < FALSE_ALARM_RATE:
             shifts[name] = shift

@@ -13,8 +13,9 @@ from ..reading.text import find_column
 from ..stats.arrays import Array, median
 from .columns import CATEGORY, DATE, NUMBER
 from .drift import Profile
+from .features import FeatureMaker
 from .periods import first_test_time, time_text
-from .roles import times_are_dates, to_evaluate, with_features, with_payoffs
+from .roles import times_are_dates, to_evaluate, with_payoffs
 from .sample import Sample
 from .schema import Schema, payoff_gap_notes
 from .split import Fold, choose_test_rows, has_both_classes, make_folds
@@ -60,6 +61,10 @@ class Dataset:
     outer: Sequence[Holdout] = ()
     gap_rows: int = 0
 
+    @property
+    def make_features(self) -> FeatureMaker:
+        return FeatureMaker.of(self.schema)
+
 
 def load_dataset(source: Source, settings: Settings) -> Dataset:
     """Read a table, type its columns, and split its rows into test rows and folds of training rows."""
@@ -97,8 +102,8 @@ def known_before(train: Sample, test: Sample) -> Array:
 
 def with_profiles(schema: Schema, train: Sample) -> Schema:
     """The schema with each feature's spread over the training rows, which later rows are compared with."""
-    weight = 1.0 if train.groups is None else (train.groups.max() + 1) / len(train)
-    profiles = {column.name: Profile.of(train.values[column.name], weight) for column in schema.features}
+    sampling = train.sampling
+    profiles = {column.name: Profile.of(train.values[column.name], sampling) for column in schema.features}
     return replace(schema, profiles=profiles)
 
 
@@ -171,7 +176,7 @@ def _prepared(schema: Schema, train: Sample, test: Sample, settings: Settings) -
     schema = replace(schema, columns=columns, payoff_columns=fills)
 
     def finished(rows: Sample) -> Sample:
-        return with_features(with_payoffs(rows, schema, settings), schema)
+        return FeatureMaker.of(schema).added_to(with_payoffs(rows, schema, settings))
 
     return schema, finished(replace(train, values=train_values)), finished(replace(test, values=test_values))
 

@@ -1,4 +1,4 @@
-"""Give typed rows what the settings make of their columns: weights, groups, times, payoffs and features."""
+"""Give typed rows what the settings make of their columns: weights, groups, times and payoffs."""
 
 from dataclasses import replace
 
@@ -38,10 +38,6 @@ def with_payoffs(rows: Sample, schema: Schema, settings: Settings) -> Sample:
     return replace(rows, payoffs=Payoffs.of(settings.decision.payoff, columns))
 
 
-def with_features(rows: Sample, schema: Schema) -> Sample:
-    return replace(rows, features=feature_frame(rows.values, schema.columns))
-
-
 def to_evaluate(rows: Sample, schema: Schema, settings: Settings) -> tuple[Sample, list[str]]:
     """Labelled rows with their roles, less any that stand for nobody, and notes on their weights."""
     rows = with_roles(rows, schema, settings)
@@ -76,7 +72,7 @@ def _times(column: pd.Series) -> Array:
 def _weights(rows: Sample, settings: Settings) -> Array | None:
     base_rate, rate = settings.data.base_rate, rows.actual.mean()
     if base_rate is not None and 0 < rate < 1:
-        return np.where(rows.actual == 1, base_rate / rate, (1 - base_rate) / (1 - rate))
+        return np.asarray(np.where(rows.actual == 1, base_rate / rate, (1 - base_rate) / (1 - rate)))
     name = settings.data.weight and match_column(settings.data.weight, rows.values.columns)
     if not name:
         return None

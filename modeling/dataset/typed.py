@@ -18,7 +18,7 @@ from ..reading.text import find_column
 from .columns import ID, NUMBER, UNUSED, Column, type_column
 from .identifiers import NEARLY_ALL, says_id
 from .sample import Sample
-from .schema import Schema, drop_unlabelled, payoff_gap_notes
+from .schema import Schema, drop_unlabelled
 from .target import Labels, choose_labels, encode_target
 
 # A column's type, and its values or None.
@@ -33,6 +33,7 @@ class Roles:
     id: str | None
     group: str | None
     time: str | None
+    weight: str | None
     # Each payoff column as the settings name it, and its name in the table.
     payoffs: dict[str, str]
     segments: list[str]
@@ -62,6 +63,7 @@ class Roles:
             id=find(data.id, "data.id"),
             group=find(settings.split.group, "split.group"),
             time=find(settings.split.time, "split.time"),
+            weight=find(data.weight, "data.weight"),
             payoffs={key: found for key in payoff_keys if (found := find(key, "decision.payoff"))},
             segments=find_all(data.segments, "data.segments"),
             categorical=find_all(data.categorical, "data.categorical"),
@@ -71,20 +73,21 @@ class Roles:
         problems.refuse_if_any()
         if roles.target in roles.needed:
             raise InputError(
-                f"The target {roles.target!r} cannot also be a segment, a payoff column or part of the split."
+                f"The target {roles.target!r} cannot also be a segment, a weight, a payoff column or part of the split."
             )
         return roles
 
     @property
     def needed(self) -> set[str]:
         """The columns whose values are used even if they are no features."""
-        return {*filter(None, [self.group, self.time]), *self.payoffs.values(), *self.segments}
+        return {*filter(None, [self.group, self.time, self.weight]), *self.payoffs.values(), *self.segments}
 
     @property
     def exclusions(self) -> dict[str, str]:
         """The columns whose role keeps them from being features, each with that reason."""
         reasons = dict.fromkeys(self.drop, "listed in data.drop")
         for name, reason in (
+            (self.weight, "the weight"),
             (self.time, "the split's time column"),
             (self.group, "the split's group column"),
             (self.id, "the id"),
@@ -166,7 +169,7 @@ def _type(parser: Parser, name: str, roles: Roles, excluded: str) -> TypedColumn
     if excluded and not needed:
         return Column(name, ID if name == roles.id else UNUSED, excluded), None
     categorical = name in roles.categorical or name == roles.group
-    quantity = name == roles.time or name in roles.payoffs.values()
+    quantity = name in (roles.time, roles.weight) or name in roles.payoffs.values()
     keep = needed or name in roles.keep
     column, values = type_column(parser, name, categorical=categorical, keep=keep, quantity=quantity)
     if excluded:
@@ -192,7 +195,7 @@ def _assemble(
     )
     rows, dropped = drop_unlabelled(rows, parser.table.source)
     notes = [f"{column.name}: {note}." for column in columns for note in column.notes]
-    return schema, rows, [*parser.table.notes, *dropped, *notes, *payoff_gap_notes(values, payoff_columns)]
+    return schema, rows, [*parser.table.notes, *dropped, *notes]
 
 
 def _habits(columns: Sequence[Column]) -> dict[str, Any]:

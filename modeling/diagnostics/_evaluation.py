@@ -38,7 +38,8 @@ class ModelEvaluation:
 def evaluate_in_pool(case: Case, diagnostics: Sequence[Diagnostic], pool: Pool) -> ModelEvaluation | Failure:
     """Run the diagnostics' own tasks, and then compute every table in a worker."""
     results = _run_tasks(_plan_tasks(case, diagnostics), pool)
-    light = replace(case, setup=case.setup.for_worker(), tuning=None, tuning_scores=None)
+    model = case.model and case.model.for_worker()
+    light = replace(case, setup=case.setup.for_worker(), model=model, tuning=None, tuning_scores=None)
     (found,) = pool.run("Diagnostics", [Task(f"diagnostics of {case.name}", _compute, (light, diagnostics, results))])
     if isinstance(found, Failure):
         return Failure(f"its diagnostics stopped: {found.reason}")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..dataset.bins import segment_columns
+from ..dataset.features import FeatureMaker
 from ..dataset.load import Holdout, segment_kinds
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
@@ -32,6 +33,7 @@ class EvaluationSetup:
         bootstrap: The resamples of the test rows, which all models share.
         segments: Each segment column's name, and the test rows' levels.
         columns: Each of the user's columns that the models see, and the features that it becomes.
+        make_features: How a Sample's `values` become its `features`. None where the features came ready-made.
         colours: Each model's name, and its colour in the figures.
     """
 
@@ -45,6 +47,7 @@ class EvaluationSetup:
     bootstrap: Bootstrap
     segments: Mapping[str, pd.Categorical]
     columns: Mapping[str, Sequence[Any]]
+    make_features: FeatureMaker | None = None
     colours: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -60,7 +63,7 @@ class EvaluationSetup:
         """Models are compared by the scorer's metric or, without a scorer, by the first one."""
         labels, test = schema.labels, holdout.test
         kinds = {name: kind for name, kind in segment_kinds(schema, settings).items() if name in test.values}
-        segments = segment_columns(test.values, kinds, chosen=settings.data.segments is not None)
+        segments = segment_columns(test, kinds, chosen=settings.data.segments is not None)
         if settings.split.time and holdout.train is not None and schema.group in test.values:
             seen = test.values[schema.group].isin(holdout.train.values[schema.group].dropna())
             levels = pd.Categorical(np.where(seen, SEEN, NEW), categories=[SEEN, NEW])

@@ -84,7 +84,7 @@ class Predictor:
         batches = (rows.values.iloc[start : start + size] for start in range(0, len(rows), size))
         try:
             return np.concatenate(
-                [positive_probability(model.estimator, feature_frame(batch, schema.columns)) for batch in batches]
+                [positive_probability(model.estimator, self.run.make_features(batch)) for batch in batches]
             )
         except Exception as error:
             raise InputError(

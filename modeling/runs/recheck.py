@@ -7,7 +7,7 @@ from typing import Any
 
 from ..checks.data import check_data, drift, same_table
 from ..dataset.load import Holdout, segment_kinds
-from ..dataset.roles import to_evaluate, with_features
+from ..dataset.roles import to_evaluate
 from ..dataset.schema import Schema
 from ..dataset.split import describe_classes, has_both_classes
 from ..diagnostics._setup import EvaluationSetup
@@ -44,16 +44,17 @@ def recheck_run(
     with journal.catching_warnings(), open_config(stored.code) as config, pool:
         scorer, metrics, diagnostics = check_config(config, settings)
         models = [stored.load_model(name) for name in stored.models]
-        optional = [*segment_kinds(schema, settings), *filter(None, [schema.group])]
+        optional = [*segment_kinds(schema, settings), *filter(None, [schema.group, settings.data.weight])]
         rows, notes = schema.read(source, settings.data, labelled=True, optional=optional)
         rows, weight_notes = to_evaluate(rows, schema, settings)
-        rows, notes = with_features(rows, schema), notes + weight_notes
+        rows, notes = stored.make_features.added_to(rows), notes + weight_notes
         if not has_both_classes(rows.actual):
             raise InputError(
                 f"The new rows have {describe_classes(rows.actual)}. Judging a model takes both classes; add rows."
             )
         setup = EvaluationSetup.of(schema, Holdout(rows), settings, metrics, scorer)
-        setup = replace(setup, colours={name: model["colour"] for name, model in stored.models.items()})
+        colours = {name: model["colour"] for name, model in stored.models.items()}
+        setup = replace(setup, colours=colours, make_features=stored.make_features)
         name = source.name if isinstance(source, Path) else "the DataFrame"
         data = describe_data(schema, source, name, rows) | {"run": stored.folder.name}
         findings = [

@@ -15,6 +15,7 @@ from ..diagnostics import OTHER_FILES
 from ..diagnostics._form import DONE
 from ..errors import InputError, suggest
 from ..files import read_csv, safe_name
+from ..reading.read import as_source
 from ..report import tables
 from ..report.figures import make_figure, stored_figure
 from ..report.folder import refuse_used_folder
@@ -119,7 +120,7 @@ class Result:
         """
         if self.folder is None:
             raise InputError("This result holds scores, not models, so it cannot predict. Use train or load_run.")
-        source = table if isinstance(table, pd.DataFrame) else Path(table)
+        source = as_source(table)
         scored, notes = self._predictor.predict(source, model=model, top=top, settings=settings or {})
         for note in notes:
             warnings.warn(note, stacklevel=2)

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..dataset.features import FeatureMaker
 from ..dataset.schema import Schema
 from ..decision.rules import Rule
 from ..diagnostics._form import FAILED
@@ -54,6 +55,10 @@ class StoredRun:
     @cached_property
     def schema(self) -> Schema:
         return Schema.from_json(_read_json(self.folder / "inputs" / "schema.json"))
+
+    @cached_property
+    def make_features(self) -> FeatureMaker:
+        return FeatureMaker.of(self.schema)
 
     @cached_property
     def code(self) -> UserCode:

@@ -23,6 +23,9 @@ from ..report.summary import describe_data, describe_split
 from ..report.terminal import show_data
 from ..study import TRAINING, RunInfo, check_config
 from ..training.fitted import FittedModel
+from ..dataset.sample import Sample
+from ..report.model_folder import model_folder
+from ..training.portable import Probe, why_not_portable
 from ..training.specs import check_entry, choose_models
 from .result import Result
 from .steps import Run, evaluate_models
@@ -71,13 +74,27 @@ def run_training(
         with journal.timing("training"):
             trained = train_model(specs, train, dataset.folds, scorer, settings, pool, folder)
             trained = with_outer_folds(trained, entries, dataset.outer, scorer, settings, pool)
+            trained |= _not_portable(trained, train, folder, project)
         fitted = [model for model in trained.values() if isinstance(model, FittedModel)]
         failed = {name: model for name, model in trained.items() if isinstance(model, Failure)}
         _show_training(fitted, pool)
 
-        setup = replace(setup, colours=model_colours({model.name: model.baseline for model in fitted}))
+        colours = model_colours({model.name: model.baseline for model in fitted})
+        setup = replace(setup, colours=colours, make_features=dataset.make_features)
         evaluations = evaluate_models(fitted, RunContext(setup, diagnostics, pool), folder)
         return run.finish({**evaluations, **failed}, diagnostics, folder, pool)
+
+
+def _not_portable(
+    models: Mapping[str, FittedModel | Failure], rows: Sample, folder: Path, project: Path
+) -> dict[str, Failure]:
+    """The saved models that could not predict once the project is gone. They fail, so that the run is not complete."""
+    probes = {
+        name: Probe(model_folder(folder, name).name, model.estimator, rows.features)
+        for name, model in models.items()
+        if isinstance(model, FittedModel)
+    }
+    return {name: Failure(reason) for name, reason in why_not_portable(folder, project, probes).items()}
 
 
 def _show_training(models: Iterable[FittedModel], pool: Pool) -> None:

@@ -8,6 +8,7 @@ from ..decision.rules import Rule
 from ..stats.arrays import Array
 from .combined import sole_member
 from .fits import Candidate
+from .fitting import weight_parameter
 from .search import FoldFit, Search
 
 
@@ -56,6 +57,21 @@ class FittedModel:
             search=search,
         )
 
+    def for_worker(self) -> "FittedModel":
+        """Without what only training and the choice of cutoffs read, which is most of its size."""
+        outer = [FittedModel(name=self.name, estimator=None) for _ in self.outer]
+        return FittedModel(name=self.name, estimator=self.estimator, baseline=self.baseline, outer=outer)
+
+    @property
+    def ignores_weights(self) -> bool:
+        """Whether its fit takes no weights."""
+        return self.candidate is not None and not weight_parameter(sole_member(self.final_step))
+
+    @property
+    def final_step(self) -> Any:
+        """The estimator without its preprocessing."""
+        return self.estimator[-1] if hasattr(self.estimator, "steps") else self.estimator
+
     @property
     def parameters(self) -> dict[str, Any]:
         return self.candidate.parameters if self.candidate else {}
@@ -63,5 +79,5 @@ class FittedModel:
     @property
     def rule_in_words(self) -> str:
         """What a rule of thumb, or any estimator with `describe`, says of itself."""
-        model = sole_member(self.estimator[-1] if hasattr(self.estimator, "steps") else self.estimator)
+        model = sole_member(self.final_step)
         return str(model.describe()) if callable(getattr(model, "describe", None)) else ""

@@ -35,6 +35,7 @@ class Search:
         cv_results: A row for each candidate, indexed by its number, best first.
         out_of_fold: The winner's probabilities; NaN for rows that no fold holds out, as in a forward split.
         fold_fits: The winner's fits.
+        held_out_scores: For each candidate and fold that was fitted, its probabilities for the held-out rows.
         fit_seconds: How long one of the winner's fits took.
         fit_keys: The cache's keys of all the fits.
     """
@@ -43,6 +44,7 @@ class Search:
     cv_results: pd.DataFrame
     out_of_fold: Array
     fold_fits: list[FoldFit]
+    held_out_scores: dict[tuple[int, int], Array]
     fit_seconds: float
     fit_keys: list[str]
 
@@ -83,7 +85,15 @@ class _Searching:
             scored = self.scored[winner, number]
             out_of_fold[fold.held_out] = scored.probabilities
             fits.append(FoldFit(fold.held_out, fold.fit[probe_rows(len(fold.fit))], scored.probe_scores))
-        return Search(Candidate(self.spec, winner), cv_results, out_of_fold, fits, self.seconds[winner], self.keys)
+        return Search(
+            winner=Candidate(self.spec, winner),
+            cv_results=cv_results,
+            out_of_fold=out_of_fold,
+            fold_fits=fits,
+            held_out_scores={fit: scored.probabilities for fit, scored in self.scored.items()},
+            fit_seconds=self.seconds[winner],
+            fit_keys=self.keys,
+        )
 
 
 def search_grids(
