@@ -1,9 +1,18 @@
 """Edit and rerun. A model that counts its fits in a file shows what was really trained."""
 
+import random
+from collections import Counter
+
+import numpy as np
+import pandas as pd
 import pytest
+from scipy import stats
 
 from modeling.execution import cache, fingerprint
 from modeling.execution.cache import Cache
+from modeling.execution.journal import Journal
+from modeling.execution.pool import Pool, Task
+from modeling.project.folder import open_config, project_code
 
 from .support import PAYOFF, append, clean_table, make_project, quick_train, replace_in
 
@@ -121,3 +130,137 @@ def test_the_cache_keeps_to_its_size_and_touches_nothing_else(counted, tmp_path)
     assert 0 < sum(path.stat().st_size for path in tmp_path.glob(f"*{cache.SUFFIX}")) <= 0.02 * 2**20
     Cache(tmp_path, 1e-9).trim()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["fits.log", "project"]
+
+
+# Each <n> is a number that reaches the result by another road.
+ROADS = {
+    "modeling/config.py": """
+import dataclasses, functools, importlib
+import helpers.dotted
+from helpers import own, tuned
+from src.plain import PLAIN
+
+tuned.SETTINGS["level"] = <0>
+FACTOR = <1>
+
+def power(base, exponent):
+    return base**exponent
+
+def late():
+    from helpers import late_from_config
+    return late_from_config.VALUE
+
+@functools.lru_cache
+def remembered():
+    return <2>
+
+@dataclasses.dataclass
+class Box:
+    size: int = <3>
+    def times(self, factor):
+        return self.size * factor
+    scaled = functools.partialmethod(times, <4>)
+
+CALLS = [
+    lambda: FACTOR + PLAIN,
+    lambda: tuned.level(),
+    lambda: helpers.dotted.VALUE,
+    lambda: Box().scaled(),
+    lambda: remembered(),
+    late,
+    functools.update_wrapper(functools.partial(power, 2, exponent=<5>), power),
+    functools.partial({"key": <6>}.get, "key"),
+    own.late, own.relative, own.from_file,
+    importlib.import_module("helpers.by_name").looked_up,
+]
+MODEL_TRAINING_DICT = CV_SCORER = MODEL_EVALUATION_LIST = None
+""",
+    "helpers/__init__.py": "",
+    "helpers/own.py": """
+from pathlib import Path
+
+def late():
+    import helpers.deep.late
+    return helpers.deep.late.value()
+
+def relative():
+    from . import sibling
+    return sibling.VALUE
+
+def from_file():
+    return (Path(__file__).parent / "tables" / "rate.txt").read_text()
+""",
+    "helpers/by_name.py": "def hidden():\n    return <7>\ndef looked_up():\n    return globals()['hid' + 'den']()",
+    "helpers/tuned.py": "SETTINGS = {}\ndef level():\n    return SETTINGS['level']",
+    "helpers/deep/late.py": "def value():\n    from config import VALUE\n    return VALUE + <8>",
+    "helpers/sibling.py": "VALUE = <9>",
+    "helpers/dotted.py": "VALUE = <10>",
+    "helpers/late_from_config.py": "VALUE = <11>",
+    "helpers/tables/rate.txt": "<12>",
+    "src/plain.py": "PLAIN = <13>",
+    "config.py": "VALUE = <14>",
+}
+ROAD_COUNT = 15
+
+
+def results_of_roads(project, numbers, store=None, jobs=1):
+    """Write the project with these numbers, and return its calls' results and how many came from the cache."""
+    for name, text in ROADS.items():
+        for road, number in enumerate(numbers):
+            text = text.replace(f"<{road}>", str(number))
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_text(text, encoding="utf-8")
+    with open_config(project_code(project)) as config, Pool(Journal(), jobs, 0, config.code, store) as pool:
+        calls = __import__("omnibus_config").CALLS
+        tasks = [Task("call", call, (), fingerprint.fingerprint(call)) for call in calls]
+        return pool.run("Calls", tasks), len(pool.reused)
+
+
+def test_after_any_edits_a_cached_result_equals_a_fresh_one(tmp_path):
+    rng, numbers, store = random.Random(0), [1] * ROAD_COUNT, Cache(tmp_path / "cache", 10)
+    before, _ = results_of_roads(tmp_path, numbers, store)
+    for road in rng.sample(range(ROAD_COUNT), 2 * ROAD_COUNT, counts=[2] * ROAD_COUNT):
+        numbers[road] = rng.choice([number for number in range(1, 5) if number != numbers[road]])
+        fresh, _ = results_of_roads(tmp_path, numbers)
+        cached, reused = results_of_roads(tmp_path, numbers, store)
+        assert cached == fresh != before, road
+        assert reused >= len(fresh) - 3, road
+        before = fresh
+    assert results_of_roads(tmp_path, numbers, store) == (before, len(before))
+    assert results_of_roads(tmp_path, numbers, jobs=2) == (before, 0)
+
+
+def test_a_notebook_s_function_counts_by_its_code_its_values_and_the_files_that_it_imports(tmp_path, monkeypatch):
+    def key(cell):
+        notebook = {"__name__": "__main__"}
+        exec(cell, notebook)
+        return fingerprint.fingerprint(notebook["score"])
+
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "notebook_near.py").write_text("def value():\n    import notebook_far", encoding="utf-8")
+    (tmp_path / "notebook_far.py").write_text("VALUE = 1", encoding="utf-8")
+    cell = "A = 1\ndef score():\n    import notebook_near\n    return A + 2"
+    first = key(cell)
+    assert key(f"{cell}\nB = 5") == first
+    assert len({first, key(cell.replace("1", "3")), key(cell.replace("+", "-"))}) == 3
+    (tmp_path / "notebook_far.py").write_text("VALUE = 2", encoding="utf-8")
+    assert key(cell) != first
+
+
+def test_values_that_differ_have_different_fingerprints_and_equal_ones_the_same():
+    def values():
+        table, marked = pd.DataFrame({"a": [1, 2]}), pd.DataFrame({"a": [1, 2]})
+        marked.attrs["finding"] = "Good"
+        return [
+            *(table, marked, table.rename_axis("row"), table.set_axis([1, 0]), table.astype(float)),
+            *(table["a"], table["a"].rename("b"), pd.Series([1, "b"]), pd.Series(["1", "b"], dtype=object)),
+            *(pd.Series(pd.Categorical(["a", "b"], ordered=ordered)) for ordered in (False, True)),
+            *(np.ma.array([1, 999999], mask=[False, hidden]) for hidden in (False, True)),
+            *(stats.rv_histogram(([1, count], [0, 1, 2]), density=False)() for count in (1, 2)),
+            *(stats.loguniform(1, high) for high in (8, 9)),
+        ]
+
+    first = Counter(map(fingerprint.fingerprint, values()))
+    stats.norm.rvs()
+    assert first == Counter(map(fingerprint.fingerprint, values()))
+    assert set(first.values()) == {1}

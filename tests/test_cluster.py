@@ -1,15 +1,19 @@
 """Real Dask processes on loopback, started in a folder that has no project."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
 from modeling import InputError
+from modeling.execution.journal import Journal
+from modeling.execution.pool import Pool, Shared, Task
 
 from .support import ROOT, append, omnibus, quick_train, read_summary, replace_in
 from .test_faults import faulty_project, start, training, wait_for
@@ -88,3 +92,20 @@ def test_a_missing_extra_is_a_clear_error(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"dask\[distributed\]"):
         quick_train(project, settings={"dask_scheduler": "tcp://127.0.0.1:1"})
+
+
+def test_data_lost_with_a_worker_is_sent_again_and_a_cluster_with_no_workers_is_an_error(cluster, monkeypatch):
+    monkeypatch.setattr("modeling.execution.cluster.WORKER_WAIT_SECONDS", 0.5)
+
+    def die_once(number):
+        if not Path("died").exists():
+            Path("died").touch()
+            os._exit(9)
+        return number
+
+    # The first task runs on the one worker that holds its data.
+    data = Shared(lambda: 5)
+    with Pool(Journal(), scheduler=cluster[0]) as pool:
+        assert pool.run("Work", [Task("once", die_once, (data,))], fits=True) == [5]
+        with pytest.raises(OSError, match="all its workers"):
+            pool.run("Work", [Task("always", os._exit, (data,))], fits=True)

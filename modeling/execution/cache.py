@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import sklearn
+
 from ..files import write_file
 from .fingerprint import engine_digest, library_versions
 
@@ -19,7 +21,7 @@ class Cache:
     megabytes: float
     # Write, but read nothing.
     fresh: bool = False
-    environment: str = field(default_factory=lambda: f"{library_versions()} {engine_digest()}")
+    environment: str = field(default_factory=lambda: f"{library_versions()} {engine_digest()} {sklearn.get_config()}")
 
     def get(self, key: str) -> bytes | None:
         if self.fresh or not self.megabytes:

@@ -14,7 +14,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
@@ -27,10 +27,10 @@ from joblib import parallel_config
 from threadpoolctl import ThreadpoolController
 
 from ..errors import describe_error
-from ..project.user_code import ENGINE_NAMES, SourceFile, UserCode
+from ..project.user_code import CONFIG_MODULE, ENGINE_NAMES, SourceFile, UserCode
+from .sources import ENGINE
 
 COLLECT_EVERY = 50_000
-ENGINE = __name__.partition(".")[0]
 OUT_OF_MEMORY = "it ran out of memory. Use fewer jobs, rows or columns, or a smaller model"
 
 _lock = threading.Lock()
@@ -157,7 +157,11 @@ class _Unpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         top, dot, rest = module.partition(".")
-        return super().find_class(f"{ENGINE}.{rest}" if dot and top in ENGINE_NAMES else module, name)
+        if dot and top in ENGINE_NAMES:
+            # If the engine has no such thing, it is from the project's own modeling/ folder.
+            with suppress(ModuleNotFoundError, AttributeError):
+                return super().find_class(f"{ENGINE}.{rest}", name)
+        return super().find_class(module, name)
 
 
 def _install(code: bytes | None) -> None:
@@ -170,6 +174,9 @@ def _install(code: bytes | None) -> None:
             _installed.pop().uninstall({})
         _installed.append(UserCode(files))
         _installed[0].install()
+        # What config.py sets in a helper or a library must hold here too. On a cluster it may lack its files.
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            import_module(CONFIG_MODULE)
 
 
 @cache

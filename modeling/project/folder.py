@@ -1,6 +1,7 @@
 """A project folder: where its files are, loading its config.py, and starting a new one."""
 
 import importlib
+import os
 import shutil
 import traceback
 from collections.abc import Iterator
@@ -58,13 +59,13 @@ def start_project(folder: Path) -> None:
         "modeling/config.py": ENGINE / "config.py",
         "train.py": ENGINE / "starter" / "train.py.txt",
     }
-    if taken := [name for name in copies if (folder / name).exists()]:
+    if taken := [name for name in copies if os.path.lexists(folder / name)]:
         raise InputError(f"{folder} already holds {listing(taken)}. Choose another folder; nothing was changed.")
     for name, source in copies.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / name)
     (folder / "diagnostics").mkdir(exist_ok=True)
-    if not (folder / ".gitignore").exists():
+    if not os.path.lexists(folder / ".gitignore"):
         (folder / ".gitignore").write_text("/diagnostics/*\n__pycache__/\n", encoding="utf-8")
 
 
@@ -74,7 +75,16 @@ def _explain(error: Exception, code: UserCode) -> str:
     if isinstance(error, SyntaxError):
         places.append((error.filename or "", error.lineno))
     path, line = [(code.files[CONFIG_MODULE].path, 1), *(place for place in places if place[0] in own)][-1]
-    remedy = (
-        "Install that package, or remove the import" if isinstance(error, ModuleNotFoundError) else "Mend that line"
-    )
-    return f"{path}, line {line}: {describe_error(error)}\n{remedy}; --debug shows the traceback."
+    return f"{path}, line {line}: {describe_error(error)}\n{_remedy(error, code)}; --debug shows the traceback."
+
+
+def _remedy(error: Exception, code: UserCode) -> str:
+    if not isinstance(error, ImportError):
+        return "Mend that line"
+    config = Path(code.files[CONFIG_MODULE].path)
+    beside = {path.stem for path in config.parent.glob("*.py")} - {config.stem, "__init__"}
+    # `from . import x` names no module, and `from modeling import x` names only the folder.
+    named = set((error.name or "").split("."))
+    if config.parent != ENGINE and beside and (not error.name or named & {*beside, config.parent.name}):
+        return "Modules beside config.py cannot be imported. Move yours into helpers/, and import it from there"
+    return "Install that package, or remove the import" if isinstance(error, ModuleNotFoundError) else "Mend that line"

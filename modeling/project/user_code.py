@@ -4,7 +4,7 @@ Imports are served from memory, so an edit during a run changes nothing, a rerun
 every edit, and another `helpers` on the path is never picked up.
 """
 
-import ast
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,11 +15,14 @@ from importlib.util import spec_from_loader
 from pathlib import Path
 from types import ModuleType
 
-from ..files import write_file
+from ..files import replacing, write_file
+from .references import files_beside, imported_names, is_installed
 
 # Saved models refer to this name, so it never changes.
 CONFIG_MODULE = "omnibus_config"
 ENGINE_NAMES = ("modeling", "omnibus_eval")
+# In a run's inputs, config.py is taken, so a project's own top-level config.py goes in this folder.
+TOP_LEVEL_FOLDER = "top-level"
 
 
 @dataclass(frozen=True)
@@ -38,20 +41,34 @@ class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc, unused-ignor
     def read(cls, config: Path, folder: Path) -> "UserCode":
         """The config, the folder's `helpers`, and whatever else in the folder they import."""
         files = {CONFIG_MODULE: SourceFile(str(config), config.read_bytes())}
-        wanted, seen = {"helpers"} | _imports(files[CONFIG_MODULE]), set(ENGINE_NAMES)
+        wanted = {"helpers"} | imported_names(files[CONFIG_MODULE].source, "")
+        seen: set[str] = set()
         while wanted := wanted - seen:
-            name = wanted.pop()
+            name = min(wanted)
             seen.add(name)
-            found = _read_module(folder, name)
+            top = name.partition(".")[0]
+            if top in files or top in ENGINE_NAMES:
+                continue
+            found = _read_package(folder, top) if _is_package(folder, name) else _read_module(folder, top)
             files |= found
-            wanted = wanted.union(*map(_imports, found.values()))
+            for module, file in found.items():
+                wanted |= imported_names(file.source, package_of(module, file))
         return cls(files)
 
     def save(self, folder: Path) -> None:
-        """Write the files so that `read(folder / "config.py", folder)` finds them again."""
+        """Write the files so that `read(folder / "config.py", folder)` finds them again.
+
+        The data files that a package's modules read from beside them go along. Those of a top-level module do not:
+        beside it is the whole project, with the table.
+        """
         for name, file in self.files.items():
-            parts = ["config"] if name == CONFIG_MODULE else name.split(".") + ["__init__"] * file.is_package
-            write_file(folder.joinpath(*parts).with_suffix(".py"), file.source)
+            target = folder / _saved_path(name, file)
+            write_file(target, file.source)
+            if package_of(name, file):
+                origin = Path(file.path)
+                for data in files_beside(origin, file.source):
+                    with replacing(target.parent / data.relative_to(origin.parent)) as scratch:
+                        shutil.copyfile(data, scratch)
 
     @contextmanager
     def importable(self) -> Iterator[None]:
@@ -91,31 +108,48 @@ class UserCode(MetaPathFinder, SourceLoader):  # type: ignore[misc, unused-ignor
         return next(file.source for file in self.files.values() if file.path == path)
 
 
-def _read_module(folder: Path, name: str) -> dict[str, SourceFile]:
-    package, files = folder / name, {}
-    if package.is_dir() and (name == "helpers" or (package / "__init__.py").is_file()):
-        for path in sorted(package.rglob("*.py")):
-            parts = path.relative_to(folder).with_suffix("").parts
-            if not all(part.isidentifier() for part in parts):
-                continue
-            for depth in range(1, len(parts)):
-                init = folder.joinpath(*parts[:depth], "__init__.py")
-                files[".".join(parts[:depth])] = SourceFile(
-                    str(init), init.read_bytes() if init.is_file() else b"", True
-                )
-            if parts[-1] != "__init__":
-                files[".".join(parts)] = SourceFile(str(path), path.read_bytes())
-    elif (path := folder / f"{name}.py").is_file():
-        files[name] = SourceFile(str(path), path.read_bytes())
+def package_of(name: str, file: SourceFile) -> str:
+    """The package from which the module's relative imports start."""
+    return name if file.is_package else name.rpartition(".")[0]
+
+
+def _saved_path(name: str, file: SourceFile) -> Path:
+    if name == CONFIG_MODULE:
+        return Path("config.py")
+    if file.is_package:
+        return Path(*name.split("."), "__init__.py")
+    if name.casefold() == "config":
+        return Path(TOP_LEVEL_FOLDER, f"{name}.py")
+    return Path(*name.split(".")).with_suffix(".py")
+
+
+def _is_package(folder: Path, imported: str) -> bool:
+    """Whether importing this name loads a package from the folder."""
+    top = imported.partition(".")[0]
+    if (folder / top / "__init__.py").is_file() or (top == "helpers" and (folder / top).is_dir()):
+        return True
+    # As in Python, a folder with no __init__.py gives way to any module of its name.
+    path = folder.joinpath(*imported.split("."))
+    holds_it = path.with_name(f"{path.name}.py").is_file() or (path / "__init__.py").is_file()
+    return holds_it and not (folder / f"{top}.py").is_file() and not is_installed(top)
+
+
+def _read_package(folder: Path, name: str) -> dict[str, SourceFile]:
+    files = {}
+    for path in sorted((folder / name).rglob("*.py")):
+        parts = path.relative_to(folder).with_suffix("").parts
+        if not all(part.isidentifier() for part in parts):
+            continue
+        for depth in range(1, len(parts)):
+            init = folder.joinpath(*parts[:depth], "__init__.py")
+            files[".".join(parts[:depth])] = SourceFile(str(init), init.read_bytes() if init.is_file() else b"", True)
+        if parts[-1] != "__init__":
+            files[".".join(parts)] = SourceFile(str(path), path.read_bytes())
     return files
 
 
-def _imports(file: SourceFile) -> set[str]:
-    try:
-        nodes = list(ast.walk(ast.parse(file.source)))
-    except (SyntaxError, ValueError):
-        # Importing the file reports this, if it is ever imported.
-        return set()
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module and not node.level]
-    return {name.partition(".")[0] for name in names}
+def _read_module(folder: Path, name: str) -> dict[str, SourceFile]:
+    for path in (folder / TOP_LEVEL_FOLDER / f"{name}.py", folder / f"{name}.py"):
+        if path.is_file():
+            return {name: SourceFile(str(path), path.read_bytes())}
+    return {}
