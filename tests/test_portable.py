@@ -42,9 +42,10 @@ def reasons(project, *names):
         return why_not_portable(run, project, probes)
 
 
-def test_the_starter_s_models_are_proven_without_a_new_process(project, monkeypatch):
+def test_the_starter_s_models_are_proven_without_a_new_process(tmp_path, monkeypatch):
+    start_project(tmp_path)
     monkeypatch.setattr(sys, "executable", "no-such-python")
-    assert reasons(project, "logistic", "heuristic", "dummy") == {}
+    assert reasons(tmp_path, "logistic_regression", "random_forest", "gradient_boosting", "heuristic", "dummy") == {}
 
 
 def test_a_data_file_a_folder_with_no_init_and_a_top_level_config_go_with_the_run(tmp_path):

@@ -15,7 +15,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -110,8 +109,7 @@ class _ModuleCollector(pickle.Pickler):
         self.modules: set[str] = set()
 
     def reducer_override(self, thing: Any) -> Any:
-        named = isinstance(thing, type | FunctionType) or hasattr(type(thing), "cache_info")
-        self.modules.add((thing if named else type(thing)).__module__)
+        self.modules.add(getattr(thing, "__module__", None) or type(thing).__module__)
         return NotImplemented
 
 
