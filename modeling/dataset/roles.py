@@ -9,7 +9,7 @@ from ..errors import InputError, listing
 from ..project.settings import Settings
 from ..reading.text import match_column
 from ..stats.arrays import Array
-from .columns import DATE, feature_frame
+from .columns import DATE
 from .payoffs import Payoffs
 from .periods import outcome_times
 from .sample import Sample, group_numbers

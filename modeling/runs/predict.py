@@ -10,7 +10,6 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from ..checks.data import drift
-from ..dataset.columns import feature_frame
 from ..dataset.roles import with_roles
 from ..dataset.sample import Sample
 from ..decision.rules import EXPECTED_GAIN, FIXED, Rule, deciding_rule, keep_top

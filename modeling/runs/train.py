@@ -7,6 +7,7 @@ from typing import Any
 
 from ..checks.data import check_data
 from ..dataset.load import Holdout, load_dataset
+from ..dataset.sample import Sample
 from ..diagnostics._drawing import model_colours
 from ..diagnostics._setup import EvaluationSetup
 from ..errors import InputError
@@ -19,12 +20,11 @@ from ..project.folder import open_config, project_code
 from ..project.settings import Settings
 from ..reading.read import Source
 from ..report.folder import refuse_used_folder
+from ..report.model_folder import model_folder
 from ..report.summary import describe_data, describe_split
 from ..report.terminal import show_data
 from ..study import TRAINING, RunInfo, check_config
 from ..training.fitted import FittedModel
-from ..dataset.sample import Sample
-from ..report.model_folder import model_folder
 from ..training.portable import Probe, why_not_portable
 from ..training.specs import check_entry, choose_models
 from .result import Result
