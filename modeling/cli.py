@@ -15,6 +15,7 @@ from . import __version__
 from .errors import InputError
 
 EXIT_PARTIAL, EXIT_BAD_INPUT, EXIT_INTERRUPTED = 1, 2, 130
+OUT_OF_MEMORY = "memory ran out. Use a sample of the rows, leave columns out with data.drop, or pass --jobs 1."
 APP_OPTIONS: dict[str, Any] = {
     "add_completion": False,
     "pretty_exceptions_enable": False,
@@ -78,7 +79,7 @@ def train(
     debug: Debug = False,
 ) -> None:
     """Train, diagnose and compare the models in modeling/config.py."""
-    with _plain_errors(debug):
+    with _plain_errors(debug, output):
         from . import api
 
         given = _settings(settings, assignments, {"data.target": target, "data.positive": positive, "jobs": jobs})
@@ -119,7 +120,7 @@ def evaluate(
     debug: Debug = False,
 ) -> None:
     """Diagnose predictions made anywhere, or a stored run on newer rows."""
-    with _plain_errors(debug):
+    with _plain_errors(debug, output):
         from . import api
 
         if bool(_names(scores)) == bool(run):
@@ -173,18 +174,24 @@ def _finish(result: Any) -> None:
 
 
 @contextmanager
-def _plain_errors(debug: bool) -> Iterator[None]:
+def _plain_errors(debug: bool, output: Path | None = None) -> Iterator[None]:
+    """Turn an error into its message and exit code. `output` is the run folder that the user named."""
     try:
         yield
-    except (InputError, OSError, KeyboardInterrupt) as error:
+    except (InputError, OSError, MemoryError, KeyboardInterrupt) as error:
         if debug:
             sys.excepthook(type(error), error, error.__traceback__)
+        again = "run the same command"
+        if output and (output / "run.log").exists():
+            again = f"delete the unfinished {output} or name another --output, and {again}"
         if isinstance(error, InputError):
             message, code = f"Error: {error}", EXIT_BAD_INPUT
+        elif isinstance(error, MemoryError):
+            message, code = f"Error: {OUT_OF_MEMORY}", EXIT_PARTIAL
         elif isinstance(error, OSError):
-            message = f"Error: the work stopped: {error}\nMend that and run the same command: finished fits are reused."
+            message = f"Error: the work stopped: {error}\nMend that, then {again}: finished fits are reused."
             code = EXIT_PARTIAL
         else:
-            message, code = ("Stopped. Run the same command to go on: finished fits are reused.", EXIT_INTERRUPTED)
+            message, code = f"Stopped. To go on, {again}: finished fits are reused.", EXIT_INTERRUPTED
         typer.echo(message, err=True)
         raise typer.Exit(code) from None

@@ -41,7 +41,7 @@ class Words:
         if amount is None or math.isnan(amount):
             return BLANK
         if digits is None:
-            digits = 0 if abs(amount) >= 1000 else 4 if 0 < abs(amount) < 0.01 else 2
+            digits = 0 if abs(amount) >= 1000 else 4 if 5e-5 <= abs(amount) < 0.01 else 2
         gap = " " if self.currency[-1:].isalpha() else ""
         return f"{'−' if round(amount, digits) < 0 else ''}{self.currency}{gap}{abs(amount):,.{digits}f}"
 

@@ -1,18 +1,22 @@
 """A study: from every model's evaluation to the comparison, the decision and the findings."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from .checks.decision import check_decision
+from .checks.leakage import too_good
 from .checks.models import check_models
 from .comparison import COMPARISONS, pairwise
 from .comparison.changes import Estimates, compare_estimates, estimates, word_changes
+from .comparison.panel import seen_and_new
 from .decision.finding import Finding
 from .decision.policies import Decision, decide
 from .decision.standing import Standing, recommend, standing
+from .decision.trust import Trust, assess_trust
 from .decision.verdict import Verdict, word_verdict
 from .diagnostics import check_diagnostics
 from .diagnostics._evaluation import ModelEvaluation
@@ -55,6 +59,7 @@ class Study:
         failed: Each model that did not, and why.
         featured: The recommended model or, where there can be none, the one that leads on these rows.
         standing, decision: The featured model's.
+        panel: For a panel, its score on seen and on new groups.
         changes: For a later check, each figure then and now.
     """
 
@@ -66,8 +71,10 @@ class Study:
     comparison: dict[str, Outcome]
     standing: Standing
     decision: Decision
+    trust: Trust
     verdict: Verdict
     findings: list[Finding]
+    panel: list[dict[str, Any]]
     changes: pd.DataFrame | None
 
     @property
@@ -103,14 +110,23 @@ def conclude(
     if pairs is None and len(models) > 1:
         pairs = pairwise.compute(models)
     standings = {model.name: standing(model.name, pairs, setup.primary.name) for model in models}
-    decision = decide(case, baselines, setup.test, setup.bootstrap)
+    decision = decide(case, baselines, setup.test, setup.bootstrap, setup.settings.decision)
     changes, changed = None, ""
     if info.earlier is not None:
         now = {model.name: estimates(model, decision) for model in models}
         changes = compare_estimates(info.earlier, now, setup.metrics)
         changed = word_changes(changes, case)
-    found = [*info.findings, *check_models(models, standings, case.name, each_by_segment=info.kind == SCORES)]
-    unbeaten = _unbeaten(models, standings)
+    findings = sorted([*info.findings, *_check_results(info, models, standings, decision)], key=lambda item: item.order)
+    trust = assess_trust(decision, findings)
+    verdict = word_verdict(
+        trust,
+        decision,
+        standings[case.name],
+        setup.words,
+        recommended=recommended is not None,
+        population=setup.settings.decision.population,
+        changes=changed,
+    )
     return Study(
         info=info,
         diagnostics=diagnostics,
@@ -120,16 +136,10 @@ def conclude(
         comparison=comparison,
         standing=standings[case.name],
         decision=decision,
-        verdict=word_verdict(
-            setup.words,
-            setup.settings.decision.population,
-            decision,
-            standings[case.name],
-            recommended is not None,
-            unbeaten,
-            changed,
-        ),
-        findings=sorted(found, key=lambda finding: finding.order),
+        trust=trust,
+        verdict=verdict,
+        findings=findings,
+        panel=seen_and_new(case),
         changes=changes,
     )
 
@@ -164,12 +174,11 @@ def _compare(models: Sequence[ModelEvaluation], setup: EvaluationSetup) -> dict[
     }
 
 
-def _unbeaten(models: Sequence[ModelEvaluation], standings: Mapping[str, Standing]) -> list[str]:
-    """The baselines that the best of the real models fails to beat."""
-    baselines = [model.name for model in models if model.case.baseline]
-    left = [
-        [name for name in baselines if name not in standings[model.name].beats]
-        for model in models
-        if not model.case.baseline
-    ]
-    return min(left, key=len, default=[])
+def _check_results(
+    info: RunInfo, models: Sequence[ModelEvaluation], standings: Mapping[str, Standing], decision: Decision
+) -> Iterator[Finding]:
+    featured = next(model for model in models if model.name == decision.model)
+    yield from check_models(models, standings, featured.name, each_by_segment=info.kind == SCORES)
+    yield from check_decision(decision, featured.case.words)
+    if info.kind == TRAINING:
+        yield from too_good(featured, info.findings)

@@ -1,1 +1,1 @@
-"""Checks for the mistakes that make a model look good: of the `data` before training, of the `models` after."""
+"""Checks for the mistakes that make a model look good: of the `data`, then of the `models` and the `decision`."""

@@ -1,8 +1,7 @@
 """Checks of the models. Each asks for more than noise, and for enough to matter."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
@@ -14,13 +13,13 @@ from ..diagnostics._evaluation import ModelEvaluation
 from ..phrases import interval, joined, metric_title, number, percent
 from ..stats.sampling import Z_95, Estimate
 from ..stats.significance import auc_estimate
+from ..training.fitting import class_weight_ratio
 from ..training.foreign import Foreign
-from ..training.search import Search
+from .grid import grid_edge
 
 # A one-sided chance of about 1 in 750.
 Z_ALARM = 3.0
 SLOPE_RANGE, LARGEST_INTERCEPT, LARGEST_BIN_ERROR = (0.8, 1.25), 0.2, 0.03
-EDGE_TAIL, EDGE_GAIN = 0.1, 0.005
 SEGMENT_ALARM_RATE, SEGMENT_GAP, SEGMENT_ROWS = 0.01, 0.1, 20
 
 
@@ -33,40 +32,51 @@ def check_models(
     unless `each_by_segment`.
     """
     baselines = [model.name for model in models if model.case.baseline]
+    # For each real model, the baselines that it does not clearly beat.
+    unbeaten = {
+        model.name: [name for name in baselines if name not in standings[model.name].beats]
+        for model in models
+        if not model.case.baseline
+    }
     for model in models:
-        if model.case.baseline:
-            yield from idle_rule(model.case)
-        else:
-            by_segment = each_by_segment or model.name == featured
-            yield from check_model(model, standings[model.name], baselines, model.name == featured, by_segment)
+        case, is_featured = model.case, model.name == featured
+        yield from unweighted(case)
+        if not case.baseline:
+            yield from no_skill(case, is_featured, unbeaten if baselines else None)
+            yield from check_fit(model, is_featured, by_segment=each_by_segment or is_featured)
+            continue
+        yield from idle_rule(case)
+        if is_featured:
+            yield from only_a_baseline(case, unbeaten)
 
 
-def check_model(
-    model: ModelEvaluation,
-    standing: Standing | None = None,
-    baselines: Sequence[str] = (),
-    featured: bool = True,
-    by_segment: bool = True,
-) -> Iterator[Finding]:
-    """Check one model. What puts a model in doubt is serious only if it is the `featured` one."""
+def check_model(model: ModelEvaluation) -> Iterator[Finding]:
+    """Check a model that is evaluated on its own."""
+    yield from no_skill(model.case, featured=True, unbeaten=None)
+    yield from check_fit(model, featured=True, by_segment=True)
+
+
+def check_fit(model: ModelEvaluation, featured: bool, by_segment: bool) -> Iterator[Finding]:
+    """What puts a model in doubt is serious only if it is the `featured` one."""
     fitted = model.case.model
-    yield from no_skill(model.case, standing, baselines, featured)
-    yield from (replace(finding, serious=featured) for finding in overfit(model))
+    yield from overfit(model, featured)
     yield from miscalibrated(model)
     if fitted and fitted.search:
-        yield from grid_edge(fitted.search)
+        yield from grid_edge(fitted.search, model.case.setup)
     if by_segment:
         yield from weak_segment(model.case)
 
 
-def overfit(model: ModelEvaluation) -> Iterator[Finding]:
+def overfit(model: ModelEvaluation, featured: bool) -> Iterator[Finding]:
+    """A test score that falls short of the cross-validation score."""
     case, metric = model.case, model.case.setup.primary
     if case.tuning is None or metric.name not in case.cv_values or metric.name not in model.measured:
         return
     measured, cv_value = model.measured[metric.name], case.cv_values[metric.name]
     # The CV value is noisy too, in proportion to its own rows.
     error = case.bootstrap.standard_error(measured.resampled) * np.sqrt(1 + len(case.actual) / len(case.tuning))
-    if metric.sign * (cv_value - measured.value) > max(Z_ALARM * error, 0.02 * abs(cv_value)):
+    gap = metric.sign * (cv_value - measured.value)
+    if gap > Z_ALARM / Z_95 * case.sampling.critical * error and gap > 0.02 * abs(cv_value):
         evidence = (
             f"{case.name}'s {metric_title(metric.name)} is {number(measured.value)} on the test rows but "
             f"{number(cv_value)} in cross-validation, a gap beyond noise."
@@ -74,33 +84,67 @@ def overfit(model: ModelEvaluation) -> Iterator[Finding]:
         remedy = (
             "Trust the test figure. Look for drift or repeated rows (split.time, split.group), or try fewer candidates."
         )
-        yield Finding("overfit", evidence, remedy, case.name)
+        doubt = "The model did clearly worse in the final test than when it was chosen, so its cutoff may not hold."
+        yield Finding("overfit", evidence, remedy, case.name, featured, doubt)
 
 
-def no_skill(case: Case, standing: Standing | None, baselines: Sequence[str], featured: bool) -> Iterator[Finding]:
+def no_skill(case: Case, featured: bool, unbeaten: Mapping[str, list[str]] | None) -> Iterator[Finding]:
+    """A model that ranks backwards, or that does not beat the baselines or, where there are none, chance.
+
+    `unbeaten` holds, for each real model, the baselines that it does not clearly beat.
+    """
+    if case.sampling.shortage:
+        return
     auc = auc_estimate(case.actual, case.scores, case.sampling)
     stated = f"its AUC is {number(auc.value)} ({interval(max(auc.low, 0), min(auc.high, 1))})"
     remedy = "Add more telling columns or more rows, or use the simpler choice."
     if auc.high < 0.5:
+        evidence = f"{case.name} is inverted: {stated}, so positives score lower."
         remedy = "Check that the scores are for the positive label (data.positive), and that every file codes it alike."
-        yield Finding(
-            "no_skill", f"{case.name} is inverted: {stated}, so positives score lower.", remedy, case.name, True
+        if case.model is None:
+            remedy += " If a low score means a high risk, pass 1 − score, or minus the score."
+        doubt = f"{case.name} ranks backwards: {case.words.positives} get its lower scores."
+    elif unbeaten is not None and unbeaten[case.name]:
+        names, metric = unbeaten[case.name], metric_title(case.setup.primary.name)
+        evidence = f"{case.name} does not clearly beat {joined(names, 'or')} in {metric}."
+        doubt = _no_model_beats(unbeaten) or (
+            f"{case.name}, the model that was chosen, does not clearly beat {joined(names, 'or')} in the final test."
         )
-    elif standing and (unbeaten := [name for name in baselines if name not in standing.beats]):
-        evidence = f"{case.name} does not clearly beat {joined(unbeaten, 'or')} in {metric_title(standing.metric)}."
-        yield Finding("no_skill", evidence, remedy, case.name, featured)
-    elif not baselines and not auc.low > 0.5:
-        yield Finding("no_skill", f"{case.name} ranks no better than chance: {stated}.", remedy, case.name, featured)
+    elif unbeaten is None and not auc.low > 0.5:
+        evidence = f"{case.name} ranks no better than chance: {stated}."
+        doubt = f"{case.name} does not clearly pick better than chance."
+    else:
+        return
+    yield Finding("no_skill", evidence, remedy, case.name, featured, doubt)
+
+
+def only_a_baseline(case: Case, unbeaten: Mapping[str, list[str]]) -> Iterator[Finding]:
+    """A baseline has come out best. That stands only if it has some skill, and no real model failed to beat it."""
+    if case.sampling.shortage:
+        return
+    doubt = _no_model_beats(unbeaten)
+    if not doubt and not auc_estimate(case.actual, case.scores, case.sampling).low > 0.5:
+        doubt = f"The model that was chosen is a baseline, {case.name}, which picks no better than chance."
+    if doubt:
+        evidence = f"The best in cross-validation is a baseline, {case.name}."
+        yield Finding("no_skill", evidence, "Add models, more telling columns or more rows.", case.name, True, doubt)
+
+
+def _no_model_beats(unbeaten: Mapping[str, list[str]]) -> str:
+    fewest = min(unbeaten.values(), key=len, default=[])
+    return f"No model clearly beats the baselines ({joined(fewest)})." if fewest else ""
 
 
 def idle_rule(case: Case) -> Iterator[Finding]:
+    """A rule of thumb that flags every row or none."""
     if case.rule_in_words and case.scores.min() == case.scores.max():
         evidence = (
             f"{case.name}'s rule, that {case.rule_in_words}, gives every test row the same score, "
             "so beating it proves nothing."
         )
         remedy = 'Check its threshold in config.py: "above" and "below" leave out the threshold itself.'
-        yield Finding("no_skill", evidence, remedy, case.name, serious=True)
+        doubt = "The rule of thumb that the model is set against picks everybody or nobody, so it is no fair test."
+        yield Finding("no_skill", evidence, remedy, case.name, serious=True, doubt=doubt)
 
 
 def miscalibrated(model: ModelEvaluation) -> Iterator[Finding]:
@@ -136,47 +180,15 @@ def miscalibrated(model: ModelEvaluation) -> Iterator[Finding]:
     yield Finding("miscalibrated", f"{model.name}'s probabilities {fault}.", remedy, model.name)
 
 
-def grid_edge(search: Search) -> Iterator[Finding]:
-    """A winner at an edge matters only if it clearly beat every candidate away from that edge."""
-    spec, results = search.winner.spec, search.cv_results
-    folds = results[results["error"] == ""].filter(regex=r"^fold_\d+_score$")
-    behind = (folds.loc[search.winner.number] - folds).mean(axis=1)
-    for key, value in search.winner.parameters.items():
-        allowed = next(grid[key] for grid in spec.grids if key in grid)
-        edge = _edge(value, allowed)
-        others = [c for c in behind.index if _edge(spec.candidates[c].get(key), allowed) != edge]
-        if edge and others and behind[others].min() > EDGE_GAIN * abs(search.cv_score):
-            evidence = (
-                f"{spec.name}'s best {key}, {value:.4g}, is at the {edge} end of its grid, and clearly beats the rest."
-            )
-            yield Finding(
-                "grid_edge",
-                evidence,
-                f"Add {'smaller' if edge == 'low' else 'larger'} values in config.py.",
-                spec.name,
-            )
-
-
-def _edge(value: Any, allowed: Any) -> str:
-    # 0 and the whole number 1 are most parameters' own limits, as is 1.0 for a share.
-    if not isinstance(value, int | float | np.number) or value == 0:
-        return ""
-    if hasattr(allowed, "cdf"):
-        low, high = value <= allowed.ppf(EDGE_TAIL), value >= allowed.ppf(1 - EDGE_TAIL)
-        is_share = allowed.support()[1] == 1
-    else:
-        numbers = (
-            [option for option in allowed if isinstance(option, int | float | np.number)]
-            if not hasattr(allowed, "rvs")
-            else []
-        )
-        if len(numbers) < 3:
-            return ""
-        low, high = (value == min(numbers), value == max(numbers) and not any(option is None for option in allowed))
-        is_share = max(numbers) == 1 and min(numbers) >= 0.1
-    if low and not (value == 1 and isinstance(value, int | np.integer)):
-        return "low"
-    return "high" if high and not is_share else ""
+def unweighted(case: Case) -> Iterator[Finding]:
+    """A model that takes no weights, where they do not depend on the class alone, so that nothing can correct it."""
+    train = case.setup.holdout.train
+    if train is None or train.weights is None or class_weight_ratio(train) is not None:
+        return
+    if case.model and case.model.ignores_weights and not isinstance(case.estimator, Foreign):
+        evidence = f"{case.name} takes no sample_weight, so it was fitted as if all rows counted alike."
+        remedy = "It is still judged with the weights. Give its fit that argument, or prefer a model that has it."
+        yield Finding("unweighted", evidence, remedy, case.name)
 
 
 @dataclass(frozen=True)

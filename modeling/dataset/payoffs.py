@@ -33,6 +33,17 @@ class Payoffs:
     def vary_by_row(self) -> bool:
         return any(amount.ndim for amount in vars(self).values())
 
+    @property
+    def break_even(self) -> float | None:
+        """The chance above which acting pays, if there is one for all rows (Elkan 2001).
+
+        chance = loss on a negative / (gain on a positive + loss on a negative)
+        """
+        if self.vary_by_row:
+            return None
+        gain, loss = self.true_positive - self.false_negative, self.true_negative - self.false_positive
+        return float(loss / (gain + loss)) if gain > 0 and loss > 0 else None
+
     def take(self, rows: Array) -> "Payoffs":
         return Payoffs(**{outcome: amount[rows] if amount.ndim else amount for outcome, amount in vars(self).items()})
 

@@ -4,35 +4,104 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit, logit
 
+from ..dataset.payoffs import Payoffs
 from ..dataset.sample import Sample
 from ..project.settings import DecisionSettings
 from ..stats.arrays import Array, are_probabilities
+from ..stats.calibration import Line, calibration_line, lack_of_fit
 from ..stats.measure import PROBABILITY
 from ..stats.thresholds import Thresholds
-from .rules import CAPACITY, EXPECTED_GAIN, PROFIT, YOUDEN, Rule, room
+from .limits import Limits
+from .rules import CAPACITY, EXPECTED_GAIN, LIMITS, PROFIT, YOUDEN, Rule
 
 CROSS_FIT_FOLDS = 5
+# Below this p-value for its lack of fit, a line is not trusted to say where acting breaks even.
+LINE_MISFITS = 0.02
+# The smallest expected gain to act on. A gain of exactly 0, as on an empty account, is no reason to.
+ANY_GAIN = 1e-9
 
 
 def choose_rules(rows: Sample, scores: Array, settings: DecisionSettings) -> dict[str, Rule]:
-    """Youden's rule, and the profit or capacity rule where the settings call for one."""
-    thresholds, capacity = Thresholds.of(rows.actual, scores, rows.weights), settings.capacity
-    rules = [Rule(YOUDEN, _cutoff(thresholds, int(thresholds.separation.argmax())))]
+    """Youden's rule and, where the settings call for one, the rule that decides in its place.
+
+    Args:
+        rows, scores: The rows to choose on, and scores from fits that did not see them.
+        settings: The limits. The payoffs come with the rows.
+    """
+    table = Thresholds.of(rows.actual, scores, rows.weights)
+    rules = [Rule(YOUDEN, _cutoff(table, int(table.separation.argmax())))]
     if rows.payoffs:
-        by_gain = rows.payoffs.vary_by_row and are_probabilities(scores)
-        rule = Rule(PROFIT, None, EXPECTED_GAIN if by_gain else PROBABILITY, capacity)
-        if by_gain:
-            thresholds = Thresholds.of(rows.actual, rule.ranking(scores, rows.payoffs), rows.weights)
-        gains = thresholds.cumulate(rows.payoffs.gain_from_acting(rows.actual))
-        gains = gains[thresholds.acted <= room(capacity, thresholds.total)]
-        # Of equally good steps, allowing for rounding, the one that acts on fewest.
-        step = int((gains >= gains.max() - 1e-11 * np.abs(gains).max()).argmax())
-        rules.append(replace(rule, cutoff=_cutoff(thresholds, step, everybody=not by_gain)))
-    elif capacity is not None:
-        step = int(np.searchsorted(thresholds.acted, room(capacity, thresholds.total), side="right")) - 1
-        rules.append(Rule(CAPACITY, _cutoff(thresholds, step, everybody=True), capacity=capacity))
+        rules.append(_profit_rule(rows, scores, table, rows.payoffs, settings))
+    elif settings.largest_share is not None:
+        rules.append(_capacity_rule(table, settings))
+    elif settings.min_precision or settings.min_recall:
+        rules.append(_limits_rule(table, settings))
     return {rule.name: rule for rule in rules}
+
+
+def trusted_line(rows: Sample, scores: Array) -> Line | None:
+    """The line that recalibrates these scores, if they are probabilities and a rising line fits them."""
+    if not are_probabilities(scores):
+        return None
+    line = calibration_line(rows.actual, scores, rows.sampling)
+    if line is None or line.slope.value <= 0 or lack_of_fit(rows.actual, scores, line, rows.sampling) < LINE_MISFITS:
+        return None
+    return line
+
+
+def _profit_rule(rows: Sample, scores: Array, table: Thresholds, payoffs: Payoffs, settings: DecisionSettings) -> Rule:
+    """Act where the recalibrated scores expect a gain or, if no line fits them, up to the profit curve's peak.
+
+    The peak rests on the few rows near it, and so moves with the seed. The line rests on all rows.
+    """
+    line = trusted_line(rows, scores)
+    by_gain = payoffs.vary_by_row and are_probabilities(scores)
+    rule = Rule(PROFIT, None, EXPECTED_GAIN if by_gain else PROBABILITY, settings.largest_share, settings.max_rows)
+    break_even = None
+    if line and (by_gain or payoffs.break_even is not None):
+        rule = replace(rule, intercept=line.intercept, slope=line.slope.value)
+        break_even = ANY_GAIN if by_gain else _score_for(payoffs.break_even or 0, line)
+    if by_gain:
+        table = Thresholds.of(rows.actual, rule.ranking(scores, payoffs), rows.weights)
+    limits = Limits(table, settings)
+    if break_even is not None and limits.allow_acting_from(break_even):
+        return replace(rule, cutoff=break_even)
+    gains = table.cumulate(payoffs.gain_from_acting(rows.actual if break_even is None else rule.chances(scores)))
+    if by_gain and not settings.min_recall:
+        gains = np.where(table.cutoff >= ANY_GAIN, gains, -np.inf)
+    step, unmet = limits.best_step(gains)
+    return replace(rule, cutoff=_cutoff(table, step, everybody=not by_gain), unmet=unmet)
+
+
+def _score_for(chance: float, line: Line) -> float:
+    """The score that the line turns into this chance."""
+    return float(expit((logit(chance) - line.intercept) / line.slope.value))
+
+
+def _capacity_rule(table: Thresholds, settings: DecisionSettings) -> Rule:
+    """Take the top share of whatever rows are scored, unless the precision limit stops it sooner."""
+    limits = Limits(table, settings)
+    step, unmet = limits.best_step(table.acted)
+    return Rule(
+        CAPACITY,
+        _cutoff(table, step, everybody=True),
+        capacity=settings.largest_share,
+        max_rows=settings.max_rows,
+        fills_capacity=step == limits.last_step,
+        unmet=unmet,
+    )
+
+
+def _limits_rule(table: Thresholds, settings: DecisionSettings) -> Rule:
+    """The most positives at the precision asked for; the fewest rows for the recall; or, with both, Youden's."""
+    if settings.min_precision and settings.min_recall:
+        merit = table.separation
+    else:
+        merit = table.tp if settings.min_precision else -table.acted
+    step, unmet = Limits(table, settings).best_step(merit)
+    return Rule(LIMITS, _cutoff(table, step, everybody=True), unmet=unmet)
 
 
 def cross_fit(
@@ -55,7 +124,7 @@ def cross_fit(
     acts = {}
     for name, rule in rules.items():
         # The top share is found without the classes, so it can be judged on the same rows.
-        as_stated = name == CAPACITY or rule.cutoff is None
+        as_stated = rule.fills_capacity or rule.cutoff is None
         acts[name] = rule.act(scores, rows) if as_stated else rule.within_capacity(wanted[name], scores, rows)
     return acts
 

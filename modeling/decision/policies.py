@@ -1,6 +1,5 @@
 """What acting on a model's scores achieves on the test rows, beside the alternatives."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,12 +8,17 @@ import numpy as np
 from ..dataset.payoffs import Payoffs
 from ..dataset.sample import Sample
 from ..phrases import percent
+from ..project.settings import DecisionSettings
 from ..stats.arrays import Array
 from ..stats.bootstrap import Bootstrap
 from ..stats.counts import Counts
+from ..stats.sampling import Sampling
 from .rules import FIXED, Actions, Rule, first_left_out, room
 
-CHOSEN, NOBODY, EVERYBODY = "chosen", "nobody", "everybody"
+CHOSEN, NOBODY, EVERYBODY, TIE = "chosen", "nobody", "everybody", "tie"
+FEWEST_ACTED_ROWS = 10
+# A tie is worth naming if it leaves this share of the capacity unused.
+UNUSED_CAPACITY = 0.05
 
 
 @dataclass(frozen=True)
@@ -49,20 +53,48 @@ class Policy:
 
 @dataclass(frozen=True)
 class Decision:
-    """A model's deciding rule, what it achieves, and what the alternatives do."""
+    """A model's deciding rule, what it achieves, and what the alternatives do.
+
+    Attributes:
+        acted_rows: How many test rows it acts on, whatever their weights.
+        clear_lift: Whether those hold more positives than a random pick would, beyond noise.
+        tied_share: The share of rows in a tie for which the capacity has no room.
+        break_even: The chance above which acting pays, if there is one for all rows.
+        states_precision: Whether `decision.min_precision` or `min_recall` bounds it.
+    """
 
     model: str
     rule: Rule
     cross_fitted: bool
     chosen: Policy
     alternatives: list[Policy]
+    acted_rows: int
+    clear_lift: bool
+    tied_share: float = 0.0
+    break_even: float | None = None
+    states_precision: bool = False
 
     @property
     def policies(self) -> list[Policy]:
         return [self.chosen, *self.alternatives]
 
-    def alternative(self, name: str) -> Policy | None:
-        return next((policy for policy in self.alternatives if policy.name == name), None)
+    @property
+    def nobody(self) -> Policy:
+        return next(policy for policy in self.alternatives if policy.name == NOBODY)
+
+    @property
+    def tie(self) -> Policy | None:
+        """The decision, with its unused capacity filled at random from the tie that did not fit."""
+        return next((policy for policy in self.alternatives if policy.name == TIE), None)
+
+    @property
+    def acts_on_enough(self) -> bool:
+        """Whether it acts on enough test rows for them to show what it achieves."""
+        return self.acted_rows >= FEWEST_ACTED_ROWS
+
+    @property
+    def clearly_pays(self) -> bool:
+        return (self.nobody.advantage_low or 0) > 0
 
 
 @dataclass(frozen=True)
@@ -77,14 +109,46 @@ class _Option:
     baseline: str | None = None
 
 
-def decide(model: Actions, baselines: Sequence[Actions], rows: Sample, bootstrap: Bootstrap) -> Decision:
+def decide(
+    model: Actions, baselines: Sequence[Actions], rows: Sample, bootstrap: Bootstrap, settings: DecisionSettings
+) -> Decision:
     """Judge the model's deciding rule on the test rows, beside nobody, everybody, the fixed cutoff and baselines."""
     options = [_Option(CHOSEN, "The decision", model.acted), *_alternatives(model, baselines, rows)]
+    tie = _filled_from_tie(model, rows)
+    if tie:
+        options.append(tie)
     policies = [_counted(option, rows) for option in options]
     if rows.payoffs:
         policies = _with_money(policies, options, rows.actual, rows.payoffs, bootstrap)
     chosen, *alternatives = policies
-    return Decision(model.name, model.decision_rule, model.cross_fitted, chosen, alternatives)
+    return Decision(
+        model=model.name,
+        rule=model.decision_rule,
+        cross_fitted=model.cross_fitted,
+        chosen=chosen,
+        alternatives=alternatives,
+        acted_rows=int(model.acted.sum()),
+        clear_lift=_has_clear_lift(model.acted, rows.actual, bootstrap.sampling),
+        tied_share=rows.sampling.mean((tie.acted > 0) & (tie.acted < 1)) if tie else 0.0,
+        break_even=rows.payoffs.break_even if rows.payoffs else None,
+        states_precision=bool(settings.min_precision or settings.min_recall),
+    )
+
+
+def _has_clear_lift(acted: Array, actual: Array, sampling: Sampling) -> bool:
+    """Whether acting and being positive go together: their covariance's interval lies above 0."""
+    products = (acted - sampling.mean(acted)) * (actual - sampling.mean(actual))
+    return sampling.estimate(sampling.mean(products), sampling.error_of_mean(products)).low > 0
+
+
+def _filled_from_tie(model: Actions, rows: Sample) -> _Option | None:
+    rule, sampling = model.decision_rule, rows.sampling
+    if rule.capacity is None or sampling.mean(model.acted) > (1 - UNUSED_CAPACITY) * rule.capacity:
+        return None
+    wanted = _Option(TIE, "With a random pick from the tie", rule.wants(model.scores, rows.payoffs))
+    filled = _cut_to_capacity(wanted, rule.ranking(model.scores, rows.payoffs), rows, rule.capacity)
+    # One row that is only too heavy, or a capacity of a few rows, is no tie.
+    return replace(filled, note="") if ((filled.acted > 0) & (filled.acted < 1)).sum() > 1 else None
 
 
 def _alternatives(model: Actions, baselines: Sequence[Actions], rows: Sample) -> Iterator[_Option]:
@@ -114,7 +178,8 @@ def _cut_to_capacity(option: _Option, ranking: Array, rows: Sample, capacity: fl
     if edge is None:
         return option
     above, tied = ranking > edge, ranking == edge
-    acted = above + tied * (math.floor(most) - sampling.sum(above)) / sampling.sum(tied)
+    spare = max((capacity or 1) * sampling.total - sampling.sum(above), 0)
+    acted = above + tied * spare / sampling.sum(tied)
     return replace(option, acted=acted, note=f"flags {percent(sampling.mean(option.acted))}, cut to capacity")
 
 

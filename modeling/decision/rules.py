@@ -4,15 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from ..dataset.payoffs import Payoffs
 from ..dataset.sample import Sample
-from ..stats.arrays import ROUNDING, Array
+from ..stats.arrays import ROUNDING, Array, logits
 from ..stats.measure import PROBABILITY
 
-FIXED, YOUDEN, PROFIT, CAPACITY = "fixed", "youden", "profit", "capacity"
+FIXED, YOUDEN, PROFIT, CAPACITY, LIMITS = "fixed", "youden", "profit", "capacity", "limits"
 # Of the rules that a model has, the first of these makes the decision.
-PRECEDENCE = (PROFIT, CAPACITY, YOUDEN)
+PRECEDENCE = (PROFIT, CAPACITY, LIMITS, YOUDEN)
 EXPECTED_GAIN = "expected_gain"
 
 
@@ -23,19 +24,36 @@ class Rule:
     Attributes:
         ranks_by: PROBABILITY for the score itself, or EXPECTED_GAIN. The cutoff is on that scale.
         capacity: The largest share of the rows' weight that may be acted on.
+        max_rows: The most rows that may be acted on in a file to score, however large it is.
+        intercept, slope: The line on the logit that turns a score into the chance behind an expected gain.
+        fills_capacity: Take the top share even below the cutoff, which says only where that share ended in training.
+        unmet: If no cutoff met all the limits, a sentence on what this nearest one achieves.
     """
 
     name: str
     cutoff: float | None
     ranks_by: str = PROBABILITY
     capacity: float | None = None
+    max_rows: int | None = None
+    intercept: float | None = None
+    slope: float | None = None
+    fills_capacity: bool = False
+    unmet: str = ""
+
+    def chances(self, scores: Array) -> Array:
+        """The scores, recalibrated if the rule has a line."""
+        if self.intercept is None or self.slope is None:
+            return scores
+        return np.asarray(expit(self.intercept + self.slope * logits(scores)))
 
     def ranking(self, scores: Array, payoffs: Payoffs | None) -> Array:
         """What the rows are ranked by, highest first."""
-        return payoffs.gain_from_acting(scores) if payoffs and self.ranks_by == EXPECTED_GAIN else scores
+        return payoffs.gain_from_acting(self.chances(scores)) if payoffs and self.ranks_by == EXPECTED_GAIN else scores
 
     def wants(self, scores: Array, payoffs: Payoffs | None) -> Array:
         """The rows that it would act on if there were room for all."""
+        if self.fills_capacity:
+            return np.ones(len(scores), dtype=bool)
         return self.ranking(scores, payoffs) >= (np.inf if self.cutoff is None else self.cutoff)
 
     def act(self, scores: Array, rows: Sample) -> Array:

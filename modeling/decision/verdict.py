@@ -1,122 +1,193 @@
-"""The decision in plain words. The terminal, the report and summary.json all carry these sentences."""
+"""The decision in plain words. The terminal, the report, the notebook and summary.json all carry these sentences."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 
 from ..phrases import Words, capitalised, joined, metric_title, number, percent
-from .policies import EVERYBODY, NOBODY, Decision, Policy
-from .rules import CAPACITY, EXPECTED_GAIN, FIXED, PROFIT
+from .policies import Decision, Policy
+from .rules import EXPECTED_GAIN, PROFIT, YOUDEN
 from .standing import Standing
+from .trust import DOUBTED, SOUND, Trust
 
 ASSUMPTION = "The payoffs are your estimate of what acting achieves; the model does not measure that."
+MOST_DOUBTS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Verdict:
-    """In the order in which they are said. Any but `action` and `model` may be empty."""
+    """The sentences of a run. Any but `action` and `model` may be empty.
 
-    alarm: str
-    changes: str
+    Attributes:
+        alarm: The doubts about the run. Where there are any, nothing after them gives advice or names money.
+        changes: For a later check, what has moved since training.
+        action, result: Whom to act on, and what that achieved on the test rows.
+        population: The same for a base of `decision.population` rows.
+        model: Which model this is about, and how it fares against the others.
+    """
+
+    alarm: str = ""
+    changes: str = ""
     action: str
     result: str
-    population: str
+    population: str = ""
     model: str
-    assumption: str
+    assumption: str = ""
 
     @property
     def sentences(self) -> list[str]:
-        return [sentence for sentence in vars(self).values() if sentence]
+        in_order = [self.alarm, self.changes, self.action, self.result, self.population, self.model, self.assumption]
+        return [sentence for sentence in in_order if sentence]
 
 
 def word_verdict(
-    words: Words,
-    population: int | None,
+    trust: Trust,
     decision: Decision,
     standing: Standing,
+    words: Words,
+    *,
     recommended: bool,
-    unbeaten_baselines: Sequence[str],
-    changes: str,
+    population: int | None = None,
+    changes: str = "",
 ) -> Verdict:
-    chosen = decision.chosen
-    alarm = _outdone(words, decision)
-    if unbeaten_baselines:
-        alarm = f"No model clearly beats the baselines ({joined(unbeaten_baselines)}). Do not rely on one yet."
+    """Say what the decision is, as confidently as the run's trust allows.
+
+    Args:
+        trust, decision, standing: The featured model's.
+        words: The user's terms.
+        recommended: Whether that model was chosen by cross-validation, rather than for leading on these rows.
+        population: The size of the base to state counts and money for.
+        changes: For a later check, the sentence on what has moved.
+    """
+    model = _model(decision.model, standing, recommended, advise=trust.level == SOUND)
+    if trust.level == DOUBTED:
+        return Verdict(
+            alarm=" ".join(trust.doubts[:MOST_DOUBTS]),
+            changes=changes,
+            action="Do not rely on this run yet.",
+            result=_for_the_record(decision, words),
+            model=model,
+        )
+    has_money = decision.chosen.profit is not None
     return Verdict(
-        alarm,
-        changes,
-        _action(words, decision),
-        _result(words, decision) if chosen.count else _why_nobody(words, decision),
-        _population(words, population, chosen),
-        _model(decision.model, standing, recommended, trusted=not alarm),
-        ASSUMPTION if chosen.profit is not None else "",
+        changes=changes,
+        action=_action(decision, words),
+        result=" ".join(filter(None, [_result(decision, words), _tie(decision, words)])),
+        population=_population(decision, words, population) if population and trust.level == SOUND else "",
+        model=model,
+        assumption=ASSUMPTION if has_money else "",
     )
 
 
-def _outdone(words: Words, decision: Decision) -> str:
-    """A model can win on its metric and still earn less than acting without it."""
-    better = [
-        policy
-        for policy in decision.policies
-        if policy.name != FIXED and not policy.over_capacity and (policy.advantage_high or 0) < 0
-    ]
-    if not better:
-        return ""
-    best = max(better, key=lambda policy: policy.profit or 0)
-    how = f"on {best.name}" if best.name in (NOBODY, EVERYBODY) else best.name
-    return (
-        f"Acting {how} clearly earns more on these {words.rows}: {words.money(best.profit)} per {words.row}, "
-        f"against {words.money(decision.chosen.profit)}. Do not rely on this decision."
-    )
-
-
-def _action(words: Words, decision: Decision) -> str:
-    chosen = decision.chosen
-    if chosen.share in (0, 1):
-        return f"{words.action} {f'all {words.rows}' if chosen.share else 'nobody'}."
-    ranked = " by expected gain" if decision.rule.ranks_by == EXPECTED_GAIN else ""
-    return f"{words.action} the top {percent(chosen.share)} of {words.rows}{ranked}."
-
-
-def _result(words: Words, decision: Decision) -> str:
-    chosen, nobody = decision.chosen, decision.alternative(NOBODY)
-    text = f"That reaches {percent(chosen.reached)} of {words.positives}"
-    if chosen.share < 1:
-        text += f", {number(chosen.lift, 1)} times as many as chance"
-    if chosen.profit is None:
-        return text + "."
-    text += f", for {words.money(chosen.low)} to {words.money(chosen.high)} per {words.row}"
-    assert nobody is not None
-    if nobody.profit:
-        text += f", against {words.money(nobody.profit)} for doing nothing"
-    if nobody.advantage_low is not None and nobody.advantage_low <= 0:
-        text += ". That is not clearly better than doing nothing"
-    return text + "."
-
-
-def _why_nobody(words: Words, decision: Decision) -> str:
+def word_rule(decision: Decision, words: Words) -> str:
+    """How the deciding rule picks its rows."""
     rule = decision.rule
-    within = " within the capacity" if rule.capacity else ""
-    if rule.cutoff is not None:
-        tied = ", or those that do are tied and exceed the capacity" if rule.capacity else ""
-        return f"No test {words.row} reaches the cutoff{tied}."
-    if rule.name == PROFIT:
-        return f"At these payoffs, no cutoff{within} earns more than doing nothing."
-    if rule.name == CAPACITY:
-        return f"More {words.rows} share the top score than the capacity allows, so none can be chosen."
-    return "There is no useful cutoff: none beats picking at random."
+    if rule.fills_capacity:
+        return f"The decision takes the highest scores, up to the capacity of {percent(rule.capacity)}."
+    limits = [f"a capacity of {percent(rule.capacity)}"] if rule.capacity else []
+    if decision.states_precision:
+        limits.append("the limits on precision and recall")
+    within = f", within {joined(limits)}" if limits else ""
+    aims = {
+        PROFIT: "the most profitable one" if rule.slope is None else "where acting starts to pay",
+        YOUDEN: "the one that best parts the two classes (Youden's)",
+    }
+    aim = aims.get(rule.name, "the best one")
+    if rule.cutoff is None:
+        return f"There is no cutoff. The aim was {aim}{within}."
+    if rule.ranks_by == EXPECTED_GAIN:
+        return f"The cutoff is an expected gain of {words.money(round(rule.cutoff, 6))}: {aim}{within}."
+    return f"The cutoff is a score of {number(rule.cutoff)}: {aim}{within}."
 
 
-def _population(words: Words, size: int | None, chosen: Policy) -> str:
-    if not size or not chosen.count:
+def _for_the_record(decision: Decision, words: Words) -> str:
+    chosen = decision.chosen
+    if not chosen.count:
+        return f"As it stands, it picks no {words.rows}. {_tie(decision, words, money=False)}".strip()
+    if not decision.acts_on_enough:
+        return f"As it stands, it picks only {decision.acted_rows:,} of the test {words.rows}."
+    return (
+        f"As it stands, it picks {percent(chosen.share)} of the test {words.rows}, "
+        f"among them {percent(chosen.reached)} of {words.positives}."
+    )
+
+
+def _action(decision: Decision, words: Words) -> str:
+    share = decision.chosen.share
+    if not share:
+        return "The scores cannot say whom to choose." if decision.tie else f"{words.action} nobody."
+    if math.isclose(share, 1):
+        return f"{words.action} all {words.rows}."
+    ranked = " by expected gain" if decision.rule.ranks_by == EXPECTED_GAIN else ""
+    return f"{words.action} the top {percent(share)} of {words.rows}{ranked}."
+
+
+def _result(decision: Decision, words: Words) -> str:
+    chosen = decision.chosen
+    if not chosen.count:
+        return "" if decision.tie else _why_nobody(decision, words)
+    if not decision.acts_on_enough:
+        return f"That is only {decision.acted_rows:,} of the test {words.rows}: too few to say what it achieves."
+    text = f"That reaches {percent(chosen.reached)} of {words.positives}"
+    if decision.clear_lift:
+        text += f", {number(chosen.lift, 1)} times as many as chance"
+    elif not math.isclose(chosen.share, 1):
+        text += ", not clearly more than chance"
+    if decision.states_precision:
+        text += f", and {percent(chosen.positives / chosen.count)} of those chosen are {words.positives}"
+    if chosen.profit is None:
+        return f"{text}."
+    nobody = decision.nobody
+    amount = f"{words.money(nobody.advantage_low)} to {words.money(nobody.advantage_high)}"
+    text += f". The {_kind_of_gain(nobody)}, against doing nothing, is {amount} per {words.row}."
+    return text if decision.clearly_pays else f"{text} That is not clearly better than doing nothing."
+
+
+def _kind_of_gain(nobody: Policy) -> str:
+    """Where doing nothing costs money, what acting gains is a saving."""
+    return "saving" if (nobody.profit or 0) < 0 else "profit"
+
+
+def _tie(decision: Decision, words: Words, money: bool = True) -> str:
+    tie = decision.tie
+    if tie is None:
         return ""
-    scale = size * chosen.share / chosen.count
+    share, capacity = percent(decision.tied_share), percent(decision.rule.capacity)
+    if decision.chosen.count:
+        text = f"The next {share} of {words.rows} are tied, and do not all fit in the capacity of {capacity}."
+    else:
+        text = f"{share} of {words.rows} share the top score, which is more than the capacity of {capacity}."
+    text += f" Filling it with a random pick from them would reach {percent(tie.reached)} of {words.positives}"
+    if money and tie.profit is not None and decision.nobody.profit is not None:
+        gain = words.money(tie.profit - decision.nobody.profit)
+        text += f", for a {_kind_of_gain(decision.nobody)} of about {gain} per {words.row}"
+    return f"{text}."
+
+
+def _why_nobody(decision: Decision, words: Words) -> str:
+    rule = decision.rule
+    if rule.name != PROFIT:
+        if rule.cutoff is None and not rule.fills_capacity:
+            return "There is no useful cutoff: none beats picking at random."
+        return f"No test {words.row} reaches the cutoff{' within the capacity' if rule.capacity else ''}."
+    if decision.break_even is not None:
+        return (
+            f"At these payoffs, acting pays only where the chance of {words.outcome} is above "
+            f"{percent(decision.break_even)}, and the model finds no such {words.rows} to choose."
+        )
+    return (
+        f"At these payoffs, acting is expected to gain less than it costs for every {words.row} that could be chosen."
+    )
+
+
+def _population(decision: Decision, words: Words, size: int) -> str:
+    chosen, nobody = decision.chosen, decision.nobody
     # Rounding up could pass the capacity.
-    acted = _rounded(chosen.count * scale, down=True)
-    reached = min(_rounded(chosen.positives * scale), acted)
+    acted = _rounded(chosen.share * size, down=True)
+    reached = min(_rounded(chosen.share * size * chosen.positives / chosen.count), acted)
     text = f"Of {size:,} {words.rows}, that is about {acted:,.0f}, reaching about {reached:,.0f} {words.positives}"
-    if chosen.low is not None and chosen.high is not None:
-        low, high = (words.money(_rounded(end * size), 0) for end in (chosen.low, chosen.high))
-        text += f", for {low} to {high} in all"
+    if nobody.advantage_low is not None and nobody.advantage_high is not None:
+        low, high = (words.money(_rounded(end * size), 0) for end in (nobody.advantage_low, nobody.advantage_high))
+        text += f", for a {_kind_of_gain(nobody)} of {low} to {high} in all"
     return text + "."
 
 
@@ -126,7 +197,7 @@ def _rounded(value: float, down: bool = False) -> float:
     return float(((value + 1e-9) // unit if down else round(value / unit)) * unit)
 
 
-def _model(name: str, standing: Standing, recommended: bool, trusted: bool) -> str:
+def _model(name: str, standing: Standing, recommended: bool, advise: bool) -> str:
     relations = [
         f"{verb} {joined(names, word)}"
         for verb, names, word in (
@@ -136,14 +207,13 @@ def _model(name: str, standing: Standing, recommended: bool, trusted: bool) -> s
         )
         if names
     ]
-    metric = metric_title(standing.metric)
     if not relations:
         return f"These figures are for {name}, the only model."
-    compared = f"by {metric} on the test rows it {', and '.join(relations)}."
+    rows = "the test rows" if recommended else "these rows"
+    compared = capitalised(f"by {metric_title(standing.metric)} on {rows} it {', and '.join(relations)}.")
     if recommended:
-        opening = "Use" if trusted else "These figures are for"
-        return f"{opening} {name}, the best in cross-validation. {capitalised(compared)}"
+        return f"{'Use' if advise else 'These figures are for'} {name}, the best in cross-validation. {compared}"
     return (
         f"These figures are for {name}, which leads on these rows. With no training rows to choose by, "
-        f"no model is recommended. {capitalised(compared.replace('the test rows', 'these rows'))}"
+        f"no model is recommended. {compared}"
     )

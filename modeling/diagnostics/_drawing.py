@@ -15,8 +15,14 @@ INK, MUTED, GREY = "#1c2430", "#56606e", "#9aa3ad"
 # Okabe and Ito's palette, then Paul Tol's: both stay distinct under colour blindness.
 MODEL_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255", "#999933")
 BASELINE_COLOURS = ("#3d3d3d", "#8c8c8c", "#7a6a53")
-RULE_MARKERS = {"fixed": "s", "youden": "o", "profit": "D", "capacity": "D"}
-RULE_TITLES = {"fixed": "Fixed", "youden": "Youden", "profit": "Most profit", "capacity": "Capacity"}
+RULE_MARKERS = {"fixed": "s", "youden": "o", "profit": "D", "capacity": "D", "limits": "D"}
+RULE_TITLES = {
+    "fixed": "Fixed",
+    "youden": "Youden",
+    "profit": "Most profit",
+    "capacity": "Capacity",
+    "limits": "Limits",
+}
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..phrases import Words
 from ..project.settings import Settings
+from ..stats.arrays import Array
 from ..stats.bootstrap import Bootstrap
 from ..stats.measure import Metric
 from ..training.scoring import Scorer
@@ -32,6 +33,7 @@ class EvaluationSetup:
         primary: The metric that models are compared by.
         bootstrap: The resamples of the test rows, which all models share.
         segments: Each segment column's name, and the test rows' levels.
+        seen: For a panel, whether each test row's group is among the training rows too.
         columns: Each of the user's columns that the models see, and the features that it becomes.
         make_features: How a Sample's `values` become its `features`. None where the features came ready-made.
         colours: Each model's name, and its colour in the figures.
@@ -46,6 +48,7 @@ class EvaluationSetup:
     scorer: Scorer | None
     bootstrap: Bootstrap
     segments: Mapping[str, pd.Categorical]
+    seen: Array | None = None
     columns: Mapping[str, Sequence[Any]]
     make_features: FeatureMaker | None = None
     colours: Mapping[str, str] = field(default_factory=dict)
@@ -64,10 +67,11 @@ class EvaluationSetup:
         labels, test = schema.labels, holdout.test
         kinds = {name: kind for name, kind in segment_kinds(schema, settings).items() if name in test.values}
         segments = segment_columns(test, kinds, chosen=settings.data.segments is not None)
+        seen = None
         if settings.split.time and holdout.train is not None and schema.group in test.values:
-            seen = test.values[schema.group].isin(holdout.train.values[schema.group].dropna())
+            seen = test.values[schema.group].isin(holdout.train.values[schema.group].dropna()).to_numpy()
             levels = pd.Categorical(np.where(seen, SEEN, NEW), categories=[SEEN, NEW])
-            segments = {seen_or_new(schema.group): levels.remove_unused_categories(), **segments}
+            segments = {f"{schema.group} (seen or new)": levels.remove_unused_categories(), **segments}
         sampling = replace(test.sampling, widening=nested_widening(test)) if outer else test.sampling
         return cls(
             holdout=holdout,
@@ -79,6 +83,7 @@ class EvaluationSetup:
             scorer=scorer,
             bootstrap=Bootstrap(sampling, settings.evaluation.resamples, settings.seed),
             segments=segments,
+            seen=seen,
             columns={column.name: column.features for column in schema.features},
         )
 
@@ -86,16 +91,18 @@ class EvaluationSetup:
     def test(self) -> Sample:
         return self.holdout.test
 
+    @property
+    def leading_metrics(self) -> list[Metric]:
+        """The two to show where there is no room for all: the primary one, and the first other that only ranks."""
+        return [self.primary, *(metric for metric in self.metrics if metric is not self.primary and metric.ranks_only)][
+            :2
+        ]
+
     def for_worker(self) -> "EvaluationSetup":
         """Without the tables that no `compute` reads, which are most of its size."""
         test = replace(self.test.without_columns(), features=self.test.features)
         outer = [fold.without_columns() for fold in self.outer]
         return replace(self, holdout=replace(self.holdout.without_columns(), test=test), outer=outer)
-
-
-def seen_or_new(group: str | None) -> str:
-    """The name of a panel's segment that parts the groups seen in training from the new ones."""
-    return f"{group} (seen or new)"
 
 
 def nested_widening(rows: Sample) -> float:

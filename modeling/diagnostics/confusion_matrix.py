@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..decision.rules import CAPACITY, EXPECTED_GAIN, FIXED, YOUDEN, Rule
+from ..decision.rules import EXPECTED_GAIN, FIXED, YOUDEN, Rule
 from ..phrases import counted, number, percent
 from . import _drawing as drawing
 from ._case import Case
@@ -31,7 +31,7 @@ def _row(case: Case, rule: Rule) -> dict[str, object]:
         "no useful cutoff": rule.cutoff is None,
         "no precision or lift: no row is flagged": not counts.acted,
         "the cutoff is on expected gain": rule.ranks_by == EXPECTED_GAIN,
-        "counts are cross-fitted": case.cross_fitted and rule.name not in (FIXED, CAPACITY),
+        "counts are cross-fitted": case.cross_fitted and rule.name != FIXED and not rule.fills_capacity,
     }
     return {
         "rule": rule.name,

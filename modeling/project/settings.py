@@ -63,6 +63,7 @@ class DataSettings(Section):
     keep: Texts = ()
     categorical: Texts = ()
     segments: Texts | None = None
+    protected: Texts = ()
     weight: Text | None = None
     base_rate: Share | None = Field(default=None, gt=0, lt=1)
     sheet: Text | None = None

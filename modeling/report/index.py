@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,12 @@ def list_runs(runs: Path) -> list[tuple[Path, dict[str, Any]]]:
     """Each run folder with its summary, newest first. Anything else in there is passed over."""
     found = []
     for path in runs.glob("*/summary.json"):
-        with suppress(OSError, ValueError):
+        with suppress(OSError, ValueError, TypeError):
             summary = json.loads(path.read_text(encoding="utf-8"))
             if isinstance(summary, dict) and {"format_version", "created", "status", "data"} <= set(summary):
-                found.append((path.parent, summary))
-    return sorted(found, key=lambda run: run[1]["created"], reverse=True)
+                # As text, times from two zones would sort wrongly.
+                found.append((datetime.fromisoformat(summary["created"]).timestamp(), path.parent, summary))
+    return [(folder, summary) for _, folder, summary in sorted(found, key=lambda run: run[:2], reverse=True)]
 
 
 def write_index(runs: Path) -> None:

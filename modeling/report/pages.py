@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from .. import phrases
 from ..comparison import COMPARISONS
 from ..decision.finding import Finding
+from ..decision.verdict import word_rule
 from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import Diagnostic, Outcome
 from ..files import safe_name
@@ -52,6 +53,7 @@ def run_page(study: Study, summary: Mapping[str, Any], folder: Path) -> str:
         case=featured.case,
         words=featured.case.words,
         settings=featured.case.settings,
+        rule_in_words=word_rule(study.decision, featured.case.words),
         failures=failures(summary),
         metrics={model.name: _metric_rows(model) for model in study.models},
         comparisons=_embedded(across, KEY_COMPARISONS if several else (), folder / COMPARISON),

@@ -18,7 +18,7 @@ from ..files import jsonable, safe_name
 from ..reading.read import Source, content_hash
 from ..study import RunInfo, Study
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUNNING, COMPLETE, PARTIAL = "running", "complete", "partial"
 
 
@@ -59,13 +59,15 @@ def opening_summary(info: RunInfo, status: str = RUNNING, failed: Mapping[str, s
     return {
         "format_version": FORMAT_VERSION,
         "status": status,
+        "trust": None,
+        "verdict": None,
         "kind": info.kind,
         "created": datetime.now().astimezone().isoformat(timespec="milliseconds"),
         "data": info.data,
         "notes": info.notes,
         "recommended": None,
-        "verdict": None,
         "decision": None,
+        "panel": [],
         "checks": _findings(info.findings),
         "models": {
             name: {"status": FAILED, "reason": reason, "diagnostics": {}} for name, reason in (failed or {}).items()
@@ -92,6 +94,7 @@ def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
         "advantage_high",
     )
     summary |= {
+        "trust": asdict(study.trust),
         "recommended": study.recommended,
         "verdict": {**asdict(study.verdict), "text": " ".join(study.verdict.sentences)},
         "standing": asdict(study.standing),
@@ -103,6 +106,7 @@ def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
             **{key: value for key, value in _policy(decision.chosen).items() if key not in of_alternatives},
             "alternatives": [_policy(policy) for policy in decision.alternatives],
         },
+        "panel": study.panel,
         "checks": _findings(study.findings),
         "models": {model.name: _model(model, study) for model in study.models} | summary["models"],
         "comparison": _statuses(study.comparison),

@@ -22,9 +22,11 @@ MOST_LINES = 12
 
 def show_data(journal: Journal, info: RunInfo, schema: Schema) -> None:
     data, labels = info.data, schema.labels
-    split = (
-        f": {data['training_rows']:,} to train on and {data['test_rows']:,} to test on" if data["training_rows"] else ""
-    )
+    split = ""
+    if data.get("outer_folds"):
+        split = f": each is tested on in one of {data['outer_folds']} outer folds, and trained on in the others"
+    elif data["training_rows"]:
+        split = f": {data['training_rows']:,} to train on and {data['test_rows']:,} to test on"
     journal.say(f"Read {counted(data['rows'], 'row')} from {data['source']}{split}.", "bold")
     journal.say(
         f"Positive: {labels.target} = {labels.positive} ({labels.why}); {data['test_positives']:,} test rows have it."
@@ -44,7 +46,13 @@ def show_findings(journal: Journal, findings: Sequence[Finding]) -> None:
 
 
 def show_results(journal: Journal, study: Study, summary: Mapping[str, Any], folder: Path) -> None:
+    if study.verdict.alarm:
+        journal.say(f"\n{study.verdict.alarm}", "bold red")
     journal.show(_leaderboard(study))
+    for row in study.panel:
+        figure = f"{number(row['value'])} ({interval(row['low'], row['high'])})"
+        groups = f"{row['groups']} groups ({counted(row['rows'], 'row')})"
+        journal.say(f"{study.featured.name}'s {metric_title(row['metric'])} on {groups}: {figure}.", "dim")
     # Serious findings about the data are said again, as they have long scrolled away.
     show_findings(journal, [finding for finding in study.findings if finding.model or finding.serious])
     show_ending(journal, summary, folder / "report.html")
@@ -74,9 +82,7 @@ def _some(journal: Journal, lines: Sequence[str]) -> None:
 
 
 def _leaderboard(study: Study) -> Table:
-    setup = study.setup
-    second = [metric for metric in setup.metrics if metric is not setup.primary and metric.ranks_only][:1]
-    shown = [setup.primary, *second]
+    shown = study.setup.leading_metrics
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 1, 0, 0))
     table.add_column("Model", no_wrap=True)
     if study.featured.cv_score is not None:

@@ -20,6 +20,7 @@ from ..report import tables
 from ..report.figures import make_figure, stored_figure
 from ..report.folder import refuse_used_folder
 from ..report.pages import COMPARISON, render
+from ..report.summary import failures
 from ..study import Study
 from .predict import Predictor
 from .stored import StoredRun
@@ -54,7 +55,10 @@ class Result:
 
     @property
     def verdict(self) -> str:
-        return str(self.summary["verdict"]["text"]) if self.models else "Every model failed."
+        """The run's conclusion in plain sentences or, if no model finished, why each failed."""
+        if self.models:
+            return str(self.summary["verdict"]["text"])
+        return " ".join(["Every model failed.", *(f"{failure.rstrip('.')}." for failure in failures(self.summary))])
 
     @property
     def leaderboard(self) -> pd.DataFrame:
@@ -153,7 +157,7 @@ class Result:
 
     def _model(self, name: str | None) -> str:
         if not self.models:
-            raise InputError("Every model failed, so there are no results. See run.log in the run folder.")
+            raise InputError(f"{self.verdict} So there are no results. The tracebacks are in run.log.")
         if name is not None and name not in self.models:
             raise InputError(f"There is no finished model {name!r}. {suggest(name, self.models)}")
         return name or self.models[0]

@@ -34,10 +34,10 @@ class StoredRun:
     @classmethod
     def open(cls, folder: Path) -> "StoredRun":
         summary = _read_json(folder / "summary.json")
-        if summary.get("format_version") != FORMAT_VERSION:
+        if summary.get("format_version") not in range(1, FORMAT_VERSION + 1):
             raise InputError(
                 f"{folder} has format version {summary.get('format_version')}, and this Omnibus reads "
-                f"{FORMAT_VERSION}. Upgrade omnibus-eval."
+                f"1 to {FORMAT_VERSION}. Upgrade omnibus-eval."
             )
         if summary["status"] == RUNNING:
             raise InputError(
@@ -66,6 +66,14 @@ class StoredRun:
         if not (inputs / "config.py").is_file():
             raise InputError(f"{inputs / 'config.py'} is missing. Copy the run folder whole.")
         return UserCode.read(inputs / "config.py", inputs)
+
+    @property
+    def doubts(self) -> list[str]:
+        """Why the run should not be relied on, if there is any reason. Format 1 stored no `trust`."""
+        if self.summary.get("trust"):
+            return list(self.summary["trust"]["doubts"])
+        serious = [finding["evidence"] for finding in self.summary["checks"] if finding["serious"]]
+        return [*serious, *filter(None, [(self.summary["verdict"] or {}).get("alarm")])]
 
     @property
     def models(self) -> dict[str, Any]:

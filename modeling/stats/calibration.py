@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import brentq, isotonic_regression
 from scipy.special import expit, logit
+from scipy.stats import chi2
 
-from .arrays import Array, logits, ratio, weighted
+from .arrays import Array, logits, quantiles, ratio, weighted
 from .sampling import Estimate, Sampling
 from .thresholds import Thresholds
 
@@ -116,6 +117,32 @@ def calibration_line(actual: Array, scores: Array, sampling: Sampling) -> Line |
             step /= 2
         coefficients, current = coefficients + step, after
     return None
+
+
+def lack_of_fit(actual: Array, scores: Array, line: Line, sampling: Sampling) -> float:
+    """The p-value for the line's being straight: Rao's (1948) score test of bends at the logits' quartiles.
+
+    The quartiles count each row by p (1 − p), which is what it says about the line. The variance is the sandwich
+    estimate, so weights and groups are allowed for. With too few distinct scores to bend between, it is 1.
+    """
+    inputs = logits(scores)
+    fitted = expit(line.intercept + line.slope.value * inputs)
+    curvature = weighted(fitted * (1 - fitted), sampling.weights)
+    knots = np.unique(quantiles(inputs, [0.25, 0.5, 0.75], curvature))
+    knots = knots[(knots > inputs.min()) & (knots < inputs.max())]
+    if not len(knots):
+        return 1.0
+    centred = inputs - np.average(inputs, weights=curvature)
+    residuals, terms = weighted(actual - fitted, sampling.weights), []
+    for knot in knots:
+        # Only the part of a bend that the line cannot follow is evidence against it.
+        bend = np.maximum(inputs - knot, 0)
+        bend -= np.average(bend, weights=curvature)
+        bend -= centred * ((curvature * centred) @ bend) / ((curvature * centred) @ centred)
+        terms.append(bend * residuals if sampling.groups is None else np.bincount(sampling.groups, bend * residuals))
+    by_unit = np.array(terms)
+    total = by_unit.sum(axis=1)
+    return float(chi2.sf(total @ np.linalg.pinv(by_unit @ by_unit.T) @ total, len(knots)))
 
 
 def brier_split(actual: Array, scores: Array, thresholds: Thresholds) -> dict[str, float]:

@@ -1,0 +1,38 @@
+"""Checks of the decision itself."""
+
+from collections.abc import Iterator
+
+from ..decision.finding import Finding
+from ..decision.policies import TIE, Decision
+from ..decision.rules import FIXED
+from ..phrases import Words
+
+
+def check_decision(decision: Decision, words: Words) -> Iterator[Finding]:
+    """Whether a simpler policy earns more, and whether the limits are met."""
+    yield from outearned(decision, words)
+    if unmet := decision.rule.unmet:
+        remedy = "Relax decision.min_precision, min_recall or the capacity to that, or find a better model."
+        doubt = f"The limits that were set cannot all be met. {unmet}"
+        yield Finding("limits_unmet", unmet, remedy, decision.model, serious=True, doubt=doubt)
+
+
+def outearned(decision: Decision, words: Words) -> Iterator[Finding]:
+    """A model can win on its metric and still earn less than acting without it."""
+    if decision.states_precision or (decision.tie and not decision.chosen.count):
+        # The limits, or a tie that the verdict names, give up profit knowingly.
+        return
+    better = [
+        policy
+        for policy in decision.alternatives
+        if policy.name not in (FIXED, TIE) and not policy.over_capacity and (policy.advantage_high or 0) < 0
+    ]
+    if better:
+        best = max(better, key=lambda policy: policy.profit or 0)
+        how = f"by {best.baseline}" if best.baseline else f"on {best.name}"
+        evidence = (
+            f"Acting {how} clearly earns more on these {words.rows}: {words.money(best.profit)} per {words.row}, "
+            f"against {words.money(decision.chosen.profit)}."
+        )
+        remedy = "Look for drift since the training rows, or take the simpler course."
+        yield Finding("outearned", evidence, remedy, decision.model, serious=True)

@@ -1,0 +1,73 @@
+"""Whether a search's winner lies at the edge of its grid."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..decision.finding import Finding
+from ..diagnostics._setup import EvaluationSetup
+from ..stats.bootstrap import Bootstrap
+from ..stats.measure import measure
+from ..training.search import Search
+
+EDGE_TAIL, EDGE_GAIN = 0.1, 0.005
+Z_ALARM, RESAMPLES = 3.0, 200
+
+
+def grid_edge(search: Search, setup: EvaluationSetup) -> Iterator[Finding]:
+    """A winner at an edge matters only if it clearly beat every candidate away from that edge."""
+    spec, results = search.winner.spec, search.cv_results
+    folds = results[results["error"] == ""].filter(regex=r"^fold_\d+_score$")
+    behind = (folds.loc[search.winner.number] - folds).mean(axis=1)
+    for key, value in search.winner.parameters.items():
+        allowed = next(grid[key] for grid in spec.grids if key in grid)
+        edge = _edge(value, allowed)
+        others = [number for number in behind.index if _edge(spec.candidates[number].get(key), allowed) != edge]
+        if not edge or not others or behind[others].min() <= EDGE_GAIN * abs(search.cv_score):
+            continue
+        if _clearly_ahead(search, int(behind[others].idxmin()), setup):
+            evidence = (
+                f"{spec.name}'s best {key}, {value:.4g}, is at the {edge} end of its grid, and clearly beats the rest."
+            )
+            remedy = f"Add {'smaller' if edge == 'low' else 'larger'} values in config.py."
+            yield Finding("grid_edge", evidence, remedy, spec.name)
+
+
+def _clearly_ahead(search: Search, rival: int, setup: EvaluationSetup) -> bool:
+    """Whether the winner leads the rival by more than noise, in a paired bootstrap of the rows that both predicted."""
+    train, metric, settings = setup.holdout.train, setup.primary, setup.settings
+    shared = [fold for candidate, fold in search.held_out_scores if candidate == rival]
+    if train is None:
+        return False
+    rows = train.without_columns().take(np.concatenate([setup.holdout.folds[fold].held_out for fold in shared]))
+    bootstrap, measured = Bootstrap(rows.sampling, RESAMPLES, settings.seed), []
+    for candidate in (search.winner.number, rival):
+        scores = np.concatenate([search.held_out_scores[candidate, fold] for fold in shared])
+        found = measure([metric], rows.actual, scores, settings.decision.fixed_cutoff, rows.weights, bootstrap)
+        measured.append(found[metric.name])
+    winner, other = measured
+    error = bootstrap.standard_error(winner.resampled - other.resampled)
+    return metric.sign * (winner.value - other.value) > Z_ALARM * error
+
+
+def _edge(value: Any, allowed: Any) -> str:
+    # 0 and the whole number 1 are most parameters' own limits, as is 1.0 for a share.
+    if not isinstance(value, int | float | np.number) or value == 0:
+        return ""
+    if hasattr(allowed, "cdf"):
+        low, high = value <= allowed.ppf(EDGE_TAIL), value >= allowed.ppf(1 - EDGE_TAIL)
+        is_share = allowed.support()[1] == 1
+    else:
+        numbers = (
+            [option for option in allowed if isinstance(option, int | float | np.number)]
+            if not hasattr(allowed, "rvs")
+            else []
+        )
+        if len(numbers) < 3:
+            return ""
+        low, high = (value == min(numbers), value == max(numbers) and not any(option is None for option in allowed))
+        is_share = max(numbers) == 1 and min(numbers) >= 0.1
+    if low and not (value == 1 and isinstance(value, int | np.integer)):
+        return "low"
+    return "high" if high and not is_share else ""
