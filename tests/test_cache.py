@@ -43,7 +43,7 @@ MODEL_TRAINING_DICT["logistic"] = {
 CV_SCORER = metrics.make_scorer(loss, greater_is_better=False, response_method="predict_proba")
 """
 # Two candidates on five folds, the refit, and two rounds of bias and variance.
-ALL_FITS = 13
+SEARCH_FITS, ALL_FITS = 10, 13
 
 
 @pytest.fixture
@@ -90,17 +90,34 @@ def test_a_new_metric_payoff_or_model_retrains_nothing_else(counted, capsys):
         ("modeling/config.py", "tol=1e-4", "tol=1e-5"),
         ("modeling/config.py", "loguniform(1, 9)", "loguniform(1, 8)"),
         ("modeling/config.py", '"iterations": 2', '"iterations": 2, "preprocessing": "ordinal"'),
-        ("modeling/config.py", "make_scorer(loss", "make_scorer(metrics.brier_score_loss"),
         ("helpers/own.py", "scaled(X) + SHIFT", "scaled(X) - SHIFT"),
         ("helpers/own.py", "X * WEIGHT", "X / WEIGHT"),
         ("helpers/own.py", "WEIGHT = 1.0", "WEIGHT = 2.0"),
-        ("helpers/own.py", "abs(actual - p).mean()", "abs(actual - p).sum()"),
         ("helpers/lazy.py", "0", "1"),
     ],
 )
 def test_a_change_of_code_misses(counted, file, old, new):
     replace_in(counted.project / file, old, new)
     assert counted() == ALL_FITS
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("modeling/config.py", "make_scorer(loss", "make_scorer(metrics.brier_score_loss"),
+        ("helpers/own.py", "abs(actual - p).mean()", "abs(actual - p).sum()"),
+    ],
+)
+def test_a_change_of_scorer_searches_again_and_refits_only_a_new_winner(counted, file, old, new):
+    def winner():
+        return counted.result.summary["models"]["logistic"]["parameters"]
+
+    before = winner()
+    replace_in(counted.project / file, old, new)
+    assert counted() == (SEARCH_FITS if winner() == before else ALL_FITS)
+    cached = counted.result
+    counted(fresh=True)
+    assert all(cached.table(name).equals(counted.result.table(name)) for name in ("cv_results", "predictions"))
 
 
 def test_a_change_of_data_split_seed_or_library_misses(counted, monkeypatch):
