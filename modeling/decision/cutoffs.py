@@ -67,7 +67,10 @@ def _profit_rule(rows: Sample, scores: Array, table: Thresholds, payoffs: Payoff
         table = Thresholds.of(rows.actual, rule.ranking(scores, payoffs), rows.weights)
     limits = Limits(table, settings)
     if break_even is not None and limits.allow_acting_from(break_even):
-        return replace(rule, cutoff=break_even)
+        if table.step_at(break_even) <= limits.last_step:
+            return replace(rule, cutoff=break_even)
+        first_left_out = table.cutoff[limits.last_step + 1]
+        return replace(rule, cutoff=break_even, each_cutoff=float(np.nextafter(first_left_out, np.inf)))
     gains = table.cumulate(payoffs.gain_from_acting(rows.actual if break_even is None else rule.chances(scores)))
     if by_gain and not settings.min_recall:
         gains = np.where(table.cutoff >= ANY_GAIN, gains, -np.inf)

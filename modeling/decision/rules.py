@@ -27,6 +27,7 @@ class Rule:
         max_rows: The most rows that may be acted on in a file to score, however large it is.
         intercept, slope: The line on the logit that turns a score into the chance behind an expected gain.
         fills_capacity: Take the top share even below the cutoff, which says only where that share ended in training.
+        each_cutoff: Where the capacity ran out on the training rows, if that is above the cutoff.
         unmet: If no cutoff met all the limits, a sentence on what this nearest one achieves.
     """
 
@@ -38,6 +39,7 @@ class Rule:
     intercept: float | None = None
     slope: float | None = None
     fills_capacity: bool = False
+    each_cutoff: float | None = None
     unmet: str = ""
 
     def chances(self, scores: Array) -> Array:
@@ -59,6 +61,11 @@ class Rule:
     def act(self, scores: Array, rows: Sample) -> Array:
         """Which of these rows it acts on."""
         return self.within_capacity(self.wants(scores, rows.payoffs), scores, rows)
+
+    def act_alone(self, scores: Array, payoffs: Payoffs | None) -> Array:
+        """Which rows it acts on if each is judged by itself. Over many rows, that keeps roughly to the capacity."""
+        cutoff = self.cutoff if self.each_cutoff is None else self.each_cutoff
+        return self.ranking(scores, payoffs) >= (np.inf if cutoff is None else cutoff)
 
     def within_capacity(self, wanted: Array, scores: Array, rows: Sample) -> Array:
         most = room(self.capacity, rows.sampling.total)
