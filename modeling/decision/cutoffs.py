@@ -63,14 +63,18 @@ def _profit_rule(rows: Sample, scores: Array, table: Thresholds, payoffs: Payoff
     if line and (by_gain or payoffs.break_even is not None):
         rule = replace(rule, intercept=line.intercept, slope=line.slope.value)
         break_even = ANY_GAIN if by_gain else _score_for(payoffs.break_even or 0, line)
+    elif by_gain and (bent := calibration_line(rows.actual, scores, rows.sampling)) and bent.slope.value > 0:
+        # Even a line that does not fit weighs a row's chance against its value far better than the bare score does.
+        rule = replace(rule, intercept=bent.intercept, slope=bent.slope.value)
     if by_gain:
         table = Thresholds.of(rows.actual, rule.ranking(scores, payoffs), rows.weights)
     limits = Limits(table, settings)
     if break_even is not None and limits.allow_acting_from(break_even):
+        rule = replace(rule, cutoff=break_even, at_break_even=True)
         if table.step_at(break_even) <= limits.last_step:
-            return replace(rule, cutoff=break_even)
+            return rule
         first_left_out = table.cutoff[limits.last_step + 1]
-        return replace(rule, cutoff=break_even, each_cutoff=float(np.nextafter(first_left_out, np.inf)))
+        return replace(rule, each_cutoff=float(np.nextafter(first_left_out, np.inf)))
     gains = table.cumulate(payoffs.gain_from_acting(rows.actual if break_even is None else rule.chances(scores)))
     if by_gain and not settings.min_recall:
         gains = np.where(table.cutoff >= ANY_GAIN, gains, -np.inf)

@@ -26,6 +26,7 @@ class Rule:
         capacity: The largest share of the rows' weight that may be acted on.
         max_rows: The most rows that may be acted on in a file to score, however large it is.
         intercept, slope: The line on the logit that turns a score into the chance behind an expected gain.
+        at_break_even: Whether the cutoff is where that line says that acting starts to pay.
         fills_capacity: Take the top share even below the cutoff, which says only where that share ended in training.
         each_cutoff: Where the capacity ran out on the training rows, if that is above the cutoff.
         unmet: If no cutoff met all the limits, a sentence on what this nearest one achieves.
@@ -38,6 +39,7 @@ class Rule:
     max_rows: int | None = None
     intercept: float | None = None
     slope: float | None = None
+    at_break_even: bool = False
     fills_capacity: bool = False
     each_cutoff: float | None = None
     unmet: str = ""

@@ -88,7 +88,7 @@ def word_rule(decision: Decision, words: Words) -> str:
         limits.append("the limits on precision and recall")
     within = f", within {joined(limits)}" if limits else ""
     aims = {
-        PROFIT: "the most profitable one" if rule.slope is None else "where acting starts to pay",
+        PROFIT: "where acting starts to pay" if rule.at_break_even else "the most profitable one",
         YOUDEN: "the one that best parts the two classes (Youden's)",
     }
     aim = aims.get(rule.name, "the best one")
