@@ -1,73 +1,28 @@
-"""How often intervals cover a known truth, and how often one of two equally good models is called better."""
+"""Measure the intervals, the tests and the decision against a known truth. docs/validity.md has the methods."""
 
 import argparse
 
-import numpy as np
-import pandas as pd
-from joblib import Parallel, delayed
-from scipy import special
-from sklearn import metrics
+from . import nested, plain_rows, profit_rule, snapshots, unequal_rows
 
-from data.simulate import simulate_customers
-from modeling import evaluate
-from modeling.diagnostics import BUILT_IN
-from modeling.stats.arrays import Array
-
-POPULATION, NOISE, CUTOFF = 1_000_000, 0.6, 0.18
-PAYOFF = {"true_positive": 41, "false_positive": -9}
-SETTINGS = {
-    "decision": {"payoff": PAYOFF, "cutoff": CUTOFF},
-    "evaluation.skip": [item.name for item in BUILT_IN if item.name != "metrics"] + ["cochrans_q", "mcnemar"],
-    "jobs": 1,
+# Each case, and its usual number of simulated tables.
+CASES = {
+    "plain": (plain_rows.main, 1000),
+    "unequal": (unequal_rows.main, 1000),
+    "nested": (nested.main, 400),
+    "profit": (profit_rule.main, 300),
+    "snapshots": (snapshots.main, 5),
 }
-
-
-def true_values(truth: Array, scores: Array) -> dict[str, float]:
-    """Each metric over the whole population, every row counted as positive by its true probability."""
-    classes, both, weights = np.repeat([1, 0], len(truth)), np.tile(scores, 2), np.append(truth, 1 - truth)
-    gain = truth * PAYOFF["true_positive"] + (1 - truth) * PAYOFF["false_positive"]
-    return {
-        "roc_auc": metrics.roc_auc_score(classes, both, sample_weight=weights),
-        "log_loss": metrics.log_loss(classes, both, sample_weight=weights),
-        "brier_score": metrics.brier_score_loss(classes, both, sample_weight=weights),
-        "profit": float((gain * (scores >= CUTOFF)).mean()),
-    }
-
-
-def one_test_set(truth: Array, scores: Array, seed: int, values: dict[str, float]) -> dict[str, bool]:
-    rng = np.random.default_rng([1, seed])
-    actual = (rng.random(len(truth)) < truth).astype(int)
-    # The same noise, drawn afresh, makes a second model that is exactly as good.
-    rival = special.expit(special.logit(truth) + rng.normal(0, NOISE, len(truth)))
-    result = evaluate(actual, {"a": scores, "b": rival}, settings={**SETTINGS, "seed": seed})
-    intervals = result.table("metrics", "a").set_index("metric")
-    outcomes = {
-        f"{name} covered": intervals.at[name, "low"] <= values[name] <= intervals.at[name, "high"]
-        for name in list(values)[:3]
-    }
-    decision = evaluate(actual, {"a": scores}, settings={**SETTINGS, "seed": seed}).summary["decision"]
-    fixed = next(policy for policy in decision["alternatives"] if policy["name"] == "fixed")
-    outcomes["profit covered"] = fixed["low"] <= values["profit"] <= fixed["high"]
-    pairs = result.pairwise.set_index("metric")
-    outcomes |= {f"{name} called different": pairs.at[name, "better"] != "" for name in list(values)[:3]}
-    return outcomes | {"DeLong called different": result.table("delong")["p_holm"].iloc[0] < 0.05}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=1000)
-    parser.add_argument("--rows", type=int, nargs="+", default=[2000, 500, 200])
+    parser.add_argument("--cases", nargs="+", default=list(CASES), choices=list(CASES))
+    parser.add_argument("--sets", type=int, help="How many tables to simulate for each figure.")
     options = parser.parse_args()
-    rng = np.random.default_rng(0)
-    truth = simulate_customers(POPULATION, with_truth=True)["true_probability"].to_numpy()
-    scores = special.expit(special.logit(truth) + rng.normal(0, NOISE, POPULATION))
-    values, rates = true_values(truth, scores), {}
-    for rows in options.rows:
-        samples = (rng.integers(0, POPULATION, rows) for _ in range(options.sets))
-        work = (delayed(one_test_set)(truth[at], scores[at], seed, values) for seed, at in enumerate(samples))
-        rates[f"{rows} rows"] = 100 * pd.DataFrame(Parallel(-1)(work)).mean()
-    print(pd.DataFrame(rates).round(1))
-    print(f"% of {options.sets} test sets; simulation error ±{196 * (0.05 * 0.95 / options.sets) ** 0.5:.1f} points.")
+    for name in options.cases:
+        measure, usual = CASES[name]
+        print(f"== {name}, {options.sets or usual:,} tables each", flush=True)
+        measure(options.sets or usual)
 
 
 if __name__ == "__main__":
