@@ -124,3 +124,7 @@ def read_summary(folder):
 
 def codes(result):
     return [finding["code"] for finding in result.summary["checks"]]
+
+
+def message(result, code):
+    return " ".join(finding["message"] for finding in result.summary["checks"] if finding["code"] == code)

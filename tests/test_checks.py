@@ -1,5 +1,7 @@
 """Each check on a planted fault, and all of them on clean data."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,11 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from modeling import evaluate
 from modeling.dataset.drift import Profile, drifted_columns
 
-from .support import append, clean_table, codes, only, quick_train, scored
-
-
-def message(result, code):
-    return " ".join(finding["message"] for finding in result.summary["checks"] if finding["code"] == code)
+from .support import append, clean_table, codes, message, only, quick_train, scored
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -57,6 +55,39 @@ def test_overlap_of_ids_and_of_rows(project):
     assert "overlap" not in codes(quick_train(project, twice, {"split.group": "customer_id"}))
     coarse = clean_table()[["plan", "usage", "churn"]].round()
     assert "overlap" not in codes(quick_train(project, coarse))
+
+
+def test_a_zero_that_only_positives_have_is_a_leak(project):
+    table, rng = clean_table(), np.random.default_rng(0)
+    table["balance"] = np.where((table["churn"] == "yes") & (rng.random(1200) < 0.4), 0, rng.normal(20, 50, 1200))
+    assert "'balance'" in message(quick_train(project, table), "leakage")
+
+
+def test_a_leak_through_two_columns_is_too_good(project):
+    table, rng = clean_table(), np.random.default_rng(0)
+    table["lent"] = rng.uniform(1000, 5000, 1200)
+    table["repaid"] = table["lent"] - (table["churn"] == "yes") * rng.uniform(300, 900, 1200)
+    result = quick_train(project, table, keep=["importance"])
+    assert "leakage" not in codes(result)
+    assert re.search("leans on (lent and repaid|repaid and lent)", message(result, "too_good"))
+    assert result.verdict.startswith("These results may be too good to be true")
+
+
+def test_many_empty_accounts_are_no_copies(project):
+    table = clean_table().drop(columns="plan")
+    table.loc[::3, ["usage", "calls", "value"]] = 0
+    assert "overlap" not in codes(quick_train(project, table))
+
+
+def test_a_repeating_number_is_an_id_that_overlaps(project):
+    table = clean_table().drop(columns="customer_id").assign(patient_nbr=np.arange(1200) % 400 * 7919 + 10**7)
+    assert "patient_nbr" in message(quick_train(project, table), "overlap")
+
+
+def test_a_sentinel_is_named(project):
+    table = clean_table()
+    table.loc[::40, "value"] = 99999999
+    assert "data.missing: [99999999]" in message(quick_train(project, table), "sentinel")
 
 
 def test_few_positives(project):
@@ -107,6 +138,14 @@ def test_the_line_that_miscalibrated_gives_mends_it(project):
 def test_grid_edge(project):
     models = {"logistic": {"model": LogisticRegression(), "param_grid": {"model__C": [1e-5, 1e-4, 1e-3]}}}
     assert "model__C, 0.001, is at the high end" in message(quick_train(project, models=models), "grid_edge")
+
+
+def test_grid_edge_is_not_said_of_a_lead_within_noise(project):
+    models = {"logistic": {"model": LogisticRegression(), "param_grid": {"model__C": [0.03, 0.1, 0.3]}}}
+    result = quick_train(project, clean_table(200), models=models)
+    best, second = result.table("cv_results").to_dict("records")[:2]
+    assert best["model__C"] == 0.3 and best["mean_score"] - second["mean_score"] > 0.005 * -best["mean_score"]
+    assert "grid_edge" not in codes(result)
 
 
 def test_weak_segment_allows_for_how_many_were_looked_at():

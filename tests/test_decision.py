@@ -6,12 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
 
 from modeling import evaluate
 from modeling.dataset.payoffs import Payoffs
 from modeling.decision.cutoffs import choose_rules
+from modeling.decision.rules import deciding_rule
 from modeling.project.settings import DecisionSettings
+from modeling.stats.calibration import calibration_line, lack_of_fit
+from modeling.stats.sampling import Sampling
 
 from .support import PAYOFF, clean_table, only, quick_train, sample_of, scored
 from .test_stats import cases
@@ -26,25 +31,77 @@ def best_cutoff(ranking, gains, capacity):
     return max(allowed, key=lambda cutoff: round(gains[ranking >= cutoff].sum(), 6))
 
 
+def recalibration(rows):
+    """scikit-learn's logistic regression of the classes on the scores' logits, as a function of scores."""
+    line = LogisticRegression(C=1e12, tol=1e-12).fit(logit(rows[["1_prob"]].to_numpy()), rows["actual"])
+    return lambda scores: line.predict_proba(logit(np.reshape(np.asarray(scores), (-1, 1))))[:, 1]
+
+
 @given(cases(), st.lists(st.integers(-20, 50), min_size=4, max_size=4), st.floats(0.01, 1))
-def test_the_profit_rule_is_the_best_within_capacity_and_never_exceeds_it(case, amounts, capacity):
-    actual, scores = case
+def test_on_other_scales_the_profit_rule_is_the_best_within_capacity_and_never_exceeds_it(case, amounts, capacity):
+    actual, scores = case[0], case[1] + 2
     tp, fp, fn, tn = amounts
-    payoffs = Payoffs(*map(np.asarray, amounts))
-    rows = sample_of(actual, payoffs=payoffs)
+    rows = sample_of(actual, payoffs=Payoffs(*map(np.asarray, amounts)))
     rule = choose_rules(rows, scores, DecisionSettings(capacity=capacity))["profit"]
     assert list(rule.act(scores, rows)) == list(
         scores >= best_cutoff(scores, np.where(actual, tp - fn, fp - tn), capacity)
     )
-    new_scores = np.maximum(scores[::2], 0.25)
+    new_scores = np.maximum(scores[::2], 2.25)
     acted = rule.act(new_scores, rows.take(np.arange(0, len(rows), 2)))
     assert acted.sum() <= capacity * len(new_scores) + 1e-9
     assert not set(new_scores[acted]) & set(new_scores[~acted])
 
 
+def test_the_profit_rule_undoes_a_bend_that_a_line_fits_and_takes_the_peak_otherwise():
+    actual, truth = scored(6000)
+    rows = sample_of(actual, payoffs=Payoffs(*map(np.asarray, (41, -9, 0, 0))))
+    overconfident, kinked = expit(2 * logit(truth) + 1), np.where(truth < 0.2, truth / 50, truth)
+    by_line, by_peak = (choose_rules(rows, scores, DecisionSettings())["profit"] for scores in (overconfident, kinked))
+    assert by_line.at_break_even and truth[by_line.act(overconfident, rows)].min() == approx(9 / 50, abs=0.012)
+    assert not by_peak.at_break_even and by_peak.cutoff == best_cutoff(kinked, np.where(actual, 41, -9), 1)
+
+
+def test_the_test_of_a_line_s_fit_seldom_rejects_a_true_line():
+    p_values = []
+    for seed in range(300):
+        actual, truth = scored(800, seed)
+        sampling = Sampling(800, np.random.default_rng(seed).uniform(1, 5, 800))
+        p_values.append(lack_of_fit(actual, truth, calibration_line(actual, truth, sampling), sampling))
+    assert 0.05 < np.mean(np.array(p_values) < 0.1) < 0.15
+
+
+@pytest.mark.parametrize(
+    ("given", "merit"),
+    [
+        ({"min_precision": 0.55}, lambda hits, rows: hits),
+        ({"min_recall": 0.7}, lambda hits, rows: -rows),
+        ({"min_precision": 0.55, "capacity": 0.6}, lambda hits, rows: rows),
+        ({"min_precision": 0.6, "payoff": PAYOFF}, lambda hits, rows: rows),
+        ({"min_recall": 0.95, "payoff": PAYOFF}, lambda hits, rows: -rows),
+    ],
+)
+def test_limits_on_precision_and_recall_bound_the_rule(given, merit):
+    actual, truth = scored(3000)
+    settings = DecisionSettings(**given)
+    sample = sample_of(actual, payoffs=Payoffs.of(settings.payoff, {}))
+    hits, rows = actual[np.argsort(-truth)].cumsum(), np.arange(1, 3001)
+    allowed = (hits / rows >= given.get("min_precision", 0)) & (hits / actual.sum() >= given.get("min_recall", 0))
+    rule = deciding_rule(choose_rules(sample, truth, settings))
+    assert (rule.act(truth, sample).sum(), rule.unmet) == (rows[allowed][merit(hits, rows)[allowed].argmax()], "")
+
+
+def test_capacity_alone_takes_the_top_share_however_the_scores_move(project):
+    result = quick_train(project, settings={"decision": {"max_rows": 100, "population": 1000}})
+    assert result.summary["decision"]["share"] == 0.1
+    with pytest.warns(match="drift|range"):
+        assert result.predict(clean_table(600).assign(usage=lambda rows: rows["usage"] + 2))["act"].sum() == 60
+    assert result.predict(clean_table(3000))["act"].sum() == 100
+
+
 def test_the_decision_is_chosen_out_of_fold_and_judged_on_the_test_rows(full_run):
     decision, tuning, test = full_run.summary["decision"], full_run.table("out_of_fold"), full_run.table("predictions")
-    assert decision["cutoff"] == best_cutoff(tuning["1_prob"].to_numpy(), np.where(tuning["actual"], 41, -9), 0.3)
+    assert recalibration(tuning)(decision["cutoff"]) == approx(9 / 50, abs=1e-5)
+    assert (tuning["1_prob"] >= decision["each_cutoff"]).sum() == 0.3 * 960
     fpr, tpr, cutoffs = roc_curve(tuning["actual"], tuning["1_prob"])
     assert full_run.table("confusion_matrix").set_index("rule")["cutoff"]["youden"] == cutoffs[(tpr - fpr).argmax()]
     acted = test[test["1_prob"] >= decision["cutoff"]].nlargest(72, "1_prob")
@@ -69,8 +126,8 @@ def test_the_decision_is_chosen_out_of_fold_and_judged_on_the_test_rows(full_run
     assert full_run.verdict.startswith(
         f"Contact the top {len(acted) / 240:.0%} of customers. "
         f"That reaches {acted['actual'].sum() / test['actual'].sum():.0%} "
-        f"of churners, {decision['lift']:.1f} times as many as chance, "
-        f"for £{decision['low']:.2f} to £{decision['high']:.2f} per customer."
+        f"of churners, {decision['lift']:.1f} times as many as chance. "
+        f"The profit, against doing nothing, is £{decision['low']:.2f} to £{decision['high']:.2f} per customer."
     )
     assert full_run.summary["standing"] == {
         "metric": "log_loss",
@@ -91,23 +148,28 @@ def test_a_payoff_by_row_ranks_by_expected_gain(project):
     payoff = {"true_positive": {"column": "Value", "times": 0.3, "plus": -9}, "false_positive": -9}
     result = quick_train(project, table, {"decision.payoff": payoff}, keep=["profit"])
 
+    chances = recalibration(result.table("out_of_fold"))
+
     def expected_and_real(rows):
         worth = 0.3 * table["value"][rows["row"]].to_numpy()
-        return rows["1_prob"].to_numpy() * worth - 9, rows["actual"].to_numpy() * worth - 9
+        return chances(rows["1_prob"]) * worth - 9, rows["actual"].to_numpy() * worth - 9
 
     decision = result.summary["decision"]
-    assert decision["cutoff"] == approx(best_cutoff(*expected_and_real(result.table("out_of_fold")), 1))
     expected, real = expected_and_real(result.table("predictions"))
-    assert decision["profit"] == approx(real[expected >= decision["cutoff"]].sum() / 240)
+    assert decision["profit"] == approx(real[expected > 0].sum() / 240)
     assert list(result.table("profit")["profit"][1:]) == approx(np.cumsum(real[np.argsort(-expected)]) / 240)
     assert "by expected gain" in result.verdict
     new = result.predict(table)
-    assert list(new["rank"]) == list((new["1_prob"] * 0.3 * table["value"]).rank(ascending=False, method="min"))
+    assert list(new["rank"]) == list((chances(new["1_prob"]) * table["value"]).rank(ascending=False, method="min"))
+    assert list(new["act"]) == list(new["expected_gain"] > 0)
 
 
 def test_acting_on_nobody_can_be_the_answer(project):
-    result = quick_train(project, settings={"decision.payoff": {"true_positive": -1, "false_positive": -9}})
-    assert result.verdict.startswith("Act on nobody. At these payoffs, no cutoff earns more than doing nothing.")
+    result = quick_train(project, settings={"decision.payoff": {"true_positive": 1, "false_positive": -99}})
+    assert result.verdict.startswith(
+        "Act on nobody. At these payoffs, acting pays only where the chance of churn = yes is above 99%"
+    )
+    assert "Use " not in result.verdict
     assert not result.predict(clean_table())["act"].any()
 
 

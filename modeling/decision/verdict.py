@@ -10,7 +10,7 @@ from .standing import Standing
 from .trust import DOUBTED, SOUND, Trust
 
 ASSUMPTION = "The payoffs are your estimate of what acting achieves; the model does not measure that."
-MOST_DOUBTS = 3
+MOST_DOUBTS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
