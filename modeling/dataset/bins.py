@@ -1,6 +1,6 @@
 """Cut a column into a few named levels, for segments and for comparing two sets of rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ..reading.dates import date_text
+from ..reading.text import match_column
 from ..stats.arrays import Array, quantile_bins
-from .columns import CATEGORY, DATE
+from .columns import CATEGORY, DATE, NUMBER, Column
 from .sample import Sample
 
 MISSING_LEVEL, POOLED_LEVEL = "(missing)", "(other)"
+MOST_PROTECTED_GROUPS = 20
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,26 @@ class Bins:
 
 def segment(values: pd.Series, kind: str, weights: Array | None = None) -> pd.Categorical:
     """A column's segments: numbers in quantile bins, rare levels pooled, and missing a level of its own."""
+    fewest_rows = max(len(values) // 200, 2 if len(values) < 50 else 5)
+    return named_levels(values, kind, weights, categories=12, quantiles=4, fewest_rows=fewest_rows)
+
+
+def named_levels(
+    values: pd.Series, kind: str, weights: Array | None, *, categories: int, quantiles: int, fewest_rows: int = 1
+) -> pd.Categorical:
+    """Each row's level, by name. Missing is a level of its own.
+
+    Args:
+        values, kind: A typed column.
+        weights: The rows' weights, if any.
+        categories, fewest_rows: How many categories are kept apart, and the rows that each needs. The rest are pooled.
+        quantiles: How many bins numbers and dates go in, if they have more than six values.
+    """
     if kind == CATEGORY:
-        bins = Bins.of(
-            values, most=12, fewest_rows=max(len(values) // 200, 2 if len(values) < 50 else 5), weights=weights
-        )
+        bins = Bins.of(values, most=categories, fewest_rows=fewest_rows, weights=weights)
         names = [*(bins.levels or []), POOLED_LEVEL]
     else:
-        bins = Bins.of(values, most=6 if values.nunique() <= 6 else 4, weights=weights)
+        bins = Bins.of(values, most=6 if values.nunique() <= 6 else quantiles, weights=weights)
         ranges = values.groupby(bins.assign(values)).agg(["min", "max"]).dropna()
         names = _range_names(ranges, kind) or [POOLED_LEVEL]
     names.append(MISSING_LEVEL)
@@ -83,6 +98,23 @@ def segment_columns(rows: Sample, kinds: Mapping[str, str], chosen: bool) -> dic
         name: levels
         for name, levels in segments.items()
         if chosen or (len(levels.categories) > 1 and (levels == POOLED_LEVEL).mean() < 0.5)
+    }
+
+
+def protected_columns(columns: Sequence[Column], names: Sequence[str]) -> list[Column]:
+    """The columns that `data.protected` names, as far as they hold values to group by."""
+    by_name = {column.name: column for column in columns if column.kind in (NUMBER, DATE, CATEGORY)}
+    return [by_name[found] for name in names if (found := match_column(name, by_name))]
+
+
+def protected_groups(rows: Sample, columns: Sequence[Column]) -> dict[str, pd.Categorical]:
+    """The groups of each of these columns that the rows have. A group is not pooled for being small."""
+    return {
+        column.name: named_levels(
+            rows.values[column.name], column.kind, rows.weights, categories=MOST_PROTECTED_GROUPS, quantiles=4
+        )
+        for column in columns
+        if column.name in rows.values
     }
 
 

@@ -37,6 +37,7 @@ class Roles:
     # Each payoff column as the settings name it, and its name in the table.
     payoffs: dict[str, str]
     segments: list[str]
+    protected: list[str]
     categorical: list[str]
     keep: list[str]
     drop: list[str]
@@ -66,6 +67,7 @@ class Roles:
             weight=find(data.weight, "data.weight"),
             payoffs={key: found for key in payoff_keys if (found := find(key, "decision.payoff"))},
             segments=find_all(data.segments, "data.segments"),
+            protected=find_all(data.protected, "data.protected"),
             categorical=find_all(data.categorical, "data.categorical"),
             keep=find_all(data.keep, "data.keep"),
             drop=find_all(data.drop, "data.drop"),
@@ -73,19 +75,22 @@ class Roles:
         problems.refuse_if_any()
         if roles.target in roles.needed:
             raise InputError(
-                f"The target {roles.target!r} cannot also be a segment, a weight, a payoff column or part of the split."
+                f"The target {roles.target!r} cannot also be a segment, a weight, a payoff column, a protected column "
+                "or part of the split."
             )
         return roles
 
     @property
     def needed(self) -> set[str]:
         """The columns whose values are used even if they are no features."""
-        return {*filter(None, [self.group, self.time, self.weight]), *self.payoffs.values(), *self.segments}
+        single = filter(None, [self.group, self.time, self.weight])
+        return {*single, *self.payoffs.values(), *self.segments, *self.protected}
 
     @property
     def exclusions(self) -> dict[str, str]:
         """The columns whose role keeps them from being features, each with that reason."""
-        reasons = dict.fromkeys(self.drop, "listed in data.drop")
+        reasons = {name: "listed in data.protected" for name in self.protected if name not in self.keep}
+        reasons |= dict.fromkeys(self.drop, "listed in data.drop")
         for name, reason in (
             (self.weight, "the weight"),
             (self.time, "the split's time column"),

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..errors import InputError, suggest
 from . import (
+    bands,
     bias_variance,
     calibration,
     concordance,
@@ -12,6 +13,8 @@ from . import (
     cutoffs,
     decision_curve,
     distribution,
+    effects,
+    fairness,
     gains,
     importance,
     ks,
@@ -38,6 +41,7 @@ BUILT_IN = [
         distribution,
         gains,
         lift,
+        bands,
         cutoffs,
         confusion_matrix,
         profit,
@@ -45,7 +49,9 @@ BUILT_IN = [
         calibration,
         probability_lift,
         segments,
+        fairness,
         importance,
+        effects,
         bias_variance,
     )
 ]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..dataset.bins import segment_columns
+from ..dataset.bins import protected_columns, protected_groups, segment_columns
 from ..dataset.features import FeatureMaker
 from ..dataset.load import Holdout, segment_kinds
 from ..dataset.sample import Sample
@@ -33,10 +33,12 @@ class EvaluationSetup:
         primary: The metric that models are compared by.
         bootstrap: The resamples of the test rows, which all models share.
         segments: Each segment column's name, and the test rows' levels.
+        protected: The same for each column in `data.protected` that the test rows have.
         seen: For a panel, whether each test row's group is among the training rows too.
         columns: Each of the user's columns that the models see, and the features that it becomes.
         make_features: How a Sample's `values` become its `features`. None where the features came ready-made.
         colours: Each model's name, and its colour in the figures.
+        band_edges: In a later check, the edges of each model's score bands in its training run, if it stored any.
     """
 
     holdout: Holdout
@@ -48,10 +50,12 @@ class EvaluationSetup:
     scorer: Scorer | None
     bootstrap: Bootstrap
     segments: Mapping[str, pd.Categorical]
+    protected: Mapping[str, pd.Categorical] = field(default_factory=dict)
     seen: Array | None = None
     columns: Mapping[str, Sequence[Any]]
     make_features: FeatureMaker | None = None
     colours: Mapping[str, str] = field(default_factory=dict)
+    band_edges: Mapping[str, Array | None] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -83,6 +87,7 @@ class EvaluationSetup:
             scorer=scorer,
             bootstrap=Bootstrap(sampling, settings.evaluation.resamples, settings.seed),
             segments=segments,
+            protected=protected_groups(test, protected_columns(schema.columns, settings.data.protected)),
             seen=seen,
             columns={column.name: column.features for column in schema.features},
         )

@@ -16,19 +16,26 @@ POLICY_COLUMNS = ["policy", "label", "share", "count", "positives", "reached", "
 MONEY_COLUMNS = ["profit", "low", "high", "standard_error", "advantage", "advantage_low", "advantage_high"]
 
 
-def prediction_table(rows: Sample, scores: Array, predicted: Array | None) -> pd.DataFrame:
-    """The rows' classes and scores. Scores that are no probabilities stand in `score`, and leave those blank."""
+def prediction_table(rows: Sample, scores: Array, predicted: Array | None, acted: Array | None = None) -> pd.DataFrame:
+    """The rows' classes and scores, with whom the decision acts on and the weights where there are any.
+
+    Scores that are no probabilities stand in `score`, and leave the probabilities blank.
+    """
     probability = scores if are_probabilities(scores) else np.full(len(scores), np.nan)
     columns = {"row": rows.position, "actual": rows.actual, "0_prob": 1 - probability, "1_prob": probability}
     classes = np.nan if predicted is None else predicted.astype(int)
     table = pd.DataFrame({**columns, "predicted_class": classes}, copy=False)
     if probability is not scores:
         table["score"] = scores
+    if acted is not None:
+        table["act"] = acted.astype(int)
+    if rows.weights is not None:
+        table["weight"] = rows.weights
     return with_ids(table, rows.ids, position=1)
 
 
 def case_predictions(case: Case) -> pd.DataFrame:
-    return prediction_table(case.setup.test, case.scores, case.predicted)
+    return prediction_table(case.setup.test, case.scores, case.predicted, case.acted)
 
 
 def with_ids(table: pd.DataFrame, ids: pd.DataFrame | None, position: int = 0) -> pd.DataFrame:

@@ -1,0 +1,201 @@
+"""Which way each leading column pushes the score. The effect is the mean score if every row had that value, and all
+else stayed as it is. It describes the model, not causes; the observed rate also carries what goes with the value.
+
+The effect is the partial dependence (Friedman 2001), over the user's own columns. A bin of numbers is tried at its
+median. Columns lead by how far their effects spread (Greenwell, Boehmke and McCarthy 2018).
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..dataset.bins import POOLED_LEVEL, named_levels
+from ..dataset.columns import CATEGORY, DATE, NUMBER
+from ..dataset.features import FeatureMaker
+from ..dataset.representatives import representatives
+from ..dataset.sample import Sample
+from ..execution.fingerprint import fingerprint
+from ..execution.pool import Task
+from ..phrases import percent
+from ..reading.dates import date_text
+from ..stats.arrays import ROUNDING, Array, quantiles, weighted
+from ..training.preprocessing import positive_probability
+from . import _drawing as drawing
+from ._case import NO_ESTIMATOR, Case
+from ._form import with_headline
+from ._headed_rows import headed_rows
+
+# Of the columns that the score varies most with, the leading ones are found on a few rows, and measured on more.
+CANDIDATES, LEADING = 40, 8
+ROWS_TO_SCREEN, ROWS_TO_MEASURE = 50, 500
+CATEGORIES, QUANTILES = 8, 5
+CELLS_PER_BATCH = 1_000_000
+SHOWN_LINES = 26
+COLUMNS = ["column", "value", "level", "rows", "observed", "predicted", "effect", "note"]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some of the rows that one fitted model scored, with the share of all test rows that each stands for."""
+
+    estimator: Any
+    table: pd.DataFrame
+    shares: Array
+
+
+def plan_tasks(case: Case) -> dict[str, Task] | str:
+    """One task for all the case's fits, since they must agree on the leading columns."""
+    if not case.fits:
+        return NO_ESTIMATOR
+    make_features, levels = case.setup.make_features, _candidate_levels(case)
+    few, many = (_rows(case, most) for most in (ROWS_TO_SCREEN, ROWS_TO_MEASURE))
+    keys = [model.key for model, _ in case.fits]
+    tried = [(rows.table, rows.shares) for rows in (*few, *many)]
+    key = fingerprint("effects", keys, levels, tried, make_features) if all(keys) else None
+    return {"levels": Task(f"effects for {case.name}", _leading_effects, (levels, few, many, make_features), key)}
+
+
+def compute(case: Case, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    table = results["levels"]
+    table = table.assign(note=np.where(table["effect"].isna(), "no effect: it pools several categories", ""))
+    effects = table.groupby("column", sort=False)["effect"]
+    spans = effects.max() - effects.min()
+    moving = list(spans.index[spans > ROUNDING])
+    headline = "No one column moves the score, at the values tried"
+    if moving:
+        first = table[table["column"] == moving[0]]
+        low, high = first.loc[first["effect"].idxmin()], first.loc[first["effect"].idxmax()]
+        headline = (
+            f"The score moves most with {moving[0]}: {percent(high['effect'])} if it is {high['level']}, "
+            f"and {percent(low['effect'])} if it is {low['level']}"
+        )
+    return with_headline(table[COLUMNS], headline, moving=moving, mean_score=case.sampling.mean(case.scores))
+
+
+def _inputs(case: Case, rows: Sample) -> pd.DataFrame:
+    """What is changed: the user's typed columns or, where the features came ready-made, those."""
+    maker = case.setup.make_features
+    return rows.features if maker is None else rows.values[[column.name for column in maker.columns]]
+
+
+def _typed(case: Case, rows: Sample) -> dict[Any, tuple[pd.Series, str]]:
+    """Each input as values that can be binned, and their kind."""
+    if maker := case.setup.make_features:
+        return {column.name: (rows.values[column.name], column.kind) for column in maker.columns}
+    return {name: _by_dtype(values) for name, values in rows.features.items()}
+
+
+def _by_dtype(values: pd.Series) -> tuple[pd.Series, str]:
+    if values.dtype.kind in "iuf":
+        return values.astype(float), NUMBER
+    if values.dtype.kind == "M":
+        return (values.dt.tz_localize(None) - pd.Timestamp(0)) / pd.Timedelta(days=1), DATE
+    return values.astype(str).where(values.notna()).astype("category"), CATEGORY
+
+
+def _candidate_levels(case: Case) -> pd.DataFrame:
+    """The levels of the columns that the score varies most with, each with its rates and the value to try."""
+    test, shared = case.setup.test, case.setup.holdout.shared
+    if "levels" not in shared:
+        inputs = _inputs(case, test)
+        shared["levels"] = [_levels(inputs[name], *typed, test.weights) for name, typed in _typed(case, test).items()]
+    tables = []
+    for codes, table in shared["levels"]:
+        rows = np.bincount(codes, test.weights)
+        observed, predicted = (
+            np.bincount(codes, weighted(of, test.weights)) / rows for of in (case.actual, case.scores)
+        )
+        tables.append(table.assign(rows=rows, observed=observed, predicted=predicted))
+    return _widest(pd.concat(tables, ignore_index=True), "predicted", CANDIDATES)
+
+
+def _levels(given: pd.Series, values: pd.Series, kind: str, weights: Array | None) -> tuple[Array, pd.DataFrame]:
+    """Each row's level, and a table of the levels. `setting` is the level's `value` as the model's input holds it."""
+    levels = named_levels(values, kind, weights, categories=CATEGORIES, quantiles=QUANTILES)
+    found = []
+    for code, level in enumerate(levels.categories):
+        rows = np.flatnonzero(levels.codes == code)
+        row, value = rows[0], level
+        if kind != CATEGORY and pd.notna(values.iloc[row]):
+            numbers = values.to_numpy()[rows]
+            median = float(quantiles(numbers, 0.5, None if weights is None else weights[rows]))
+            row, value = rows[(numbers == median).argmax()], date_text(median) if kind == DATE else median
+        pooled = level == POOLED_LEVEL and values.iloc[rows].nunique() > 1
+        found.append((str(given.name), value, level, given.name, given.iloc[row], pooled))
+    table = pd.DataFrame(found, columns=["column", "value", "level", "input", "setting", "pooled"], dtype=object)
+    return levels.codes, table.astype({"pooled": bool})
+
+
+def _widest(levels: pd.DataFrame, by: str, most: int) -> pd.DataFrame:
+    """The levels of the columns in which `by` has the largest variance over the rows, those columns first."""
+    known = levels[levels[by].notna()]
+    spreads = {}
+    for column, own in known.groupby("column"):
+        deviations = own[by] - np.average(own[by], weights=own["rows"])
+        spreads[column] = round(float(np.sqrt(np.average(deviations**2, weights=own["rows"]))), 10)
+    chosen = sorted(spreads, key=lambda column: -spreads[column])[:most]
+    return levels.set_index("column").loc[chosen].reset_index()
+
+
+def _rows(case: Case, most: int) -> list[Rows]:
+    found, test = [], case.setup.test
+    for model, holdout in case.fits:
+        own = holdout.test
+        scores = case.scores[np.searchsorted(test.position, own.position)] if case.setup.outer else case.scores
+        typed = pd.DataFrame({str(name): values for name, (values, _) in _typed(case, own).items()})
+        rows, shares = representatives(typed, scores, own.weights, most // len(case.fits) + 1)
+        table = _inputs(case, own).iloc[rows]
+        found.append(Rows(model.estimator, table, shares * own.sampling.total / test.sampling.total))
+    return found
+
+
+def _leading_effects(
+    levels: pd.DataFrame, few: Sequence[Rows], many: Sequence[Rows], make_features: FeatureMaker | None
+) -> pd.DataFrame:
+    for fits in (few, many) if levels["column"].nunique() > LEADING else (many,):
+        tried = levels[~levels["pooled"]]
+        effects = sum(_partial_dependence(rows, tried, make_features) for rows in fits)
+        levels = _widest(levels.assign(effect=pd.Series(effects, index=tried.index)), "effect", LEADING)
+    return levels
+
+
+def _partial_dependence(rows: Rows, levels: pd.DataFrame, make_features: FeatureMaker | None) -> Array:
+    """For each level, the rows' scores with its column set to its value, weighted by their shares and added up."""
+    count, per_batch = len(rows.table), max(1, CELLS_PER_BATCH // rows.table.size)
+    effects = []
+    for start in range(0, len(levels), per_batch):
+        batch = levels.iloc[start : start + per_batch]
+        copies = rows.table.iloc[np.tile(np.arange(count), len(batch))].reset_index(drop=True)
+        for copy, (name, value) in enumerate(zip(batch["input"], batch["setting"], strict=True)):
+            column = copies[name].array.copy()
+            # One outer fold may never have met a category that another has.
+            if isinstance(column, pd.Categorical) and pd.notna(value) and value not in column.categories:
+                column = column.add_categories([value])
+            column[copy * count : (copy + 1) * count] = value
+            copies[name] = column
+        scores = positive_probability(rows.estimator, make_features(copies) if make_features else copies)
+        effects.append(scores.reshape(len(batch), count) @ rows.shares)
+    return np.concatenate(effects)
+
+
+def draw(table: pd.DataFrame, ax: Axes) -> None:
+    blocks, lines = {}, 0
+    for column in table.attrs["moving"] or table["column"].unique()[:2]:
+        levels = table[table["column"] == column]
+        if (lines := lines + len(levels) + 1) > SHOWN_LINES:
+            break
+        blocks[column] = levels.assign(label=[drawing.short(level, 28) for level in levels["level"]])
+    shown, colour, mean = headed_rows(ax, blocks), table.attrs["colour"], table.attrs["mean_score"]
+    ax.hlines(shown["place"], mean, shown["effect"], color=colour, linewidth=2.5, alpha=0.55)
+    ax.plot(shown["effect"], shown["place"], "o", color=colour, label="Effect", zorder=3, clip_on=False)
+    look: dict[str, Any] = {"color": drawing.INK, "clip_on": False}
+    ax.plot(shown["observed"], shown["place"], "D", mfc="none", ms=5, label="Observed rate", **look)
+    ax.plot(shown["predicted"], shown["place"], "|", ms=9, label="Predicted rate", **look)
+    drawing.baseline(ax, [mean] * 2, [-0.6, shown["place"].max() + 0.6], "Mean score")
+    ax.set_xlim(left=0)
+    ax.set_xlabel(f"Chance of {table.attrs['words'].outcome}")
+    drawing.percent_axes(ax, "x")
