@@ -8,6 +8,7 @@ from . import (
     bands,
     bias_variance,
     calibration,
+    coefficients,
     concordance,
     confusion_matrix,
     cutoffs,
@@ -52,6 +53,7 @@ BUILT_IN = [
         fairness,
         importance,
         effects,
+        coefficients,
         bias_variance,
     )
 ]
