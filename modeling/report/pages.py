@@ -18,7 +18,7 @@ from ..diagnostics._form import Diagnostic, Outcome
 from ..files import safe_name
 from ..study import Study
 from .summary import failures
-from .what_if import panel_data
+from .what_if import OUTCOME_TITLES, panel_data
 
 COMPARISON = "comparison"
 KEY_COMPARISONS = ("pairwise", "gains", "profit", "roc")
@@ -62,7 +62,8 @@ def run_page(study: Study, summary: Mapping[str, Any], folder: Path) -> str:
         ),
         weakest=[] if segments is None else segments.loc[segments.attrs["weakest"][:5]].to_dict("records"),
         segment_facts={} if segments is None else segments.attrs,
-        panel=panel_data(featured.case),
+        panel=panel_data(featured.case, study.decision, study.trust.level),
+        outcome_titles=OUTCOME_TITLES,
     )
 
 

@@ -1,72 +1,140 @@
-"""The counts behind the report's what-if panel: running totals at a few hundred cutoffs, and no rows."""
+"""What the report's what-if panel needs to choose a cutoff as the run does: running totals, and no rows."""
 
-from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 from scipy.optimize import isotonic_regression
 
 from ..dataset.sample import Sample
-from ..decision.rules import EXPECTED_GAIN, room
+from ..decision.cutoffs import ANY_GAIN, trusted_line
+from ..decision.limits import FEWEST_ROWS_FOR_PRECISION, Limits
+from ..decision.policies import FEWEST_ACTED_ROWS, Decision
+from ..decision.rules import EXPECTED_GAIN, Rule, room
 from ..diagnostics._case import Case
+from ..project.settings import DecisionSettings
 from ..stats.arrays import Array
 from ..stats.thresholds import Thresholds
 
 POSITIVE_OUTCOMES = ("true_positive", "false_negative")
+OUTCOME_TITLES = {
+    "true_positive": "Caught",
+    "false_positive": "False alarm",
+    "false_negative": "Missed",
+    "true_negative": "Left alone",
+}
+MOST_STEPS = 1000
+# At every step, the totals of a payoff's column would give away each row's value.
+MOST_STEPS_WITH_COLUMNS = 50
 
 
-def panel_data(case: Case) -> dict[str, Any]:
-    """The panel chooses a cutoff on `tuning` and judges it on `test`, as the run does."""
-    rule, payoff = case.decision_rule, case.settings.decision.payoff
-    rows, scores = {"test": case.setup.test}, {"test": case.scores}
-    rows["tuning"] = rows["test"] if case.tuning is None else case.tuning
-    scores["tuning"] = case.scores if case.tuning_scores is None else case.tuning_scores
-
-    def rank(side: str) -> Thresholds:
-        return Thresholds.of(rows[side].actual, rule.ranking(scores[side], rows[side].payoffs), rows[side].weights)
-
-    ranked = {"test": rank("test")}
-    ranked["tuning"] = ranked["test"] if case.tuning is None else rank("tuning")
-    capacities = [*np.arange(101) / 100, rule.capacity or 1]
-    wanted = [table.cutoff[_last_steps(table, capacities)] for table in ranked.values()]
-    wanted += [ranked["tuning"].cutoff[_best_steps(ranked["tuning"], rows["tuning"], capacities)]]
-    chosen = np.inf if rule.cutoff is None else rule.cutoff
-    cutoffs = np.unique(np.concatenate([*wanted, [chosen, -np.inf]]))[::-1]
-    amounts = payoff.model_dump() if payoff else None
+def panel_data(case: Case, decision: Decision, trust_level: str) -> dict[str, Any]:
+    """The panel starts at the decision. After a change it chooses a cutoff on `tuning` and judges it on `test`."""
+    settings, rule, sampling = case.settings.decision, decision.rule, case.sampling
+    tuning = case.setup.test if case.tuning is None else case.tuning
+    tuning_scores = case.scores if case.tuning_scores is None else case.tuning_scores
+    choosing, judging = (
+        _Side(tuning, tuning_scores, rule, settings),
+        _Side(case.setup.test, case.scores, rule, settings),
+    )
+    line = trusted_line(tuning, tuning_scores) if settings.payoff else None
+    by_gain = rule.ranks_by == EXPECTED_GAIN
+    expected = None
+    chances = None
+    if line and not by_gain:
+        recalibrated = replace(rule, intercept=line.intercept, slope=line.slope.value).chances(tuning_scores)
+        chances = choosing.table.cumulate(recalibrated)
+    if tuning.payoffs and by_gain and line:
+        expected = choosing.table.cumulate(tuning.payoffs.gain_from_acting(rule.chances(tuning_scores)))
+    choices = choosing.likely_choices(expected)
+    choosing_steps = choosing.steps_to_keep(choices)
+    judging_steps = judging.steps_to_keep(judging.table.step_at(choosing.table.cutoff[choices]))
+    # NaN where the groups are too few for any interval, and then nothing is clear.
+    noise = sampling.critical * sampling.inflation / np.sqrt(sampling.effective_units)
     return {
         "words": asdict(case.words),
-        "payoff": amounts,
-        "capacity": rule.capacity,
-        "byGain": rule.ranks_by == EXPECTED_GAIN,
-        "chosen": int(np.flatnonzero(cutoffs == chosen)[0]),
-        **{name: _totals(ranked[name], rows[name], cutoffs, amounts or {}) for name in rows},
+        "trust": trust_level,
+        "payoff": settings.payoff.model_dump() if settings.payoff else None,
+        "limits": {
+            "capacity": settings.largest_share,
+            "min_precision": settings.min_precision,
+            "min_recall": settings.min_recall,
+        },
+        "byGain": by_gain,
+        "anyGain": ANY_GAIN,
+        "line": line and {"intercept": line.intercept, "slope": line.slope.value},
+        "fewestRows": FEWEST_ACTED_ROWS,
+        "fewestRowsForPrecision": min(FEWEST_ROWS_FOR_PRECISION, len(tuning) / 10),
+        "noise": float(noise) if np.isfinite(noise) else None,
+        "topIsTied": bool(judging.table.acted_rows[1] > 1),
+        "everyStep": choosing.is_whole(choosing_steps) and judging.is_whole(judging_steps),
+        "start": {
+            "tp": decision.chosen.positives,
+            "fp": decision.chosen.count - decision.chosen.positives,
+            "rows": decision.acted_rows,
+            "gain": decision.nobody.advantage,
+            "clearLift": bool(decision.clear_lift),
+            "clearlyPays": bool(decision.clearly_pays),
+            "tied": decision.tie is not None,
+            "unmet": bool(rule.unmet),
+        },
+        "tuning": choosing.totals(choosing_steps)
+        | {
+            name: None if running is None else running[choosing_steps].round(9).tolist()
+            for name, running in (("expected", expected), ("chances", chances))
+        },
+        "test": judging.totals(judging_steps),
     }
 
 
-def _last_steps(table: Thresholds, capacities: list[float]) -> Array:
-    return np.asarray(
-        np.searchsorted(table.acted, [room(share, table.total) for share in capacities], side="right") - 1
-    )
+class _Side:
+    """The rows that a cutoff is chosen on, or those that it is judged on, in the order of the run's rule."""
 
+    def __init__(self, rows: Sample, scores: Array, rule: Rule, settings: DecisionSettings) -> None:
+        self.rows, self.rule, self.settings = rows, rule, settings
+        self.table = Thresholds.of(rows.actual, rule.ranking(scores, rows.payoffs), rows.weights)
+        capacities = [*np.arange(101) / 100, settings.largest_share]
+        most = [room(share, self.table.total) for share in capacities]
+        self.capacity_steps = np.searchsorted(self.table.acted, most, side="right") - 1
 
-def _best_steps(table: Thresholds, rows: Sample, capacities: list[float]) -> Array:
-    """The corners of the ROC hull, where any fixed payoffs peak, and today's payoffs' peak under each capacity."""
-    sizes = np.diff(table.acted)
-    corners = isotonic_regression(np.diff(table.tp) / sizes, weights=sizes, increasing=False).blocks
-    if rows.payoffs is None:
-        return np.asarray(corners)
-    gains = table.cumulate(rows.payoffs.gain_from_acting(rows.actual))
-    return np.append(corners, [gains[: last + 1].argmax() for last in _last_steps(table, capacities)])
+    def likely_choices(self, expected_gains: Array | None) -> Array:
+        """The ROC hull's corners, where any fixed payoffs peak, and where today's payoffs and limits lead."""
+        table, sizes = self.table, np.diff(self.table.acted)
+        rates = np.diff(table.tp)[sizes > 0] / sizes[sizes > 0]
+        blocks = isotonic_regression(rates, weights=sizes[sizes > 0], increasing=False).blocks
+        corners = np.append(0, np.flatnonzero(sizes > 0) + 1)[blocks]
+        limits = Limits(table, self.settings)
+        steps = [*corners, *self.capacity_steps, *(limits.best_step(merit)[0] for merit in (table.tp, -table.acted))]
+        if self.rows.payoffs:
+            gains = expected_gains
+            if gains is None:
+                gains = table.cumulate(self.rows.payoffs.gain_from_acting(self.rows.actual))
+            if self.rule.ranks_by == EXPECTED_GAIN and not self.settings.min_recall:
+                gains = np.where(table.cutoff >= ANY_GAIN, gains, -np.inf)
+            steps += [gains[: last + 1].argmax() for last in self.capacity_steps]
+        return np.unique(steps)
 
+    def steps_to_keep(self, choices: Array) -> Array:
+        by_row = self.rows.payoffs and self.rows.payoffs.vary_by_row
+        spread = self.table.thinned(MOST_STEPS_WITH_COLUMNS if by_row else MOST_STEPS)
+        cutoffs = [-np.inf, np.inf if self.rule.cutoff is None else self.rule.cutoff, ANY_GAIN]
+        return np.unique(np.concatenate([spread, choices, self.capacity_steps, self.table.step_at(np.array(cutoffs))]))
 
-def _totals(table: Thresholds, rows: Sample, cutoffs: Array, amounts: Mapping[str, Any]) -> dict[str, Any]:
-    steps = table.step_at(cutoffs)
-    sums = {}
-    for outcome, amount in amounts.items():
-        if amount["column"] and amount["times"]:
-            column = (getattr(rows.payoffs, outcome) - amount["plus"]) / amount["times"]
-            sums[outcome] = (
-                table.cumulate(column * (rows.actual == (outcome in POSITIVE_OUTCOMES)))[steps].round(6).tolist()
-            )
-    return {"tp": table.tp[steps].tolist(), "fp": table.fp[steps].tolist(), "sums": sums}
+    def is_whole(self, steps: Array) -> bool:
+        return len(steps) == len(self.table.cutoff)
+
+    def totals(self, steps: Array) -> dict[str, Any]:
+        table, rows, sums = self.table, self.rows, {}
+        for outcome, amount in self.settings.payoff or ():
+            if amount.column and amount.times:
+                column = (getattr(rows.payoffs, outcome) - amount.plus) / amount.times
+                of_its_class = np.where(rows.actual == (outcome in POSITIVE_OUTCOMES), column, 0)
+                sums[outcome] = table.cumulate(of_its_class)[steps].round(6).tolist()
+        return {
+            # JSON has no infinity for the first step, which acts on nobody.
+            "cutoff": [None, *table.cutoff[steps[1:]].tolist()],
+            "tp": table.tp[steps].tolist(),
+            "fp": table.fp[steps].tolist(),
+            "rows": table.acted_rows[steps].tolist(),
+            "sums": sums,
+        }

@@ -1,132 +1,141 @@
-// The what-if panel. Its data are running totals at each of a list of cutoffs, from nobody to everybody.
-(() => {
-  "use strict";
-  const panel = document.getElementById("what-if");
-  const data = JSON.parse(panel.querySelector("script").textContent);
-  const form = panel.querySelector("form");
-  const chart = panel.querySelector("svg");
-  const { words, test, tuning } = data;
-  const steps = test.tp.map((_, step) => step);
-  const last = steps.length - 1;
-  const OUTCOMES = { true_positive: "tp", false_positive: "fp", false_negative: "fn", true_negative: "tn" };
-  const BOX = { left: 62, right: 420, top: 26, bottom: 208 };
+// The what-if panel: read the form, choose as the run would, and say what that achieves.
+const form = panel.querySelector("form"), chart = panel.querySelector("svg");
+const test = new Totals(data.test), tuning = new Totals(data.tuning), { words } = data;
+const LARGEST_AMOUNT = 1e12;
+const field = (name) => form.elements.namedItem(name);
 
-  const field = (name) => form.elements.namedItem(name);
-  const acted = (side, step) => side.tp[step] + side.fp[step];
-  const share = (step) => acted(test, step) / acted(test, last);
-  const capacity = () => Math.min(Math.max(field("capacity").valueAsNumber / 100, 0), 1);
-  const within = (side, limit) => steps.filter((step) => !(acted(side, step) > limit * acted(side, last) + 1e-9));
+// A comma before three digits could part thousands or decimals, so that is refused.
+function readNumber(text) {
+  const plain = text.trim().replace(/^[−–]/, "-").replace(/^([+-]?\d*),(\d{1,2}|\d{4,})$/, "$1.$2").replace(/^([+-]?0),/, "$1.");
+  return /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(plain) ? Number(plain) : NaN;
+}
 
-  function counts(side, step) {
-    const tp = side.tp[step], fp = side.fp[step];
-    return { tp, fp, fn: side.tp[last] - tp, tn: side.fp[last] - fp };
-  }
-
-  function earned(side, step) {
-    let total = 0;
-    for (const [outcome, cell] of Object.entries(OUTCOMES)) {
-      total += (field(outcome + ".plus").valueAsNumber || 0) * counts(side, step)[cell];
-      const sums = side.sums[outcome];
-      const sum = sums && (cell.endsWith("p") ? sums[step] : sums[last] - sums[step]);
-      if (sums) total += (field(outcome + ".times").valueAsNumber || 0) * sum;
+// `errors` leave nothing to show; `cautions` are about input that is possible, but probably a slip.
+function readForm() {
+  const errors = [], cautions = [], limits = { ...data.limits }, payoff = structuredClone(data.payoff);
+  let samePayoff = true, sameLimits = true;
+  for (const input of form.querySelectorAll("input[type=text]")) {
+    const name = input.labels[0].textContent.trim(), isLimit = input.name in limits;
+    const text = isLimit ? input.value.replace(/%\s*$/, "") : input.value, value = readNumber(text);
+    let error = "";
+    if (input.value === input.defaultValue || value === Number(input.defaultValue || NaN)) {
+      // The run's own value stands, to its last digit.
+    } else if (isLimit && !text.trim()) {
+      sameLimits &&= limits[input.name] === null;
+      limits[input.name] = null;
+    } else if (Number.isNaN(value)) {
+      error = `type a plain number, such as ${isLimit ? "25 or 2.5" : "1200, 41.5 or −9"}`;
+    } else if (isLimit) {
+      if (value <= 0 || value > 100) error = "type a percentage above 0 and up to 100, or leave it empty";
+      else if (value < 1) cautions.push(`${name}: ${value} is less than one in a hundred. For ${percent(value)}, type ${parseFloat(percent(value))}.`);
+      limits[input.name] = value / 100;
+      sameLimits = false;
+    } else {
+      if (Math.abs(value) > LARGEST_AMOUNT) error = "that is too large to be an amount of money";
+      const [outcome, part] = input.name.split(".");
+      payoff[outcome][part] = value;
+      samePayoff = false;
     }
-    return total / acted(side, last);
+    input.setAttribute("aria-invalid", Boolean(error));
+    if (error) errors.push(`${name}: ${error}.`);
   }
-
-  function bestStep() {
-    const allowed = within(tuning, capacity());
-    if (!data.payoff && !Number.isNaN(capacity())) return allowed.at(-1);
-    const youden = (side, step) => side.tp[step] * side.fp[last] - side.fp[step] * side.tp[last];
-    const merit = data.payoff ? earned : youden;
-    return allowed.reduce((best, step) => (merit(tuning, step) > merit(tuning, best) + 1e-11 ? step : best));
+  if (payoff && !variesByRow(payoff)) {
+    const { gain, loss } = stakes(payoff);
+    if (Object.values(payoff).every(({ plus }) => !plus)) errors.push("Every payoff is zero. Give at least one a value.");
+    if (loss < 0) cautions.push("A false alarm now earns more than leaving alone. If it is a cost, give it a minus sign.");
+    if (gain < 0) cautions.push("A miss now earns more than a catch. If it is a cost, give it a minus sign.");
   }
-
-  const fixed = (value, digits) =>
-    value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
-
-  function percent(value) {
-    const nearestEnd = Math.min(value, 1 - value);
-    const digits = nearestEnd <= 0 || (value >= 0.1 && value <= 0.99) ? 0 : nearestEnd >= 0.001 ? 1 : 3;
-    return Number((100 * value).toFixed(digits)) + "%";
+  if (data.byGain && !samePayoff) {
+    cautions.push(`The ${words.rows} stay ranked by the run's own payoffs. A new run would rank them afresh, so its figures will differ.`);
   }
+  return { payoff, samePayoff, limits, same: samePayoff && sameLimits, errors, cautions };
+}
 
-  function money(value) {
-    const size = Math.abs(value);
-    const digits = size >= 1000 ? 0 : size > 1e-9 && size < 0.01 ? 4 : 2;
-    return (value < -1e-9 ? "−" : "") + words.currency + (/\p{L}$/u.test(words.currency) ? " " : "") + fixed(size, digits);
+// Whether the mean of a value over the four cells lies above zero, beyond noise.
+function clearlyAboveZero(counts, valueOf) {
+  const mean = (of) => Object.keys(counts).reduce((sum, cell) => sum + (counts[cell] / test.total) * of(cell), 0);
+  const centre = mean(valueOf);
+  return data.noise !== null && centre > 1e-12 + data.noise * Math.sqrt(mean((cell) => (valueOf(cell) - centre) ** 2));
+}
+
+const cells = ({ tp, fp }) => ({ tp, fp, fn: Math.max(test.positives - tp, 0), tn: Math.max(test.negatives - fp, 0) });
+
+// What acting up to a step achieves, in the form of `data.start`.
+function outcomeAt(step, payoff) {
+  const outcome = { tp: test.tp[step], fp: test.fp[step], rows: test.rows[step] }, counts = cells(outcome);
+  const share = test.acted(step) / test.total, rate = test.positives / test.total;
+  const products = { tp: (1 - share) * (1 - rate), fp: (share - 1) * rate, fn: share * (rate - 1), tn: share * rate };
+  outcome.clearLift = clearlyAboveZero(counts, (cell) => products[cell]);
+  if (payoff) {
+    const { gain, loss } = stakes(payoff), gains = { tp: gain, fp: -loss, fn: 0, tn: 0 };
+    outcome.gain = test.gain(step, payoff) / test.total;
+    // Totals hold nothing on the spread of a column, so with one only a loss can be told.
+    outcome.clearlyPays = variesByRow(payoff) ? outcome.gain > 0 : clearlyAboveZero(counts, (cell) => gains[cell]);
   }
+  return outcome;
+}
 
-  function sentence(step) {
-    const reached = test.tp[step] / test.tp[last];
-    const worth = data.payoff ? `${money(earned(test, step))} per ${words.row}` : "";
-    if (!share(step)) return `${words.action} nobody${worth && ", for " + worth}.`;
-    const whom = share(step) === 1 ? `all ${words.rows}` : `the top ${percent(share(step))} of ${words.rows}`;
-    const lift = `${fixed(reached / share(step), 1)} times as many as chance`;
-    return `${words.action} ${whom}. That reaches ${percent(reached)} of ${words.positives}, ${lift}${worth && ", for " + worth}.`;
-  }
+const kindOfGain = (payoff) => (test.earned(0, payoff) < 0 ? "saving" : "profit");
 
-  function mark(tag, attributes, text = "") {
-    const element = document.createElementNS(chart.namespaceURI, tag);
-    for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-    element.textContent = text;
-    chart.append(element);
-  }
+function sentence(outcome, payoff) {
+  const share = (outcome.tp + outcome.fp) / test.total, reached = outcome.tp / test.positives, all = share > 1 - 1e-9;
+  if (!share && outcome.tied) return `The scores cannot say whom to choose: more ${words.rows} share the top score than the capacity holds.`;
+  const whom = !share ? "nobody" : all ? `all ${words.rows}` : `the top ${percent(share)} of ${words.rows}${data.byGain ? " by expected gain" : ""}`;
+  const enough = outcome.rows >= data.fewestRows;
+  const advise = data.trust === "sound" && enough && (payoff ? outcome.clearlyPays : outcome.clearLift);
+  let text = advise ? `${words.action} ${whom}.` : `${data.trust === "doubted" ? "As it stands, it" : "This"} picks ${whom}.`;
+  if (!share) return text;
+  if (!enough) return `${text} That is only ${outcome.rows} of the test ${words.rows}: too few to say what it achieves.`;
+  text += ` That reaches ${percent(reached)} of ${words.positives}`;
+  if (data.trust === "doubted") return `${text}.`;
+  if (outcome.clearLift) text += `, ${fixed(reached / share, 1)} times as many as chance`;
+  else if (!all) text += ", not clearly more than chance";
+  if (!payoff) return `${text}.`;
+  text += `. The ${kindOfGain(payoff)}, against doing nothing, is about ${money(outcome.gain)} per ${words.row}.`;
+  return outcome.clearlyPays ? text : `${text} That is not clearly better than doing nothing.`;
+}
 
-  function draw(step) {
-    const values = steps.map((at) => (data.payoff ? earned(test, at) : test.tp[at] / test.tp[last]));
-    const span = Math.max(0, ...values) - Math.min(0, ...values) || 1;
-    const power = 10 ** Math.floor(Math.log10(span / 5));
-    const tick = [1, 2, 5, 10].find((size) => size * power >= span / 5) * power;
-    const low = Math.floor(Math.min(0, ...values) / tick), high = Math.max(Math.ceil(Math.max(0, ...values) / tick), low + 1);
-    const x = (value) => BOX.left + value * (BOX.right - BOX.left);
-    const y = (value) => BOX.bottom - ((value / tick - low) / (high - low)) * (BOX.bottom - BOX.top);
-    const title = data.payoff ? `Profit per ${words.row}` : `Share of ${words.positives} reached`;
-    chart.replaceChildren();
-    chart.setAttribute("aria-label", `${title}, by the share acted on`);
-    if (capacity() < 1) {
-      const edge = x(capacity());
-      mark("rect", { class: "over", x: edge, y: BOX.top, width: BOX.right - edge, height: BOX.bottom - BOX.top });
-      mark("text", { x: BOX.right, y: 14, "text-anchor": "end" }, "Shaded: over capacity");
-    }
-    for (let line = low; line <= high; line++) {
-      const at = y(line * tick);
-      mark("line", { class: line ? "grid" : "zero", x1: BOX.left, x2: BOX.right, y1: at, y2: at });
-      mark("text", { x: BOX.left - 6, y: at + 4, "text-anchor": "end" }, (data.payoff ? money : percent)(line * tick));
-    }
-    for (const at of [0, 0.25, 0.5, 0.75, 1]) mark("text", { x: x(at), y: 224, "text-anchor": "middle" }, percent(at));
-    mark("text", { x: 0, y: 14 }, title);
-    mark("text", { x: x(0.5), y: 243, "text-anchor": "middle" }, `Share of ${words.rows} acted on`);
-    mark("line", { class: "chance", x1: x(0), x2: x(1), y1: y(values[0]), y2: y(values[last]) });
-    mark("polyline", { points: steps.map((at) => `${x(share(at))},${y(values[at])}`).join(" ") });
-    mark("circle", { cx: x(share(step)), cy: y(values[step]), r: 6 });
-  }
+function choose(asked) {
+  if (asked.same) return data.start;
+  const { cutoff, unmet } = chooseCutoff(data, tuning, asked);
+  const wanted = test.stepAt(cutoff), step = Math.min(wanted, test.lastWithin(asked.limits.capacity));
+  return { ...outcomeAt(step, asked.payoff), unmet, tied: !step && wanted > 0 && data.topIsTied };
+}
 
-  // The capacity holds on the test rows too, whatever was chosen.
-  function show(wanted, moveSlider = true) {
-    const allowed = within(test, capacity()).at(-1);
-    const step = Math.min(wanted, allowed);
-    if (moveSlider || wanted > allowed) field("share").value = Math.round(100 * share(step));
-    field("share").setAttribute("aria-valuetext", percent(share(step)));
-    for (const cell of panel.querySelectorAll("[data-count]")) cell.textContent = fixed(counts(test, step)[cell.dataset.count], 0);
-    panel.querySelector(".sentence").textContent = sentence(step);
-    if (data.payoff) panel.dataset.earned = earned(test, step);
-    draw(step);
-  }
+// With `byHand`, that share is shown in place of the rule's, as far as the capacity allows.
+function update(byHand) {
+  const asked = readForm(), { payoff, errors, cautions } = asked, { capacity } = asked.limits;
+  const say = (selector, text) => (panel.querySelector(selector).textContent = text);
+  panel.querySelector(".results").hidden = field("share").disabled = errors.length > 0;
+  say(".error", errors.join(" "));
+  if (errors.length) return say(".caution", "");
+  const outcome = byHand === undefined ? choose(asked) : outcomeAt(test.lastWithin(Math.min(byHand, capacity ?? 1)), payoff);
+  if (outcome.unmet) cautions.push("No cutoff meets all the limits. This is the nearest.");
+  if (byHand !== undefined) cautions.push("This share was picked by eye on the test rows, which flatters it.");
+  say(".caution", cautions.join(" "));
+  say(".sentence", sentence(outcome, payoff));
+  const share = (outcome.tp + outcome.fp) / test.total, counts = cells(outcome);
+  field("share").value = Math.round(100 * (byHand === undefined ? share : Math.min(byHand, capacity ?? 1)));
+  field("share").setAttribute("aria-valuetext", percent(share));
+  for (const cell in counts) say(`[data-count=${cell}]`, fixed(counts[cell], 0));
+  Object.assign(panel.dataset, { tp: outcome.tp, fp: outcome.fp }, payoff && { gain: outcome.gain });
+  const valueAt = (step) => (payoff ? test.gain(step, payoff) / test.total : test.tp[step] / test.positives);
+  drawChart(chart, {
+    curve: test.steps.map((step) => ({ share: test.acted(step) / test.total, value: valueAt(step) })),
+    point: { share, value: payoff ? outcome.gain : outcome.tp / test.positives },
+    capacity,
+    title: payoff ? `The ${kindOfGain(payoff)} per ${words.row}, against doing nothing` : `Share of ${words.positives} reached`,
+    format: payoff ? money : percent,
+  });
+}
 
-  function drag(event) {
-    if (!event.buttons) return;
-    const { left, width } = chart.getBoundingClientRect();
-    const at = (((event.clientX - left) / width) * chart.viewBox.baseVal.width - BOX.left) / (BOX.right - BOX.left);
-    show(within(test, Math.max(at, 0)).at(-1));
-  }
-
-  form.addEventListener("input", ({ target }) =>
-    target.name === "share" ? show(within(test, target.valueAsNumber / 100).at(-1), false) : show(bestStep()),
-  );
-  form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("reset", () => setTimeout(() => show(data.chosen)));
-  chart.addEventListener("pointerdown", drag);
-  chart.addEventListener("pointermove", drag);
-  panel.hidden = false;
-  show(data.chosen);
-})();
+form.addEventListener("input", ({ target }) => update(target.name === "share" ? target.valueAsNumber / 100 : undefined));
+form.addEventListener("submit", (event) => event.preventDefault());
+form.addEventListener("reset", () => setTimeout(update));
+for (const name of ["pointerdown", "pointermove"]) {
+  chart.addEventListener(name, (event) => event.buttons && update(shareUnder(chart, event)));
+}
+// On Back, a browser refills the fields after this script has run.
+addEventListener("pageshow", () => setTimeout(update));
+panel.hidden = false;
+update();
