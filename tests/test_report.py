@@ -62,8 +62,8 @@ def test_hostile_names_stay_text(visit, project):
 
 def test_a_model_s_page_shows_each_diagnostic_and_what_was_skipped(visit, full_run):
     page = visit(full_run.folder / "dummy" / "report.html")
-    assert page.locator("figure").count() == len(BUILT_IN) - 1
-    assert "only one bin" in page.inner_text("body")
+    assert page.locator("figure").count() == len(BUILT_IN) - 2
+    assert all(reason in page.inner_text("body") for reason in ("only one bin", "data.protected is not set"))
     links = [link.get_attribute("href") for link in page.locator("main a").all()]
     assert len(links) > len(BUILT_IN)
     assert all((full_run.folder / "dummy" / link).is_file() for link in links)
