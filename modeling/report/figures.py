@@ -6,40 +6,46 @@ Margins are set from a few text measurements: matplotlib's layout engines would 
 import io
 import math
 import textwrap
-from functools import cache
+import threading
+from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.font_manager import FontProperties
 from matplotlib.image import imread
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
-from PIL import Image
 
 from ..diagnostics._drawing import GREY, INK, MODEL_COLOURS, MUTED, short
 from ..diagnostics._form import Diagnostic
+from .fonts import OWN_FONT, families_for
+from .png import palette_png
 
 WIDTH, HEIGHT, DPI = 7.2, 4.6, 160
 EDGE = 0.22
 TITLE_SIZE, LEGEND_SIZE = 12.5, 9.5
-# Used where installed, for scripts that matplotlib's own font lacks.
-FALLBACK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Hiragino Sans", "Arial Unicode MS")
+# matplotlib's settings and the renderers are shared by all threads.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @cache
 def _style() -> dict[Any, Any]:
-    installed = {font.name for font in fontManager.ttflist}
     defaults = {
         key: value for key, value in matplotlib.rcParamsDefault.items() if key not in ("backend", "interactive")
     }
     return defaults | {
-        "font.family": ["DejaVu Sans", *(name for name in FALLBACK_FONTS if name in installed)],
+        "font.family": [OWN_FONT],
+        # Fitting letters to the pixels is slow, and is lost when a page scales the image.
+        "text.hinting": "no_hinting",
+        # With no place given, matplotlib measures the axes to find one for a title that is empty.
+        "axes.titley": 1.0,
         "font.size": 10.5,
         "text.color": INK,
         "axes.edgecolor": GREY,
@@ -79,38 +85,38 @@ def stored_figure(path: Path) -> Figure:
 
 
 def make_figure(diagnostic: Diagnostic, table: pd.DataFrame) -> Figure:
-    with matplotlib.rc_context(_style()):
+    with _ONE_AT_A_TIME, matplotlib.rc_context(_style()):
         return _figure(diagnostic, table)
 
 
 def make_png(diagnostic: Diagnostic, table: pd.DataFrame) -> bytes:
-    with matplotlib.rc_context(_style()):
-        canvas: Any = _figure(diagnostic, table).canvas
-        canvas.draw()
-    png = io.BytesIO()
-    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba(), "raw", "RGBA", 0, 1)
-    image.convert("RGB").save(png, "png", compress_level=1, dpi=(DPI, DPI))
-    return png.getvalue()
+    with _ONE_AT_A_TIME, matplotlib.rc_context(_style()):
+        figure = _figure(diagnostic, table)
+        renderer = _renderer(*figure.canvas.get_width_height())
+        renderer.clear()
+        figure.draw(renderer)
+        return palette_png(np.asarray(renderer.buffer_rgba()), DPI)
+
+
+@lru_cache(maxsize=4)
+def _renderer(width: int, height: int) -> Any:
+    """matplotlib remembers the sizes of texts for each renderer, so figures of one size share theirs."""
+    return RendererAgg(width, height, DPI)  # type: ignore[no-untyped-call]
 
 
 def _figure(diagnostic: Diagnostic, table: pd.DataFrame) -> Figure:
     figure = NotebookFigure((WIDTH, HEIGHT), DPI)
-    renderer: Any = FigureCanvasAgg(figure).get_renderer()  # type: ignore[no-untyped-call]
+    FigureCanvasAgg(figure)
     ax = figure.add_axes((0.12, 0.2, 0.83, 0.6))
     diagnostic.draw(table, ax)
-
-    def inches(text: str, font: FontProperties) -> float:
-        return (
-            max(float(renderer.get_text_width_height_descent(line, font, ismath=False)[0]) for line in text.split("\n"))
-            / DPI
-        )
 
     headline = table.attrs.get("headline") or ax.get_title() or diagnostic.title
     ax.set_title("")
     subtitle = " · ".join(short(part, 40) for part in (diagnostic.title, table.attrs.get("model")) if part)
-    top = _add_titles(figure, headline, subtitle, inches)
-    bottom = _add_legend(figure, ax, inches)
-    _fit_axes(figure, ax, top, bottom, inches)
+    _find_fonts(figure, headline + subtitle)
+    top = _add_titles(figure, headline, subtitle)
+    bottom = _add_legend(figure, ax)
+    _fit_axes(figure, ax, top, bottom)
     # Users' text is never mathematics, but a log axis's own labels are.
     for text in figure.findobj(Text):
         if "\\mathdefault" not in text.get_text() and text.get_text():
@@ -118,31 +124,56 @@ def _figure(diagnostic: Diagnostic, table: pd.DataFrame) -> Figure:
     return figure
 
 
-def _wrapped(text: str, font: FontProperties, room: float, most_lines: int, inches: Any) -> str:
+def _find_fonts(figure: Figure, titles: str) -> None:
+    """Add fonts only to a figure that needs them, since each slows all its text."""
+    # This also fills in the ticks' labels.
+    labels = [
+        titles,
+        *(label.get_text() for ax in figure.axes for label in ax.get_xticklabels() + ax.get_yticklabels()),
+    ]
+    labels += [label for ax in figure.axes for label in ax.get_legend_handles_labels()[1]]
+    labels += [text.get_text() for text in figure.findobj(Text)]
+    if len(families := families_for("".join(labels))) > 1:
+        matplotlib.rcParams["font.family"] = families
+        for text in figure.findobj(Text):
+            text.set_fontfamily(families)
+
+
+def _inches(text: str, font: FontProperties) -> float:
+    # The cache's key must not change with the text that owns the font.
+    return max(_line_inches(line, font.copy()) for line in text.split("\n"))
+
+
+@lru_cache(maxsize=4096)
+def _line_inches(line: str, font: FontProperties) -> float:
+    return float(_renderer(1, 1).get_text_width_height_descent(line, font, ismath=False)[0]) / DPI
+
+
+def _wrapped(text: str, font: FontProperties, room: float, most_lines: int) -> str:
     width = len(text) + 1
     lines = text
-    while text and width > 8 and (needed := inches(lines, font)) > room:
+    while text and width > 8 and (needed := _inches(lines, font)) > room:
         width = min(width - 1, int(max(map(len, lines.split("\n"))) * room / needed))
         lines = textwrap.fill(text, max(width, 8), max_lines=most_lines, placeholder="…")
     return lines
 
 
-def _add_titles(figure: Figure, headline: str, subtitle: str, inches: Any) -> float:
+def _add_titles(figure: Figure, headline: str, subtitle: str) -> float:
     """Return the inches that the titles take."""
     height, font = figure.get_figheight(), FontProperties(size=TITLE_SIZE, weight="bold")
-    title = _wrapped(headline, font, WIDTH - 2 * EDGE, 3, inches)
+    title = _wrapped(headline, font, WIDTH - 2 * EDGE, 3)
     figure.text(EDGE / WIDTH, 1 - 0.18 / height, title, va="top", fontproperties=font, linespacing=1.25)
     used = 0.22 + 0.225 * (title.count("\n") + 1)
     figure.text(EDGE / WIDTH, 1 - used / height, subtitle, va="top", color=MUTED, fontsize=10)
     return used + 0.38
 
 
-def _add_legend(figure: Figure, ax: Axes, inches: Any) -> float:
+def _add_legend(figure: Figure, ax: Axes) -> float:
     """Put the legend below the axes, where it hides nothing. Return the inches that it takes."""
     handles, labels = ax.get_legend_handles_labels()
     if not labels or ax.get_legend():
         return 0.12
-    widths = [inches(label, FontProperties(size=LEGEND_SIZE)) + 0.48 for label in labels]
+    widths = [_inches(label, FontProperties(size=LEGEND_SIZE)) + 0.48 for label in labels]
     for lines in range(1, len(labels) + 1):
         columns = math.ceil(len(labels) / lines)
         # matplotlib fills the columns in turn, the longer ones first.
@@ -155,19 +186,19 @@ def _add_legend(figure: Figure, ax: Axes, inches: Any) -> float:
     return 0.2 + 0.21 * lines
 
 
-def _fit_axes(figure: Figure, ax: Axes, top: float, bottom: float, inches: Any) -> None:
+def _fit_axes(figure: Figure, ax: Axes, top: float, bottom: float) -> None:
     height = figure.get_figheight()
     left = EDGE
     if ax.axison:
         bottom += 0.26 * any(label.get_text() for label in ax.get_xticklabels()) + 0.24 * bool(ax.get_xlabel())
         y_labels = [label for label in ax.get_yticklabels() if label.get_text()]
         longest = sorted(y_labels, key=lambda label: -len(label.get_text()))[:4]
-        ticks = max((min(inches(label.get_text(), label.get_fontproperties()), 3.6) for label in longest), default=0)
+        ticks = max((min(_inches(label.get_text(), label.get_fontproperties()), 3.6) for label in longest), default=0)
         ticks = 0.4 if ax.get_yscale() != "linear" else ticks
         font = ax.yaxis.label.get_fontproperties()
-        ax.yaxis.label.set_text(_wrapped(ax.get_ylabel(), font, height - top - bottom + 0.3, 2, inches))
+        ax.yaxis.label.set_text(_wrapped(ax.get_ylabel(), font, height - top - bottom + 0.3, 2))
         left += ticks + 0.1 + (0.08 + 0.18 * (ax.get_ylabel().count("\n") + 1) if ax.get_ylabel() else 0)
-        ax.xaxis.label.set_text(_wrapped(ax.get_xlabel(), font, WIDTH - left - 0.1, 2, inches))
+        ax.xaxis.label.set_text(_wrapped(ax.get_xlabel(), font, WIDTH - left - 0.1, 2))
         bottom += 0.18 * ax.get_xlabel().count("\n")
     # A colour bar or twin axis that the diagnostic added has placed itself.
     if len(figure.axes) == 1:
