@@ -8,21 +8,43 @@ from matplotlib.axes import Axes
 
 from ..diagnostics import _drawing as drawing
 from ..diagnostics._evaluation import ModelEvaluation
+from ..phrases import joined
 from ..stats.significance import ALPHA
 
 ONE_MODEL = "there is only one model"
-MOST_PAIRS_SHOWN = 28
+MOST_PAIRS_SHOWN = 15
 
 
-def how_many_differ(adjusted: pd.Series, measure: str) -> str:
-    clear = int((adjusted < ALPHA).sum())
-    if len(adjusted) == 1:
-        return f"The two models {'clearly differ' if clear else 'cannot be told apart'} in {measure}"
-    return f"Of {len(adjusted)} pairs, {clear or 'none'} clearly {'differ' if clear > 1 else 'differs'} in {measure}"
+def who_wins(table: pd.DataFrame, first_is_ahead: pd.Series, measure: str) -> str:
+    """How the leading model fares in a table of pairs. It is `model_a` in all of its own."""
+    name, clear = table["model_a"].iloc[0], table["p_holm"] < ALPHA
+    own = table["model_a"] == name
+    others = table["model_b"][own]
+    relations = {
+        "clearly beats": table["model_b"][own & clear & first_is_ahead],
+        "clearly loses to": table["model_b"][own & clear & ~first_is_ahead],
+    }
+    labels = drawing.distinct_labels([name, *others], 40)
+    told = [
+        f"{verb} {joined([labels[other] for other in names]) if len(names) < 3 else f'{len(names)} of the {len(others)} others'}"
+        for verb, names in relations.items()
+        if len(names)
+    ]
+    nobody = f"cannot be told from {labels[others.iloc[0]] if len(others) == 1 else 'any other model'}"
+    return f"In {measure}, {labels[name]} {' and '.join(told) or nobody}"
+
+
+def pairs_to_show(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """All pairs or, where they are too many to read, the leading model's, with a note that says so."""
+    if len(table) <= MOST_PAIRS_SHOWN:
+        return table, ""
+    shown = table[table["model_a"] == table["model_a"].iloc[0]]
+    return shown, f"Shown: the first model's {len(shown)} pairs. The table has all {len(table)}"
 
 
 def draw_differences(table: pd.DataFrame, ax: Axes, label: str) -> None:
-    shown = table.head(MOST_PAIRS_SHOWN)
+    shown, note = pairs_to_show(table)
+    names = drawing.distinct_labels(table.attrs["colours"], 20)
     clear = (shown["p_holm"] < ALPHA).to_numpy()
     colours: Sequence[str] = [table.attrs["colours"][name] for name in shown["model_a"]]
     rows = np.arange(len(shown))
@@ -33,8 +55,8 @@ def draw_differences(table: pd.DataFrame, ax: Axes, label: str) -> None:
     ax.plot([], [], "o", color=drawing.MUTED, mfc="white", label="Not clear")
     drawing.baseline(ax, [0, 0], [-0.6, len(shown)], "No difference")
     pairs = zip(shown["model_a"], shown["model_b"], strict=True)
-    drawing.label_rows(ax, [f"{drawing.short(a, 20)} − {drawing.short(b, 20)}" for a, b in pairs], 0.26)
-    ax.set_xlabel(label)
+    drawing.label_rows(ax, [f"{names[a]} − {names[b]}" for a, b in pairs], 0.26)
+    ax.set_xlabel(f"{label}. {note}" if note else label)
     ax.locator_params(axis="x", nbins=5)
 
 

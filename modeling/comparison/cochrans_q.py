@@ -41,7 +41,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     value, low, high = zip(*accuracy.values(), strict=True)
     drawing.row_intervals(ax, value, low, high, [table.attrs["colours"][name] for name in accuracy])
     drawing.baseline(ax, [table.attrs["majority"]] * 2, [-0.6, len(accuracy)], "Always the majority class")
-    drawing.label_rows(ax, [drawing.short(name) for name in accuracy])
+    drawing.label_rows(ax, list(drawing.distinct_labels(accuracy).values()))
     ax.set_xlabel("Accuracy, with its 95% interval")
     ax.locator_params(axis="x", nbins=6)
     drawing.percent_axes(ax, "x")

@@ -12,7 +12,7 @@ from ..diagnostics._form import with_headline
 from ..stats.arrays import Array, ratio
 from ..stats.significance import auc_influence, holm, two_sided_p
 from ..stats.thresholds import Thresholds
-from ._pairs import ONE_MODEL, draw_differences, how_many_differ
+from ._pairs import ONE_MODEL, draw_differences, who_wins
 
 TITLE = "DeLong's test"
 
@@ -33,7 +33,7 @@ def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
     table["p_holm"] = holm(table["p_value"].to_numpy())
     why_no_z = sampling.shortage or "the difference has no variance, or a class has one row"
     table["note"] = np.where(table["z"].isna(), f"no z: {why_no_z}", "")
-    return with_headline(table, how_many_differ(table["p_holm"], "ROC AUC"))
+    return with_headline(table, who_wins(table, table["difference"] > 0, "ROC AUC"))
 
 
 def _area(model: ModelEvaluation) -> tuple[float, Array]:

@@ -16,7 +16,7 @@ from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import with_headline
 from ..phrases import p_value
 from ..stats.significance import holm
-from ._pairs import MOST_PAIRS_SHOWN, how_many_differ, why_no_test_of_classes
+from ._pairs import pairs_to_show, who_wins, why_no_test_of_classes
 
 TITLE = "McNemar's test"
 CELLS = {
@@ -41,11 +41,13 @@ def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
         rows.append((a.name, b.name, both_right, only_a, only_b, both_wrong, p))
     table = pd.DataFrame(rows, columns=["model_a", "model_b", *CELLS, "p_value"])
     table["p_holm"] = holm(table["p_value"].to_numpy())
-    return with_headline(table, how_many_differ(table["p_holm"], f"accuracy at a cutoff of {models[0].case.cutoff:g}"))
+    first_is_ahead = table["only_a_right"] > table["only_b_right"]
+    return with_headline(table, who_wins(table, first_is_ahead, f"accuracy at a cutoff of {models[0].case.cutoff:g}"))
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
-    pairs = table.head(MOST_PAIRS_SHOWN).to_dict("records")
+    shown, note = pairs_to_show(table)
+    pairs, labels = shown.to_dict("records"), drawing.distinct_labels(table.attrs["colours"], 22)
     across = min(len(pairs), 3)
     down = math.ceil(len(pairs) / across)
     for position, pair in enumerate(pairs):
@@ -55,8 +57,9 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
             (f"{pair[key]:,}\n{name}", pair[key] / disputed if "only" in key else 0) for key, name in CELLS.items()
         ]
         drawing.matrix(ax, left, top, cells, table.attrs["colours"][pair["model_a"]], 9)
-        names = f"A: {drawing.short(pair['model_a'], 22)}\nB: {drawing.short(pair['model_b'], 22)}"
+        names = f"A: {labels[pair['model_a']]}\nB: {labels[pair['model_b']]}"
         ax.text(left, top - 0.08, f"{names}\n{p_value(pair['p_holm'])} (Holm)", va="bottom", fontsize=9)
     ax.set(xlim=(0, 2.2 * across - 0.2), ylim=(3.7 * down - 1.7, -1.4))
     ax.set_axis_off()
-    drawing.grow(ax, 1 + 1.6 * down)
+    ax.text(0, 3.7 * down - 1.6, note, va="top", fontsize=9, color=drawing.MUTED)
+    drawing.grow(ax, 1.2 + 1.6 * down)

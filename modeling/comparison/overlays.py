@@ -23,7 +23,7 @@ class Overlay:
     Attributes:
         x, y: The columns of the diagnostic's table to draw.
         frame: Draws the diagnostic's axes and reference lines.
-        wording: The headline, from the model with the highest `key_figure`, that figure, and the user's words.
+        subject, say: What the diagnostic's `key_figure` is, and one such figure as text, in the user's words.
     """
 
     name: str
@@ -31,7 +31,8 @@ class Overlay:
     x: str
     y: str
     frame: Callable[[pd.DataFrame, Axes], None]
-    wording: Callable[[str, float, Words], str]
+    subject: Callable[[Words], str]
+    say: Callable[[float, Words], str]
     marker: str = ""
 
     def compute(self, models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
@@ -39,13 +40,22 @@ class Overlay:
         if not tables:
             return models[0].outcomes[self.name].reason
         case, figures = models[0].case, {name: table.attrs["key_figure"] for name, table in tables.items()}
-        leader = max(figures, key=lambda name: figures[name])
         parts = {name: self._points(table, CURVE_STEPS // len(tables)) for name, table in tables.items()}
         table = pd.concat(parts, names=["model", None]).reset_index(level=0)
-        rule, headline = case.decision_rule, self.wording(leader, figures[leader], case.words)
+        rule, headline = case.decision_rule, self._headline(figures, case.words)
         return with_headline(table, headline, capacity=rule.capacity, by_gain=rule.ranks_by == EXPECTED_GAIN)
 
+    def _headline(self, figures: dict[str, float], words: Words) -> str:
+        """The first model's figure beside the others' range. Only the paired tests can name a winner."""
+        (name, own), *others = figures.items()
+        headline = f"{self.subject(words)} is {self.say(own, words)} for {name}"
+        if not others:
+            return headline
+        ends = dict.fromkeys(self.say(end(figure for _, figure in others), words) for end in (min, max))
+        return f"{headline}, and {' to '.join(ends)} for {others[0][0] if len(others) == 1 else 'the others'}"
+
     def draw(self, table: pd.DataFrame, ax: Axes) -> None:
+        labels = drawing.distinct_labels(table.attrs["colours"], 24)
         for name, points in table.groupby("model", sort=False):
             colour, is_baseline = table.attrs["colours"][name], name in table.attrs["baselines"]
             ax.plot(
@@ -55,7 +65,8 @@ class Overlay:
                 lw=1.4 if is_baseline else 2,
                 marker=self.marker,
                 ms=4,
-                label=drawing.short(name, 24),
+                label=labels[name],
+                zorder=3 if name == table.attrs["featured"] else 2,
             )
             if name == table.attrs["featured"]:
                 drawing.band(ax, points[self.x], points["low"], points["high"], colour, label="Its 95% interval")
@@ -79,7 +90,8 @@ _OVERLAYS = [
         x="fpr",
         y="tpr",
         frame=roc.frame,
-        wording=lambda name, auc, _: f"The largest area on these rows is {number(auc)}, by {name}",
+        subject=lambda _: "The area",
+        say=lambda area, _: number(area),
     ),
     Overlay(
         name="gains",
@@ -87,9 +99,8 @@ _OVERLAYS = [
         x="share",
         y="gain",
         frame=gains.frame,
-        wording=lambda name, gain, words: (
-            f"The best top {percent(gains.KEY_SHARE)}, by {name}, holds {percent(gain)} of {words.positives}"
-        ),
+        subject=lambda words: f"The share of {words.positives} in the top {percent(gains.KEY_SHARE)}",
+        say=lambda gain, _: percent(gain),
     ),
     Overlay(
         name="lift",
@@ -97,9 +108,8 @@ _OVERLAYS = [
         x="share",
         y="lift",
         frame=lift.frame,
-        wording=lambda name, times, _: (
-            f"The highest lift in the top {percent(lift.KEY_SHARE)} is {number(times, 1)}, by {name}"
-        ),
+        subject=lambda _: f"The lift in the top {percent(lift.KEY_SHARE)}",
+        say=lambda times, _: number(times, 1),
     ),
     Overlay(
         name="calibration",
@@ -107,7 +117,8 @@ _OVERLAYS = [
         x="mean_score",
         y="observed_rate",
         frame=calibration.frame,
-        wording=lambda name, error, _: f"Miscalibration adds at most {number(error, 4)} to a Brier score, for {name}",
+        subject=lambda _: "What miscalibration adds to the Brier score",
+        say=lambda error, _: number(error, 4),
         marker="o",
     ),
     Overlay(
@@ -116,9 +127,8 @@ _OVERLAYS = [
         x="share",
         y="profit",
         frame=profit.frame,
-        wording=lambda name, earned, words: (
-            f"At its chosen cutoff, {name} earns most on these rows: {words.money(earned)} per {words.row}"
-        ),
+        subject=lambda words: f"The profit per {words.row}, at each model's own cutoff,",
+        say=lambda earned, words: words.money(earned),
     ),
 ]
 _GUIDES = {item.name: item.guide for item in BUILT_IN} | {

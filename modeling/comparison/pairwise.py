@@ -13,7 +13,7 @@ from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import with_headline
 from ..phrases import capitalised, metric_title
 from ..stats.significance import ALPHA, holm, two_sided_p
-from ._pairs import ONE_MODEL, draw_differences, how_many_differ
+from ._pairs import ONE_MODEL, draw_differences, who_wins
 
 TITLE = "Paired differences"
 COLUMNS = ["model_a", "model_b", "metric", "difference", "low", "high", "p_value"]
@@ -38,7 +38,8 @@ def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
         )
         tables.append(table)
     table, name = pd.concat(tables, ignore_index=True), setup.primary.name
-    headline = how_many_differ(table["p_holm"][table["metric"] == name], metric_title(name))
+    shown = table[table["metric"] == name]
+    headline = who_wins(shown, shown["better"] == shown["model_a"], metric_title(name))
     return with_headline(table, headline, shown=name, greater_is_better=setup.primary.greater_is_better)
 
 

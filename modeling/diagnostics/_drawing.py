@@ -1,8 +1,9 @@
 """The marks that figures are made of. The frame around them is report/figures.py."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ RULE_MARKERS = {"fixed": "s", "youden": "o", "profit": "D", "capacity": "D", "li
 RULE_TITLES = {
     "fixed": "Fixed",
     "youden": "Youden",
-    "profit": "Most profit",
+    "profit": "Profit",
     "capacity": "Capacity",
     "limits": "Limits",
 }
@@ -46,6 +47,19 @@ def short(text: object, most: int = 32) -> str:
     whole = str(text)
     cut = whole if len(whole) <= most else f"{whole[: most - 9]}…{whole[-8:]}"
     return f"\u200b{cut}" if cut.startswith("_") else cut
+
+
+def distinct_labels(names: Iterable[str], most: int = 32) -> dict[str, str]:
+    """A short label for each name. Names that would be cut alike show where they differ, or else stay whole."""
+    labels = {name: short(name, most) for name in names}
+    for label in set(labels.values()):
+        if len(alike := [name for name in labels if labels[name] == label]) > 1:
+            start = max(len(commonprefix(alike)) - 3, 0)
+            parts = {name: f"{name[:6]}…{name[start : start + most - 8]}…" for name in alike}
+            labels |= (
+                parts if len(set(parts.values())) == len(alike) else {name: short(name, len(name)) for name in alike}
+            )
+    return labels
 
 
 def curve(ax: Axes, table: pd.DataFrame, x: str, y: str, step: bool = False) -> None:

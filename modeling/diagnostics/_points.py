@@ -40,9 +40,19 @@ def band_at(case: Case, x: Quantity, y: Quantity, at: Array) -> tuple[Array, Arr
     return case.bootstrap.interval(curves, SHARE)
 
 
+def small_capacity(case: Case) -> float | None:
+    """The capacity, if it lies below the first of the usual steps."""
+    capacity = case.settings.decision.largest_share
+    return capacity if capacity and capacity < SHARES[0] else None
+
+
 def gains_table(case: Case) -> pd.DataFrame:
-    """Gain and lift in steps of 1%, with the gain's interval."""
-    gain = case.thresholds.gain_at(SHARES)
-    low, high = band_at(case, Counts.share, Counts.recall, SHARES)
-    counts = {"rows": SHARES * case.thresholds.total, "positives": gain * case.thresholds.positives}
-    return pd.DataFrame({"share": SHARES, "gain": gain, "lift": gain / SHARES, "low": low, "high": high, **counts})
+    """Gain and lift in steps of 1%, with the gain's interval. A capacity below 1% adds finer steps around it."""
+    shares = SHARES
+    if capacity := small_capacity(case):
+        finer = capacity * np.array([0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 20, 50])
+        shares = np.append(finer[finer < 0.99 * SHARES[0]], SHARES)
+    gain = case.thresholds.gain_at(shares)
+    low, high = band_at(case, Counts.share, Counts.recall, shares)
+    counts = {"rows": shares * case.thresholds.total, "positives": gain * case.thresholds.positives}
+    return pd.DataFrame({"share": shares, "gain": gain, "lift": gain / shares, "low": low, "high": high, **counts})

@@ -30,7 +30,10 @@ def compute(case: Case) -> pd.DataFrame:
         "high": np.minimum(somers_d + reach, 1),
         "note": "" if discordant else "no ratio: no pair is discordant",
     }
-    headline = f"{percent(concordant / pairs)} of pairs are in the right order; Somers' D is {number(somers_d)}"
+    headline = (
+        f"Somers' D is {number(somers_d)}: {percent(concordant / pairs)} of pairs are in the right order, "
+        f"{percent(discordant / pairs)} in the wrong one, and {percent(tied / pairs)} tied"
+    )
     return with_headline(pd.DataFrame([row]), headline)
 
 

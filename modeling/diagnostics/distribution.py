@@ -1,17 +1,21 @@
 """Where the scores lie, for all rows and for each class. The less the classes overlap, the better."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import capitalised, number
-from ..stats.arrays import median
+from ..stats.arrays import median, quantiles
 from . import _drawing as drawing
 from ._case import Case
 from ._form import with_headline
 
 TITLE = "Score distribution"
 BINS = 30
+# If one bin of equal width would hold this share of the rows, the bins hold equal shares instead.
+CROWDED = 0.5
 
 
 def compute(case: Case) -> pd.DataFrame:
@@ -19,6 +23,10 @@ def compute(case: Case) -> pd.DataFrame:
     edges = np.unique(np.linspace(low, high, BINS + 1))
     edges = edges if low < high else np.array([low, high])
     bins = np.searchsorted(edges[1:-1], case.scores, side="right")
+    crowded = np.bincount(bins, case.weights).max() > CROWDED * case.sampling.total
+    if by_rank := bool(crowded and len(case.thresholds.cutoff) > BINS):
+        edges = np.unique([low, *quantiles(case.scores, np.arange(1, BINS) / BINS, case.weights), high])
+        bins = np.searchsorted(edges[1:-1], case.scores, side="right")
     classes = {"positives": case.actual == 1, "negatives": case.actual == 0}
     weights = {name: None if case.weights is None else case.weights[rows] for name, rows in classes.items()}
     counts = {name: np.bincount(bins[rows], weights[name], len(edges) - 1) for name, rows in classes.items()}
@@ -28,33 +36,33 @@ def compute(case: Case) -> pd.DataFrame:
     if_positive, if_negative = (number(median(case.scores[rows], weights[name])) for name, rows in classes.items())
     headline = f"The median score is {if_positive} for {case.words.positives} and {if_negative} for the rest"
     return with_headline(
-        table, headline if low < high else f"Every {case.words.row} gets the same score, {if_positive}"
+        table, headline if low < high else f"Every {case.words.row} gets the same score, {if_positive}", by_rank=by_rank
     )
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
     words = table.attrs["words"]
     edges = np.append(table["start"], table["end"].iloc[-1])
-    if edges[0] == edges[-1]:
-        edges += [-0.005, 0.005]
-        ax.set_xlim(min(edges[0], 0), max(edges[1], 1))
     shares = {column: table[column] / table[column].sum() for column in ("negatives", "positives", "rows")}
-    ax.stairs(
-        shares["negatives"],
-        edges,
-        fill=True,
-        color=drawing.GREY,
-        alpha=0.45,
-        label=drawing.short(capitalised(words.negatives)),
-    )
-    ax.stairs(
-        shares["positives"],
-        edges,
-        fill=True,
-        color=table.attrs["colour"],
-        alpha=0.6,
-        label=drawing.short(capitalised(words.positives)),
-    )
-    ax.stairs(shares["rows"], edges, color=drawing.INK, linewidth=1.1, label="All")
+    # A baseline's grey could not be told from the negatives'.
+    colour = drawing.MODEL_COLOURS[0] if table.attrs["colour"] in drawing.BASELINE_COLOURS else table.attrs["colour"]
+    classes: dict[str, dict[str, Any]] = {
+        "negatives": {"color": drawing.GREY, "alpha": 0.45, "label": drawing.short(capitalised(words.negatives))},
+        "positives": {"color": colour, "alpha": 0.6, "label": drawing.short(capitalised(words.positives))},
+    }
     ax.set(xlabel=f"Score for {words.outcome}", ylabel="Share of the class")
     drawing.percent_axes(ax, "y")
+    if edges[0] == edges[-1]:
+        ax.bar(edges[0], shares["negatives"], -0.03, align="edge", **classes["negatives"])
+        ax.bar(edges[0], shares["positives"], 0.03, align="edge", **classes["positives"])
+        ax.set_xlim(edges[0] - 0.5, edges[0] + 0.5)
+        ax.set_xticks([edges[0]], [number(edges[0])])
+        return
+    if table.attrs["by_rank"]:
+        ticks = np.unique(np.linspace(0, len(table), 6).round().astype(int))
+        ax.set_xticks(ticks, [f"{edge:.3g}" for edge in edges[ticks]])
+        ax.set_xlabel(f"Score for {words.outcome}, in bins of about equal numbers of {words.rows}")
+        edges = np.arange(len(edges))
+    for name, look in classes.items():
+        ax.stairs(shares[name], edges, fill=True, **look)
+    ax.stairs(shares["rows"], edges, color=drawing.INK, linewidth=1.1, label="All")

@@ -9,7 +9,7 @@ from ..stats.counts import Counts
 from . import _drawing as drawing
 from ._case import Case
 from ._form import with_headline
-from ._points import gains_table, rule_points
+from ._points import gains_table, rule_points, small_capacity
 
 TITLE = "Cumulative gains"
 KEY_SHARE = 0.2
@@ -19,6 +19,10 @@ def compute(case: Case) -> pd.DataFrame:
     table = gains_table(case)
     gain = float(case.thresholds.gain_at(np.array(KEY_SHARE)))
     headline = f"The top {percent(KEY_SHARE)} of {case.words.rows} hold {percent(gain)} of {case.words.positives}"
+    if capacity := small_capacity(case):
+        headline += (
+            f", and the top {percent(capacity)} hold {percent(float(case.thresholds.gain_at(np.array(capacity))))}"
+        )
     marks = rule_points(case, Counts.share, Counts.recall)
     return with_headline(table, headline, key_figure=gain, rate=case.rate, marks=marks)
 

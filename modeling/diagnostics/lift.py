@@ -8,7 +8,7 @@ from ..phrases import number, percent
 from . import _drawing as drawing
 from ._case import Case
 from ._form import with_headline
-from ._points import gains_table
+from ._points import SHARES, gains_table
 
 KEY_SHARE = 0.1
 
@@ -28,8 +28,12 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
 
 def frame(table: pd.DataFrame, ax: Axes) -> None:
     drawing.baseline(ax, [0, 1], [1, 1], "Chance")
+    first = table["share"].min()
+    if is_fine := first < SHARES[0]:
+        ax.set_xscale("log")
+        ax.minorticks_off()
     ax.set(
-        xlim=(0, 1),
+        xlim=(first if is_fine else 0, 1),
         ylim=(0, max(ax.get_ylim()[1], 2)),
         xlabel=f"Top share of {table.attrs['words'].rows}",
         ylabel="Lift (times chance)",

@@ -1,5 +1,6 @@
 """In ten bins of the score, the error of giving every row the overall rate over the model's own error. Above 1,
-the model's probabilities are the closer.
+the model's probabilities are the closer. Fewer bins hold less noise, which flatters a coarse score, so do not
+compare models by this ratio.
 """
 
 import numpy as np
@@ -26,7 +27,10 @@ def compute(case: Case) -> pd.DataFrame | str:
     note = "no lift: every bin's mean score equals its rate" if np.isnan(lift) else ""
     table = table.assign(overall_rate=case.rate, probability_lift=lift, note=note)
     table.insert(0, "bin", range(1, len(table) + 1))
-    headline = f"Giving everyone the overall rate would err {number(lift, 1)} times as much as the model"
+    own, overall = (number(100 * error / case.sampling.total, 1) for error in (model_error, overall_error))
+    headline = (
+        f"Over {len(table)} bins the scores are off by {own} points on average, and the overall rate by {overall}"
+    )
     return with_headline(table, "Every bin's mean score equals its observed rate" if note else headline)
 
 
@@ -36,6 +40,11 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     ax.vlines(bins, table["low"], table["high"], color=drawing.MUTED, linewidth=1.2)
     ax.plot(bins, table["mean_score"], "o", color=table.attrs["colour"], label="Predicted", clip_on=False)
     drawing.baseline(ax, [0.5, len(bins) + 0.5], table["overall_rate"].iloc[[0, 0]], "Overall rate")
-    ax.set(xticks=bins, xlabel="Bin of the score, lowest first", ylabel=f"Rate of {table.attrs['words'].outcome}")
+    lift = number(table["probability_lift"].iloc[0], 1)
+    ax.set(
+        xticks=bins,
+        xlabel=f"Bin of the score, lowest first. The ratio of the errors is {lift}",
+        ylabel=f"Rate of {table.attrs['words'].outcome}",
+    )
     ax.grid(False, axis="x")
     drawing.percent_axes(ax, "y")
