@@ -2,7 +2,6 @@
 
 # ruff: noqa: F811
 
-
 import numpy as np
 import pytest
 
@@ -16,7 +15,7 @@ from modeling.diagnostics._setup import EvaluationSetup
 from modeling.phrases import Words
 from modeling.project.settings import resolve_settings
 from modeling.report.pages import render
-from modeling.report.what_if import OUTCOME_TITLES, panel_data
+from modeling.report.what_if import panel_data
 from modeling.stats.bootstrap import Bootstrap
 
 from .browser import browser, visit  # noqa: F401
@@ -85,7 +84,7 @@ def made_case(decision, shape="calibrated", weighted=False, rows=700):
 def panel_file(folder, case, trust="sound"):
     decision = decide(case, [], case.setup.test, case.bootstrap, case.settings.decision)
     panel = panel_data(case, decision, trust)
-    text = render("what_if.html", panel=panel, case=case, words=case.words, outcome_titles=OUTCOME_TITLES)
+    text = render("what_if.html", panel=panel, case=case, words=case.words)
     (folder / "panel.html").write_text(f'<!doctype html><meta charset="utf-8">{text}', encoding="utf-8")
     return folder / "panel.html"
 

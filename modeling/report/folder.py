@@ -65,19 +65,22 @@ def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
     write_json(folder / "summary.json", summary)
 
 
-def write_study(study: Study, folder: Path, pool: Pool) -> dict[str, Any]:
-    """Write what joins the models' folders: their pages, the comparison and the report. Return the summary."""
+def write_study(study: Study, folder: Path, pool: Pool, indexed: bool = False) -> dict[str, Any]:
+    """Write what joins the models' folders: their pages, the comparison and the report. Return the summary.
+
+    `indexed` says that the folder above holds the list of runs, for the report to link back to.
+    """
     with pool.journal.timing("report"):
         study = replace(study, comparison=write_diagnostics(COMPARISONS, study.comparison, folder / COMPARISON, pool))
         for model in study.models:
             findings = [finding for finding in study.findings if finding.model == model.name]
-            write_model_page(model, study.diagnostics, findings, model_folder(folder, model.name), in_run=True)
+            write_model_page(model, study.diagnostics, findings, model_folder(folder, model.name), in_run=study)
         write_file(folder / COMPARISON / "report.html", comparison_page(study))
         write_csv(folder / "leaderboard.csv", tables.leaderboard(study))
         write_csv(folder / "decision.csv", tables.policies(study))
         if study.changes is not None:
             write_csv(folder / "changes.csv", study.changes)
     summary = summarise(study, {**pool.journal.timings, "total": pool.journal.seconds})
-    write_file(folder / "report.html", run_page(study, summary, folder))
+    write_file(folder / "report.html", run_page(study, summary, folder, indexed))
     write_summary(folder, summary)
     return summary

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from ..diagnostics._form import FAILED, Diagnostic, Outcome
 from ..execution.fingerprint import fingerprint
 from ..execution.pool import Failure, Pool, Task
 from ..files import csv_text, safe_name, write_csv, write_file
+from ..study import Study
 from ..training.fitted import FittedModel
 from ..training.saved import save_model
 from . import tables
@@ -72,11 +74,18 @@ def write_diagnostics(
 
 
 def write_model_page(
-    model: ModelEvaluation, diagnostics: Sequence[Diagnostic], findings: Sequence[Finding], folder: Path, in_run: bool
+    model: ModelEvaluation,
+    diagnostics: Sequence[Diagnostic],
+    findings: Sequence[Finding],
+    folder: Path,
+    in_run: Study | Literal[False],
 ) -> None:
-    """Write report.html. In a run this waits for the other models, since some findings compare it with them."""
+    """Write report.html. `in_run` is the study that the model is part of, if any.
+
+    In a run this waits for the other models, since some findings compare it with them.
+    """
     files = [f"{name}.csv" for name in OTHER_FILES if (folder / f"{name}.csv").exists()]
-    write_file(folder / "report.html", model_page(model, diagnostics, findings, files, in_run))
+    write_file(folder / "report.html", model_page(model, diagnostics, findings, files, in_run or None))
 
 
 def _render(diagnostic: Diagnostic, table: pd.DataFrame) -> tuple[str, bytes]:

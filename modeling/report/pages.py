@@ -1,6 +1,5 @@
 """Fill the HTML templates. Jinja escapes every value, so that users' text stays text."""
 
-import base64
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -14,15 +13,22 @@ from ..comparison import COMPARISONS
 from ..decision.finding import Finding
 from ..decision.verdict import word_rule
 from ..diagnostics._evaluation import ModelEvaluation
-from ..diagnostics._form import Diagnostic, Outcome
+from ..diagnostics._form import Diagnostic
+from ..diagnostics._listed import who_is_on_the_list
+from ..diagnostics.fairness import MEASURE_TITLES
 from ..files import safe_name
+from ..stats.measure import CLASS, Metric
 from ..study import Study
+from .checklist import checklist
+from .fonts import characters_without_font
+from .gallery import Embedder, by_question, left_out, named, pictures
+from .stated import amount_in_words, final_estimator, settings_by_section
 from .summary import failures
 from .what_if import OUTCOME_TITLES, panel_data
 
 COMPARISON = "comparison"
 KEY_COMPARISONS = ("pairwise", "gains", "profit", "roc")
-KEY_FIGURES = ("confusion_matrix", "calibration", "importance", "distribution")
+KEY_FIGURES = ("importance", "effects", "confusion_matrix", "calibration")
 
 
 @cache
@@ -30,9 +36,14 @@ def _templates() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True, undefined=StrictUndefined
     )
-    names = ("number", "percent", "interval", "p_value", "metric_title", "capitalised", "counted")
+    names = ("number", "percent", "interval", "p_value", "metric_title", "capitalised", "counted", "joined")
     environment.globals |= {name: getattr(phrases, name) for name in names}
-    environment.globals["link"] = lambda name: quote(safe_name(name))
+    environment.globals |= {
+        "link": lambda name: quote(safe_name(name)),
+        "amount_in_words": amount_in_words,
+        "outcome_titles": OUTCOME_TITLES,
+        "measure_titles": MEASURE_TITLES,
+    }
     return environment
 
 
@@ -40,41 +51,43 @@ def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
 
 
-def run_page(study: Study, summary: Mapping[str, Any], folder: Path) -> str:
-    """The one file to mail. It embeds the key figures, which must be in the run folder already."""
-    featured, several = study.featured, len(study.models) > 1
-    across = _figures(COMPARISONS, study.comparison)
-    own = _figures(study.diagnostics, featured.outcomes)
-    segments = featured.table("segments")
+def run_page(study: Study, summary: Mapping[str, Any], folder: Path, indexed: bool = False) -> str:
+    """The one file to mail. It embeds its figures, which must be in the run folder already.
+
+    `indexed` says that the folder above holds the list of runs.
+    """
+    featured, several, embedder = study.featured, len(study.models) > 1, Embedder()
+    case, own_folder = featured.case, folder / safe_name(featured.name)
+    across = named(pictures(COMPARISONS, study.comparison, COMPARISON), KEY_COMPARISONS if several else ())
+    comparisons = embedder.embed(across, folder / COMPARISON)
+    own = embedder.embed(pictures(study.diagnostics, featured.outcomes), own_folder)
+    usable, unusable = _leaderboard_metrics(study)
     return render(
         "run.html",
         study=study,
         summary=summary,
-        case=featured.case,
-        words=featured.case.words,
-        settings=featured.case.settings,
-        rule_in_words=word_rule(study.decision, featured.case.words),
+        case=case,
+        words=case.words,
+        settings=case.settings,
+        rule_in_words=word_rule(study.decision, case.words),
         failures=failures(summary),
+        listed=who_is_on_the_list(case),
+        panel=panel_data(case, study.decision, study.trust.level),
         metrics={model.name: _metric_rows(model) for model in study.models},
-        comparisons=_embedded(across, KEY_COMPARISONS if several else (), folder / COMPARISON),
-        key_figures=_embedded(
-            own, KEY_FIGURES if several else (*KEY_COMPARISONS, *KEY_FIGURES), folder / safe_name(featured.name)
-        ),
-        weakest=[] if segments is None else segments.loc[segments.attrs["weakest"][:5]].to_dict("records"),
-        segment_facts={} if segments is None else segments.attrs,
-        panel=panel_data(featured.case, study.decision, study.trust.level),
-        outcome_titles=OUTCOME_TITLES,
+        leaderboard_metrics=usable,
+        metrics_left_out=unusable,
+        class_column=CLASS,
+        comparisons=comparisons,
+        key_figures=named(own, KEY_FIGURES if several else (*KEY_FIGURES, *KEY_COMPARISONS)),
+        questions=by_question(own),
+        left_out=left_out(study.diagnostics, featured.outcomes),
+        without_font=_without_font(featured),
+        estimator=final_estimator(case.estimator),
+        checks=checklist(study),
+        stated_settings=settings_by_section(case.settings),
+        folder_name=folder.resolve().name,
+        indexed=indexed,
     )
-
-
-def _embedded(figures: Sequence[dict[str, Any]], names: Sequence[str], folder: Path) -> list[dict[str, Any]]:
-    """The named figures, as far as they exist, each with its image in place of the link to it."""
-    by_name, embedded = {figure["name"]: figure for figure in figures}, []
-    for name in names:
-        if name in by_name:
-            image = base64.b64encode((folder / f"{safe_name(name)}.png").read_bytes()).decode()
-            embedded.append(by_name[name] | {"source": f"data:image/png;base64,{image}"})
-    return embedded
 
 
 def model_page(
@@ -82,57 +95,64 @@ def model_page(
     diagnostics: Sequence[Diagnostic],
     findings: Sequence[Finding],
     files: Sequence[str],
-    in_run: bool,
+    study: Study | None,
 ) -> str:
-    """One model's figures, with links to its other `files` and, if it is `in_run`, to the run's report."""
-    case = model.case
+    """One model's figures, with links to its other `files` and, if it is part of a `study`, to the run's report."""
+    findings = sorted(findings, key=lambda finding: finding.order)
+    own_doubts = [finding.doubt or finding.evidence for finding in findings if finding.serious]
+    policies = study.decision.alternatives if study else []
     return render(
         "model.html",
         title=model.name,
-        words=case.words,
-        rows=len(case.actual),
-        in_run=in_run,
-        rule=case.rule_in_words,
-        parameters=case.model.parameters if case.model else {},
-        findings=sorted(findings, key=lambda finding: finding.order),
+        case=model.case,
+        words=model.case.words,
+        in_run=study is not None,
+        doubts=study.trust.doubts if study else own_doubts,
+        own_counts=model.case.counts(model.case.decision_rule.name),
+        as_alternative=next((policy for policy in policies if policy.baseline == model.name), None),
+        findings=findings,
         metrics=list(_metric_rows(model).values()),
-        figures=_figures(diagnostics, model.outcomes),
-        left_out=_left_out(diagnostics, model.outcomes),
+        questions=by_question(pictures(diagnostics, model.outcomes)),
+        left_out=left_out(diagnostics, model.outcomes),
+        without_font=_without_font(model),
         files=files,
     )
 
 
 def comparison_page(study: Study) -> str:
     case = study.featured.case
-    nothing: dict[str, Any] = {"rule": "", "parameters": {}, "findings": [], "metrics": [], "files": []}
     return render(
-        "model.html",
+        "gallery.html",
         title="All models compared",
+        case=case,
         words=case.words,
-        rows=len(case.actual),
         in_run=True,
-        figures=_figures(COMPARISONS, study.comparison),
-        left_out=_left_out(COMPARISONS, study.comparison),
-        **nothing,
+        doubts=study.trust.doubts,
+        questions=by_question(pictures(COMPARISONS, study.comparison)),
+        left_out=left_out(COMPARISONS, study.comparison),
+        without_font=_without_font(study.featured),
     )
 
 
-def _figures(diagnostics: Sequence[Diagnostic], outcomes: Mapping[str, Outcome]) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": item.name,
-            "title": item.title,
-            "guide": item.guide,
-            "headline": table.attrs.get("headline", item.title),
-            "source": f"{quote(safe_name(item.name))}.png",
-        }
-        for item in diagnostics
-        if (table := outcomes[item.name].table) is not None and not outcomes[item.name].reason
+def _leaderboard_metrics(study: Study) -> tuple[list[Metric], dict[str, list[str]]]:
+    """The metrics that apply to some model, and the titles of the others under the reason why not."""
+    usable: list[Metric] = []
+    unusable: dict[str, list[str]] = {}
+    for metric in study.setup.metrics:
+        if all(model.case.why_not(metric) for model in study.models):
+            unusable.setdefault(study.featured.case.why_not(metric), []).append(phrases.metric_title(metric.name))
+        else:
+            usable.append(metric)
+    return usable, unusable
+
+
+def _without_font(model: ModelEvaluation) -> str:
+    setup = model.case.setup
+    levels = [
+        level for columns in (setup.segments, setup.protected) for own in columns.values() for level in own.categories
     ]
-
-
-def _left_out(diagnostics: Sequence[Diagnostic], outcomes: Mapping[str, Outcome]) -> list[tuple[str, Outcome]]:
-    return [(item.title, outcomes[item.name]) for item in diagnostics if outcomes[item.name].reason]
+    names = [*setup.colours, *setup.columns, *setup.segments, *setup.protected, *levels, *vars(setup.words).values()]
+    return characters_without_font("".join(map(str, names)))
 
 
 def _metric_rows(model: ModelEvaluation) -> dict[str, Any]:

@@ -1,0 +1,82 @@
+"""A page's figures: which there are, the question that each answers, and their images."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import quote
+
+from ..diagnostics._form import Diagnostic, Outcome
+from ..files import safe_name
+
+QUESTIONS = {
+    "How good is it, and how sure is that?": ("metrics", "resampling", "bias_variance"),
+    "Does it put the right rows first?": ("roc", "precision_recall", "concordance", "ks", "distribution", "bands"),
+    "What does acting on it achieve?": ("gains", "lift", "cutoffs", "confusion_matrix", "profit", "decision_curve"),
+    "Can its scores be read as chances?": ("calibration", "probability_lift"),
+    "For whom does it work?": ("segments", "fairness"),
+    "What does it go by?": ("importance", "effects", "coefficients"),
+    "Do the models really differ?": ("pairwise", "delong", "mcnemar", "cochrans_q"),
+}
+OTHER_QUESTION = "What else was looked at?"
+# With the text and the what-if panel, this keeps the report under 3 MB.
+MOST_EMBEDDED_BYTES = 2_500_000
+
+
+@dataclass(frozen=True)
+class Picture:
+    """One diagnostic's figure. Its `source` is a file beside the page, the image itself, or empty for lack of room."""
+
+    name: str
+    title: str
+    guide: str
+    headline: str
+    source: str
+    anchor: str
+
+
+def pictures(diagnostics: Sequence[Diagnostic], outcomes: Mapping[str, Outcome], kind: str = "figure") -> list[Picture]:
+    """The figures that were drawn. `kind` starts their anchors, so that two sets can share a page."""
+    found = []
+    for item in diagnostics:
+        table, file_name = outcomes[item.name].table, quote(safe_name(item.name))
+        if table is not None and not outcomes[item.name].reason:
+            headline = table.attrs.get("headline") or item.title
+            found.append(
+                Picture(item.name, item.title, item.guide, headline, f"{file_name}.png", f"{kind}-{file_name}")
+            )
+    return found
+
+
+def left_out(diagnostics: Sequence[Diagnostic], outcomes: Mapping[str, Outcome]) -> list[tuple[str, Outcome]]:
+    return [(item.title, outcomes[item.name]) for item in diagnostics if outcomes[item.name].reason]
+
+
+def by_question(shown: Sequence[Picture]) -> dict[str, list[Picture]]:
+    """The figures under the questions that they answer. The user's own come last."""
+    question_of = {name: question for question, names in QUESTIONS.items() for name in names}
+    groups: dict[str, list[Picture]] = {question: [] for question in (*QUESTIONS, OTHER_QUESTION)}
+    for picture in shown:
+        groups[question_of.get(picture.name, OTHER_QUESTION)].append(picture)
+    return {question: group for question, group in groups.items() if group}
+
+
+def named(shown: Sequence[Picture], names: Sequence[str]) -> list[Picture]:
+    return [picture for name in names for picture in shown if picture.name == name]
+
+
+class Embedder:
+    """Puts images into one page, for as long as there is room."""
+
+    def __init__(self) -> None:
+        self.room = MOST_EMBEDDED_BYTES
+
+    def embed(self, shown: Sequence[Picture], folder: Path) -> list[Picture]:
+        embedded = []
+        for picture in shown:
+            image = base64.b64encode((folder / f"{safe_name(picture.name)}.png").read_bytes()).decode()
+            fits = len(image) <= self.room
+            if fits:
+                self.room -= len(image)
+            embedded.append(replace(picture, source=f"data:image/png;base64,{image}" if fits else ""))
+        return embedded
