@@ -25,11 +25,15 @@ def who_wins(table: pd.DataFrame, first_is_ahead: pd.Series, measure: str) -> st
         "clearly loses to": table["model_b"][own & clear & ~first_is_ahead],
     }
     labels = drawing.distinct_labels([name, *others], 40)
-    told = [
-        f"{verb} {joined([labels[other] for other in names]) if len(names) < 3 else f'{len(names)} of the {len(others)} others'}"
-        for verb, names in relations.items()
-        if len(names)
-    ]
+
+    def listed(names: pd.Series) -> str:
+        return (
+            joined([labels[other] for other in names])
+            if len(names) < 3
+            else f"{len(names)} of the {len(others)} others"
+        )
+
+    told = [f"{verb} {listed(names)}" for verb, names in relations.items() if len(names)]
     nobody = f"cannot be told from {labels[others.iloc[0]] if len(others) == 1 else 'any other model'}"
     return f"In {measure}, {labels[name]} {' and '.join(told) or nobody}"
 

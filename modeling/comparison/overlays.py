@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -40,6 +41,11 @@ class Overlay:
         if not tables:
             return models[0].outcomes[self.name].reason
         case, figures = models[0].case, {name: table.attrs["key_figure"] for name, table in tables.items()}
+        if self.name == "profit":
+            # By its own rule a model of a few tied scores may act on nobody, which would flatter the first.
+            share = case.sampling.mean(case.acted)
+            curves = {name: table for name, table in tables.items() if name != case.name}
+            figures |= {name: float(np.interp(share, own[self.x], own[self.y])) for name, own in curves.items()}
         parts = {name: self._points(table, CURVE_STEPS // len(tables)) for name, table in tables.items()}
         table = pd.concat(parts, names=["model", None]).reset_index(level=0)
         rule, headline = case.decision_rule, self._headline(figures, case.words)
@@ -127,7 +133,7 @@ _OVERLAYS = [
         x="share",
         y="profit",
         frame=profit.frame,
-        subject=lambda words: f"The profit per {words.row}, at each model's own cutoff,",
+        subject=lambda words: f"At the share that the decision takes, the profit per {words.row}",
         say=lambda earned, words: words.money(earned),
     ),
 ]

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import cycle
-from os.path import commonprefix
+from itertools import cycle, zip_longest
 from typing import Any
 
 import numpy as np
@@ -54,7 +53,8 @@ def distinct_labels(names: Iterable[str], most: int = 32) -> dict[str, str]:
     labels = {name: short(name, most) for name in names}
     for label in set(labels.values()):
         if len(alike := [name for name in labels if labels[name] == label]) > 1:
-            start = max(len(commonprefix(alike)) - 3, 0)
+            shared = next(at for at, letters in enumerate(zip_longest(*alike)) if len(set(letters)) > 1)
+            start = max(shared - 3, 0)
             parts = {name: f"{name[:6]}…{name[start : start + most - 8]}…" for name in alike}
             labels |= (
                 parts if len(set(parts.values())) == len(alike) else {name: short(name, len(name)) for name in alike}

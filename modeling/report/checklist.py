@@ -6,7 +6,6 @@ import numpy as np
 
 from ..checks.leakage import FEWEST_PURE_ROWS, FEWEST_ROWS
 from ..checks.models import SEGMENT_ROWS
-from ..dataset.columns import NUMBER
 from ..decision.finding import CODES
 from ..diagnostics._case import Case
 from ..phrases import joined
@@ -84,7 +83,7 @@ def _data_obstacles(study: Study) -> Obstacles:
         "overlap": [untrained, (is_panel, "a panel's groups are meant to come again")],
         "few_groups": [(test.groups is None, "the rows are not in groups")],
         "few_positives": [(_found(study, "few_groups"), "too few groups were found first")],
-        "sentinel": [untrained, (not has_numbers, f"no feature is a {NUMBER}")],
+        "sentinel": [untrained, (not has_numbers, "no feature is a number")],
         "drift": [
             (kind == SCORES, "there are no training rows in this run"),
             (kind != LATER and setup.outer, "every row is both trained and tested on"),

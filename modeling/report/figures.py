@@ -3,10 +3,13 @@
 Margins are set from a few text measurements: matplotlib's layout engines would double the drawing time.
 """
 
+import gc
 import io
 import math
 import textwrap
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -25,6 +28,7 @@ from matplotlib.text import Text
 
 from ..diagnostics._drawing import GREY, INK, MODEL_COLOURS, MUTED, short
 from ..diagnostics._form import Diagnostic
+from ..stats.arrays import Array
 from .fonts import OWN_FONT, families_for
 from .png import palette_png
 
@@ -90,12 +94,27 @@ def make_figure(diagnostic: Diagnostic, table: pd.DataFrame) -> Figure:
 
 
 def make_png(diagnostic: Diagnostic, table: pd.DataFrame) -> bytes:
-    with _ONE_AT_A_TIME, matplotlib.rc_context(_style()):
-        figure = _figure(diagnostic, table)
-        renderer = _renderer(*figure.canvas.get_width_height())
-        renderer.clear()
-        figure.draw(renderer)
-        return palette_png(np.asarray(renderer.buffer_rgba()), DPI)
+    with _ONE_AT_A_TIME, matplotlib.rc_context(_style()), _collecting_afterwards():
+        return palette_png(_pixels(_figure(diagnostic, table)), DPI)
+
+
+@contextmanager
+def _collecting_afterwards() -> Iterator[None]:
+    """A figure's thousands of objects would otherwise outlive a few collections, and so set off full ones."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _pixels(figure: Figure) -> Array:
+    renderer = _renderer(*figure.canvas.get_width_height())
+    renderer.clear()
+    figure.draw(renderer)
+    return np.asarray(renderer.buffer_rgba())
 
 
 @lru_cache(maxsize=4)

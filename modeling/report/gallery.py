@@ -16,7 +16,10 @@ QUESTIONS = {
     "Can its scores be read as chances?": ("calibration", "probability_lift"),
     "For whom does it work?": ("segments", "fairness"),
     "What does it go by?": ("importance", "effects", "coefficients"),
+}
+COMPARING_QUESTIONS = {
     "Do the models really differ?": ("pairwise", "delong", "mcnemar", "cochrans_q"),
+    "Where do they differ?": ("roc", "gains", "lift", "calibration", "profit"),
 }
 OTHER_QUESTION = "What else was looked at?"
 # With the text and the what-if panel, this keeps the report under 3 MB.
@@ -52,10 +55,12 @@ def left_out(diagnostics: Sequence[Diagnostic], outcomes: Mapping[str, Outcome])
     return [(item.title, outcomes[item.name]) for item in diagnostics if outcomes[item.name].reason]
 
 
-def by_question(shown: Sequence[Picture]) -> dict[str, list[Picture]]:
+def by_question(
+    shown: Sequence[Picture], questions: Mapping[str, Sequence[str]] = QUESTIONS
+) -> dict[str, list[Picture]]:
     """The figures under the questions that they answer. The user's own come last."""
-    question_of = {name: question for question, names in QUESTIONS.items() for name in names}
-    groups: dict[str, list[Picture]] = {question: [] for question in (*QUESTIONS, OTHER_QUESTION)}
+    question_of = {name: question for question, names in questions.items() for name in names}
+    groups: dict[str, list[Picture]] = {question: [] for question in (*questions, OTHER_QUESTION)}
     for picture in shown:
         groups[question_of.get(picture.name, OTHER_QUESTION)].append(picture)
     return {question: group for question, group in groups.items() if group}

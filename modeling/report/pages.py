@@ -21,7 +21,7 @@ from ..stats.measure import CLASS, Metric
 from ..study import Study
 from .checklist import checklist
 from .fonts import characters_without_font
-from .gallery import Embedder, by_question, left_out, named, pictures
+from .gallery import COMPARING_QUESTIONS, Embedder, by_question, left_out, named, pictures
 from .stated import amount_in_words, final_estimator, settings_by_section
 from .summary import failures
 from .what_if import OUTCOME_TITLES, panel_data
@@ -128,7 +128,7 @@ def comparison_page(study: Study) -> str:
         words=case.words,
         in_run=True,
         doubts=study.trust.doubts,
-        questions=by_question(pictures(COMPARISONS, study.comparison)),
+        questions=by_question(pictures(COMPARISONS, study.comparison), COMPARING_QUESTIONS),
         left_out=left_out(COMPARISONS, study.comparison),
         without_font=_without_font(study.featured),
     )
