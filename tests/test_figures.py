@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy.ndimage import maximum_filter, minimum_filter
 
 import modeling
 from modeling.comparison._pairs import pairs_to_show, who_wins
@@ -35,7 +36,10 @@ def test_a_palette_keeps_flat_areas_exact_and_edges_close():
     drawn = np.asarray(canvas.buffer_rgba())
     stored = np.asarray(Image.open(io.BytesIO(palette_png(drawn, 160))).convert("RGBA"))
     error = np.abs(stored.astype(int) - drawn).max(axis=2)
-    assert (error == 0).mean() > 0.97
+    packed = drawn.view(np.uint32)[..., 0]
+    flat = maximum_filter(packed, 5) == minimum_filter(packed, 5)
+    assert flat.mean() > 0.5
+    assert not error[flat].any()
     assert (error > 24).mean() < 0.001
 
 
@@ -46,7 +50,7 @@ def test_a_figure_keeps_nothing_of_the_one_before():
 
 
 def test_names_in_other_scripts_get_a_font_or_a_note():
-    assert characters_without_font("é\U0002ee5d") == "\U0002ee5d"
+    assert characters_without_font("é\U00030001") == "\U00030001"
     if characters_without_font("解約"):
         pytest.skip("no installed font has Japanese")
     with warnings.catch_warnings():

@@ -55,7 +55,7 @@ def checklist(study: Study) -> list[Check]:
             status, reason = FOUND, ""
         else:
             status = NOT_RUN if reason else PASSED
-        note = "; ".join(filter(None, [reason, others and f"found for {joined(others)}"]))
+        note = "; ".join(filter(None, [reason, f"found for {joined(others)}" if others else ""]))
         checks.append(Check(code, LOOKS_FOR[code], status, note))
     return checks
 

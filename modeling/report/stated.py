@@ -48,7 +48,7 @@ def final_estimator(estimator: Any) -> dict[str, Any] | None:
 
 
 def _flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in settings.items():
         if isinstance(value, Mapping):
             flat |= _flattened(value, f"{prefix}{key}.")
