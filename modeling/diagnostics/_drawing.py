@@ -41,6 +41,11 @@ def model_colours(is_baseline: Mapping[str, bool]) -> dict[str, str]:
     return {name: next(for_baselines if baseline else for_models) for name, baseline in is_baseline.items()}
 
 
+def positives_colour(model_colour: str) -> str:
+    """The model's colour, unless it is a baseline's grey, which could not be told from the negatives'."""
+    return MODEL_COLOURS[0] if model_colour in BASELINE_COLOURS else model_colour
+
+
 def short(text: object, most: int = 32) -> str:
     """A label of bounded length. The zero-width space keeps a legend from dropping `_other`."""
     whole = str(text)

@@ -44,8 +44,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     words = table.attrs["words"]
     edges = np.append(table["start"], table["end"].iloc[-1])
     shares = {column: table[column] / table[column].sum() for column in ("negatives", "positives", "rows")}
-    # A baseline's grey could not be told from the negatives'.
-    colour = drawing.MODEL_COLOURS[0] if table.attrs["colour"] in drawing.BASELINE_COLOURS else table.attrs["colour"]
+    colour = drawing.positives_colour(table.attrs["colour"])
     classes: dict[str, dict[str, Any]] = {
         "negatives": {"color": drawing.GREY, "alpha": 0.45, "label": drawing.short(capitalised(words.negatives))},
         "positives": {"color": colour, "alpha": 0.6, "label": drawing.short(capitalised(words.positives))},

@@ -63,7 +63,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     words, cutoffs = table.attrs["words"], table["cutoff"].to_numpy()
     x = np.append(cutoffs, cutoffs[-1] + (np.ptp(cutoffs) or 1) * 0.03)
     for columns, colour, label in (
-        (("positives_below", "low", "high"), table.attrs["colour"], words.positives),
+        (("positives_below", "low", "high"), drawing.positives_colour(table.attrs["colour"]), words.positives),
         (("negatives_below", "negatives_low", "negatives_high"), drawing.GREY, words.negatives),
     ):
         below, low, high = (np.append(table[column], 1) for column in columns)

@@ -1,5 +1,6 @@
 """Fill the HTML templates. Jinja escapes every value, so that users' text stays text."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from .. import phrases
 from ..comparison import COMPARISONS
@@ -44,7 +46,13 @@ def _templates() -> Environment:
         "outcome_titles": OUTCOME_TITLES,
         "measure_titles": MEASURE_TITLES,
     }
+    environment.filters["unbroken"] = _unbroken
     return environment
+
+
+def _unbroken(sentence: str) -> Markup:
+    """A browser would end a line between a minus sign and a currency's symbol."""
+    return Markup(re.sub(r"−\S+", r'<span class="amount">\g<0></span>', escape(sentence)))
 
 
 def render(template: str, **values: Any) -> str:
