@@ -1,5 +1,6 @@
 """Fill the HTML templates. Jinja escapes every value, so that users' text stays text."""
 
+import html
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -8,7 +9,6 @@ from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup, escape
 
 from .. import phrases
 from ..comparison import COMPARISONS
@@ -50,9 +50,9 @@ def _templates() -> Environment:
     return environment
 
 
-def _unbroken(sentence: str) -> Markup:
-    """A browser would end a line between a minus sign and a currency's symbol."""
-    return Markup(re.sub(r"−\S+", r'<span class="amount">\g<0></span>', escape(sentence)))
+def _unbroken(sentence: str) -> str:
+    """The sentence as escaped HTML. A browser would end a line between a minus sign and a currency's symbol."""
+    return re.sub(r"−\S+", r'<span class="amount">\g<0></span>', html.escape(sentence))
 
 
 def render(template: str, **values: Any) -> str:
