@@ -4,13 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
+from .runs.fail_on import CheckFailed
 
 if TYPE_CHECKING:
-    from .api import evaluate, evaluate_run, evaluate_table, load_run, predict_to_file, train
+    from .api import compare, evaluate, evaluate_run, evaluate_table, load_run, predict_to_file, promote, train
     from .runs.result import Result
 
 __version__ = "1.0.0"
-__all__ = ["InputError", "Result", "evaluate", "evaluate_run", "evaluate_table", "load_run", "predict_to_file", "train"]
+__all__ = [
+    "CheckFailed",
+    "InputError",
+    "Result",
+    "compare",
+    "evaluate",
+    "evaluate_run",
+    "evaluate_table",
+    "load_run",
+    "predict_to_file",
+    "promote",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

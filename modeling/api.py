@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
 from .project.settings import GivenSettings, gather_settings, note_unread_settings, resolve_settings
+from .runs.fail_on import Conditions, FailOn
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .runs.compare import Comparison
     from .runs.result import Result
 
 
@@ -28,6 +30,7 @@ def train(
     jobs: int | None = None,
     fresh: bool = False,
     verbose: bool = False,
+    fail_on: Conditions = None,
 ) -> "Result":
     """Train, diagnose and compare models, and write a run folder, as `omnibus train` does.
 
@@ -42,12 +45,14 @@ def train(
         jobs: The number of worker processes. Default: one per core.
         fresh: Reuse nothing from the cache.
         verbose: Show the progress and the verdict.
+        fail_on: "serious", "worse" or findings' codes, as a list or parted by commas.
 
     Returns:
         The finished run.
 
     Raises:
         InputError: If the table, the settings or the config need mending. No run folder is made.
+        CheckFailed: If something in `fail_on` is found. The run is written, and is the error's `result`.
 
     Example:
         >>> run = train(customers, "churn", settings={"decision.capacity": 0.1})
@@ -55,7 +60,7 @@ def train(
     """
     if hasattr(target, "__len__") and not isinstance(target, str):
         raise InputError('target is the name of a column. Add the labels first: train(X.assign(label=y), "label").')
-    project = Path(project)
+    project, conditions = Path(project), FailOn.of(fail_on)
     path = Path(table).expanduser() if isinstance(table, str | Path) else None
     flags = {"data.path": path, "data.target": target, "data.positive": positive, "jobs": jobs}
     resolved = resolve_settings(*gather_settings(settings, project, flags, project_file=table is None))
@@ -65,7 +70,7 @@ def train(
     from .execution.journal import Journal
     from .runs.train import run_training
 
-    return run_training(
+    result = run_training(
         _source(resolved.data.path if table is None else table),
         resolved,
         project,
@@ -75,6 +80,8 @@ def train(
         fresh=fresh,
         notes=[] if table is None else note_unread_settings(settings, project, resolved.data.target),
     )
+    conditions.check_run(result)
+    return result
 
 
 def evaluate(
@@ -120,16 +127,18 @@ def evaluate_table(
     project: str | Path = ".",
     output: str | Path | None = None,
     verbose: bool = False,
+    fail_on: Conditions = None,
 ) -> "Result":
     """Diagnose and compare a table's columns of predictions, and write a run folder, as `omnibus evaluate` does.
 
     Args:
-        table, target, settings, project, output, verbose: As for `train`.
+        table, target, settings, project, output, verbose, fail_on: As for `train`.
         scores: The columns that hold predictions. The others serve as segments.
 
     Returns:
         The finished run.
     """
+    conditions = FailOn.of(fail_on)
     resolved = resolve_settings(*gather_settings(settings, Path(project), {"data.target": target}))
 
     from .execution.journal import Journal
@@ -138,7 +147,9 @@ def evaluate_table(
 
     refuse_used_folder(_path(output))
     names = [scores] if isinstance(scores, str) else scores
-    return evaluate_scores(_source(table), names, resolved, Path(project), Journal(verbose)).write(_path(output))
+    result = evaluate_scores(_source(table), names, resolved, Path(project), Journal(verbose)).write(_path(output))
+    conditions.check_run(result)
+    return result
 
 
 def evaluate_run(
@@ -149,26 +160,32 @@ def evaluate_run(
     project: str | Path = ".",
     output: str | Path | None = None,
     verbose: bool = False,
+    actions: "pd.DataFrame | str | Path | None" = None,
+    fail_on: Conditions = None,
 ) -> "Result":
-    """Check a stored run on newer labelled rows, and write a run folder that says what has changed.
+    """Check a stored run on newer labelled rows, and write a run folder that says whether to keep it.
 
     Args:
         folder: A training run that you trust. Its own models, cutoffs and config are used.
-        table: The newer rows.
+        table: The newer rows. Any that the run has seen are left out.
         settings: Changes to the run's own settings, such as how to read this file.
-        project, output, verbose: As for `train`.
+        project, output, verbose, fail_on: As for `train`.
+        actions: What `predict` gave for these rows. The models are then judged on the rows that were left alone,
+            and the effect of acting is measured if a control group was held back.
 
     Returns:
         The finished check.
     """
-    overrides = gather_settings(settings, Path(project), {})
+    overrides, conditions = gather_settings(settings, Path(project), {}), FailOn.of(fail_on)
 
     from .execution.journal import Journal
     from .runs.recheck import recheck_run
     from .runs.stored import StoredRun
 
-    stored = StoredRun.open(Path(folder))
-    return recheck_run(stored, _source(table), overrides, Path(project), Journal(verbose), _path(output))
+    stored, actions = StoredRun.open(Path(folder)), None if actions is None else _source(actions)
+    result = recheck_run(stored, _source(table), overrides, Path(project), Journal(verbose), _path(output), actions)
+    conditions.check_run(result)
+    return result
 
 
 def predict_to_file(
@@ -178,28 +195,95 @@ def predict_to_file(
     run: str | Path | None = None,
     model: str | None = None,
     top: int | None = None,
+    each: bool = False,
+    control: float | str | None = None,
     settings: Mapping[str, Any] | None = None,
     project: str | Path = ".",
     verbose: bool = False,
+    fail_on: Conditions = None,
 ) -> list[str]:
     """Rank new rows with a stored run, mark whom to act on, and write that to a file, as `omnibus predict` does.
 
     Args:
-        table, model, top, settings: As for `Result.predict`.
-        output: A .csv or .parquet file. It may replace an earlier output, but nothing else.
-        run: A run folder that you trust. Default: the newest training run in the project's diagnostics/.
+        table, model, top, each, control, settings, fail_on: As for `Result.predict`.
+        output: A .csv or .parquet file. It may replace an earlier output with no control group, but nothing else.
+        run: A run folder that you trust. Default: the project's promoted run, or else its newest training run.
         project, verbose: As for `train`.
 
     Returns:
         The notes on the run and on these rows, which `verbose` also shows.
     """
+    conditions = FailOn.of(fail_on)
+
     from .execution.journal import Journal
-    from .runs.predict import score_to_file
+    from .runs.pinned import default_run
+    from .runs.predict import Request, score_to_file
     from .runs.stored import StoredRun
 
-    stored = StoredRun.open(Path(run)) if run else StoredRun.newest(Path(project, "diagnostics"))
-    path = Path(output).expanduser()
-    return score_to_file(stored, _source(table), path, Journal(verbose), model=model, top=top, settings=settings or {})
+    request = Request(model=model, top=top, each=each, control=control, settings=settings or {})
+    stored, why = (StoredRun.open(Path(run)), "") if run else default_run(Path(project, "diagnostics"))
+    scored = score_to_file(stored, _source(table), Path(output).expanduser(), Journal(verbose), request, why)
+    conditions.check(scored.notes, scored.findings)
+    return scored.notes
+
+
+def promote(run: str | Path, *, project: str | Path = ".", verbose: bool = False) -> list[str]:
+    """Pin the run that `predict_to_file` and `omnibus predict` use when they are given none.
+
+    Args:
+        run: A training run that you trust. Its recommended model is loaded, to show that it can be.
+        project, verbose: As for `train`.
+
+    Returns:
+        The doubts about the run, if there are any.
+    """
+    from .execution.journal import Journal
+    from .runs.pinned import pin_run
+    from .runs.stored import StoredRun
+
+    stored, journal = StoredRun.open(Path(run).expanduser()), Journal(verbose)
+    pin_run(stored, Path(project, "diagnostics"))
+    for doubt in stored.doubts:
+        journal.say(doubt, "red")
+    journal.say(f"predict now uses {stored.model_name(None)} from {stored.folder.name}, unless --run names another.")
+    return stored.doubts
+
+
+def compare(
+    run_a: str | Path,
+    run_b: str | Path,
+    table: "pd.DataFrame | str | Path | None" = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    output: str | Path | None = None,
+    verbose: bool = False,
+) -> "Comparison":
+    """Say what differs between two training runs, and whose recommended model is better, as `omnibus compare` does.
+
+    Args:
+        run_a, run_b: Run folders that you trust.
+        table: Labelled rows to compare them on, less any that either was fitted on. Default: their shared test rows.
+        settings: Settings for reading that table.
+        output: A new or empty folder for the report. Default: nothing is written.
+        verbose: Show the differences and the verdict.
+
+    Returns:
+        The comparison.
+
+    Raises:
+        InputError: If no fair comparison can be made, with the reason.
+
+    Example:
+        >>> compare("diagnostics/january", "diagnostics/june", july_rows).better
+        'b'
+    """
+    from .execution.journal import Journal
+    from .runs.compare import compare_runs
+    from .runs.stored import StoredRun
+
+    a, b = (StoredRun.open(Path(run).expanduser()) for run in (run_a, run_b))
+    source = None if table is None else _source(table)
+    return compare_runs(a, b, source, settings or {}, _path(output), Journal(verbose))
 
 
 def load_run(folder: str | Path) -> "Result":

@@ -13,8 +13,9 @@ import typer
 
 from . import __version__
 from .errors import InputError
+from .runs.fail_on import CheckFailed
 
-EXIT_PARTIAL, EXIT_BAD_INPUT, EXIT_INTERRUPTED = 1, 2, 130
+EXIT_PARTIAL, EXIT_BAD_INPUT, EXIT_CHECK_FAILED, EXIT_INTERRUPTED = 1, 2, 3, 130
 OUT_OF_MEMORY = "memory ran out. Use a sample of the rows, leave columns out with data.drop, or pass --jobs 1."
 APP_OPTIONS: dict[str, Any] = {
     "add_completion": False,
@@ -36,6 +37,7 @@ SettingsFile = Annotated[Path | None, _option("--settings", "FILE", "A settings 
 Assignments = Annotated[list[str] | None, _option("--set", "KEY=VALUE", "Any setting, such as split.folds=3. Repeats.")]
 Output = Annotated[Path | None, _option("--output", "DIR", "The run folder. Default: diagnostics/<timestamp>.")]
 Jobs = Annotated[int | None, _option("--jobs", "N", "Worker processes. Default: one per core.")]
+FailOn = Annotated[list[str] | None, _option("--fail-on", "WHAT", "Exit 3 on: serious, worse or findings' codes.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]
 
 
@@ -76,6 +78,7 @@ def train(
     output: Output = None,
     jobs: Jobs = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Reuse nothing from the cache.")] = False,
+    fail_on: FailOn = None,
     debug: Debug = False,
 ) -> None:
     """Train, diagnose and compare the models in modeling/config.py."""
@@ -84,17 +87,23 @@ def train(
 
         given = _settings(settings, assignments, {"data.target": target, "data.positive": positive, "jobs": jobs})
         options: dict[str, Any] = {"project": context.obj or Path(), "output": output, "fresh": fresh}
-        _finish(api.train(table, models=_names(models), settings=given, verbose=True, **options))
+        _finish(api.train(table, models=_names(models), settings=given, verbose=True, fail_on=fail_on, **options))
 
 
 @app.command()
 def predict(
     table: Table,
     output: Annotated[Path, _option("--output", "FILE", "The .csv or .parquet file to write.")],
-    run: Annotated[Path | None, _option("--run", "DIR", "A run folder that you trust. Default: the newest.")] = None,
+    run: Annotated[
+        Path | None,
+        _option("--run", "DIR", "A run folder that you trust. Default: the promoted one, or else the newest."),
+    ] = None,
     model: Annotated[str | None, _option("--model", "NAME", "Default: the recommended model.")] = None,
     top: Annotated[int | None, _option("--top", "N", "Act on the top N rows, in place of the run's decision.")] = None,
+    each: Annotated[bool, typer.Option("--each", help="Judge each row by the stored cutoff alone.")] = False,
+    control: Annotated[str | None, _option("--control", "SHARE", "Hold back this share of the chosen rows.")] = None,
     assignments: Assignments = None,
+    fail_on: FailOn = None,
     debug: Debug = False,
 ) -> None:
     """Rank new rows with a stored run, and mark whom to act on."""
@@ -103,7 +112,8 @@ def predict(
         from .project.settings import parse_assignments
 
         given = parse_assignments(assignments or [])
-        api.predict_to_file(table, output, run=run, model=model, top=top, settings=given, verbose=True)
+        options: dict[str, Any] = {"model": model, "top": top, "each": each, "control": control}
+        api.predict_to_file(table, output, run=run, settings=given, verbose=True, fail_on=fail_on, **options)
 
 
 @app.command()
@@ -112,11 +122,13 @@ def evaluate(
     target: Target = None,
     scores: Annotated[str | None, _option("--scores", "A,B", "Columns of predictions made anywhere.")] = None,
     run: Annotated[Path | None, _option("--run", "DIR", "A run folder that you trust, to check on these rows.")] = None,
+    actions: Annotated[Path | None, _option("--actions", "FILE", "What predict wrote for these rows.")] = None,
     positive: Positive = None,
     settings: SettingsFile = None,
     assignments: Assignments = None,
     output: Output = None,
     jobs: Jobs = None,
+    fail_on: FailOn = None,
     debug: Debug = False,
 ) -> None:
     """Diagnose predictions made anywhere, or a stored run on newer rows."""
@@ -125,11 +137,44 @@ def evaluate(
 
         if bool(_names(scores)) == bool(run):
             raise InputError("Pass either --target COLUMN --scores A,B for predictions in the table, or --run DIR.")
+        if actions and not run:
+            raise InputError("--actions goes with --run DIR, the run that predict used. Add that.")
         given = _settings(settings, assignments, {"data.target": target, "data.positive": positive, "jobs": jobs})
+        options: dict[str, Any] = {"settings": given, "output": output, "verbose": True, "fail_on": fail_on}
         if run:
-            _finish(api.evaluate_run(run, table, settings=given, output=output, verbose=True))
+            _finish(api.evaluate_run(run, table, actions=actions, **options))
         else:
-            _finish(api.evaluate_table(table, None, _names(scores) or [], settings=given, output=output, verbose=True))
+            _finish(api.evaluate_table(table, None, _names(scores) or [], **options))
+
+
+@app.command()
+def compare(
+    run_a: Annotated[Path, typer.Argument(metavar="RUN_A", help="A training run that you trust.")],
+    run_b: Annotated[Path, typer.Argument(metavar="RUN_B", help="Another.")],
+    table: Annotated[
+        Path | None, typer.Argument(metavar="[TABLE]", help="Labelled rows. Default: the runs' shared test rows.")
+    ] = None,
+    assignments: Assignments = None,
+    output: Annotated[Path | None, _option("--output", "DIR", "A folder for the report. Default: none.")] = None,
+    debug: Debug = False,
+) -> None:
+    """Say what differs between two runs, and which is better on rows that neither was fitted on."""
+    with _plain_errors(debug):
+        from . import api
+        from .project.settings import parse_assignments
+
+        api.compare(run_a, run_b, table, settings=parse_assignments(assignments or []), output=output, verbose=True)
+
+
+@app.command()
+def promote(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A training run that you trust.")], debug: Debug = False
+) -> None:
+    """Pin the run that predict uses when it is given none."""
+    with _plain_errors(debug):
+        from . import api
+
+        api.promote(run, verbose=True)
 
 
 def main() -> None:
@@ -178,6 +223,11 @@ def _plain_errors(debug: bool, output: Path | None = None) -> Iterator[None]:
     """Turn an error into its message and exit code. `output` is the run folder that the user named."""
     try:
         yield
+    except CheckFailed as error:
+        from .execution.journal import printable
+
+        typer.echo(printable(f"Failed, as --fail-on asks: {error}"), err=True)
+        raise typer.Exit(EXIT_CHECK_FAILED) from None
     except (InputError, OSError, MemoryError, KeyboardInterrupt) as error:
         if debug:
             sys.excepthook(type(error), error, error.__traceback__)

@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from .checks.decision import check_decision
+from .checks.later import Advice, LaterCheck, advise, ranks_worse
 from .checks.leakage import too_good
 from .checks.models import check_models
 from .comparison import COMPARISONS, pairwise
-from .comparison.changes import Estimates, compare_estimates, estimates, word_changes
+from .comparison.changes import Evidence, compare_estimates, estimates, word_changes
 from .comparison.panel import seen_and_new
 from .decision.finding import Finding
 from .decision.policies import Decision, decide
@@ -39,15 +40,16 @@ class RunInfo:
         data: The table, as summary.json describes it.
         notes: What was done to the table in reading it.
         findings: What the checks of the data found.
-        stored_choice, earlier: For a later check: the model that the stored run recommends, and its models' figures.
+        later: For a later check, what it knows of the stored run and of the new rows.
+        not_portable: Each model that was trained, but cannot predict from the run folder alone, and why.
     """
 
     kind: str
     data: dict[str, Any]
     notes: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    stored_choice: str | None = None
-    earlier: Mapping[str, Estimates] | None = None
+    later: LaterCheck | None = None
+    not_portable: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +62,7 @@ class Study:
         featured: The recommended model or, where there can be none, the one that leads on these rows.
         standing, decision: The featured model's.
         panel: For a panel, its score on seen and on new groups.
-        changes: For a later check, each figure then and now.
+        changes, advice: For a later check: each figure then and now, and what to do with the model.
     """
 
     info: RunInfo
@@ -75,7 +77,17 @@ class Study:
     verdict: Verdict
     findings: list[Finding]
     panel: list[dict[str, Any]]
-    changes: pd.DataFrame | None
+    changes: pd.DataFrame | None = None
+    advice: Advice | None = None
+
+    @property
+    def sentences(self) -> list[str]:
+        """The verdict. A later check's is followed by its advice, and by what acting achieved."""
+        advice, later = self.advice, self.info.later
+        if advice is None or later is None:
+            return self.verdict.sentences
+        own = [advice.headline, advice.step, advice.cause, advice.cost, *later.effect]
+        return [*self.verdict.sentences, *filter(None, own)]
 
     @property
     def featured(self) -> ModelEvaluation:
@@ -111,12 +123,15 @@ def conclude(
         pairs = pairwise.compute(models)
     standings = {model.name: standing(model.name, pairs, setup.primary.name) for model in models}
     decision = decide(case, baselines, setup.test, setup.bootstrap, setup.settings.decision)
-    changes, changed = None, ""
-    if info.earlier is not None:
-        now = {model.name: estimates(model, decision) for model in models}
-        changes = compare_estimates(info.earlier, now, setup.metrics)
-        changed = word_changes(changes, case)
-    findings = sorted([*info.findings, *_check_results(info, models, standings, decision)], key=lambda item: item.order)
+    findings = [*info.findings, *_check_results(info, models, standings, decision)]
+    changes, changed, advice = None, "", None
+    if info.later:
+        changes = _changes(info.later, models, decision)
+        figures = changes[changes["model"] == case.name].set_index("measure")
+        changed = word_changes(figures, case)
+        findings += ranks_worse(figures, case.name)
+        advice = advise(info.later, figures, findings, case)
+    findings.sort(key=lambda finding: finding.order)
     trust = assess_trust(decision, findings)
     verdict = word_verdict(
         trust,
@@ -141,12 +156,30 @@ def conclude(
         findings=findings,
         panel=seen_and_new(case),
         changes=changes,
+        advice=advice,
     )
 
 
+def _changes(later: LaterCheck, models: Sequence[ModelEvaluation], decision: Decision) -> pd.DataFrame:
+    setup = models[0].case.setup
+    evidence = later.evidence, Evidence(setup.test.sampling.effective_units, setup.test.rarer_count)
+    tables = {
+        model.name: compare_estimates(
+            later.earlier[model.name],
+            estimates(model, decision),
+            evidence,
+            setup.metrics,
+            scores_moved=bool(later.score_drift),
+            why_untested=later.why_untested,
+        )
+        for model in models
+    }
+    return pd.concat(tables, names=["model", None]).reset_index(level=0).reset_index(drop=True)
+
+
 def _recommended(info: RunInfo, models: Sequence[ModelEvaluation]) -> str | None:
-    if info.stored_choice in [model.name for model in models]:
-        return info.stored_choice
+    if info.later and info.later.model in [model.name for model in models]:
+        return info.later.model
     cv_scores = {model.name: model.cv_score for model in models if model.cv_score is not None}
     return recommend(cv_scores, [model.name for model in models if model.case.baseline]) if cv_scores else None
 
@@ -178,7 +211,10 @@ def _check_results(
     info: RunInfo, models: Sequence[ModelEvaluation], standings: Mapping[str, Standing], decision: Decision
 ) -> Iterator[Finding]:
     featured = next(model for model in models if model.name == decision.model)
-    yield from check_models(models, standings, featured.name, each_by_segment=info.kind == SCORES)
+    # A rule of thumb that later rows leave idle shows a change in them, and no slip in config.py.
+    idle = [model.name for model in models if info.later and model.case.baseline and model is not featured]
+    findings = check_models(models, standings, featured.name, each_by_segment=info.kind == SCORES)
+    yield from (finding for finding in findings if finding.model not in idle)
     yield from check_decision(decision, featured.case.words)
     if info.kind == TRAINING:
         yield from too_good(featured, info.findings)

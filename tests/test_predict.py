@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 
 from modeling import InputError, evaluate_run, load_run
 
@@ -172,4 +173,6 @@ def test_top_takes_a_count_and_says_when_it_passes_the_rows_that_pay(full_run):
         full_run.predict(table, top=0.1)
     with pytest.warns(UserWarning, match="expected to lose money") as warned:
         scored = full_run.predict(table, top=1000)
-    assert f" {((scored['1_prob'] < 9 / 50) & (scored['act'] == 1)).sum()} of the" in str(warned[0].message)
+    rule = full_run.summary["decision"]
+    chances = expit(rule["intercept"] + rule["slope"] * logit(scored["1_prob"]))
+    assert f" {((chances < 9 / 50) & (scored['act'] == 1)).sum()} of the" in str(warned[0].message)

@@ -1,23 +1,35 @@
 """What has changed between a run's test rows and newer labelled rows."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from ..decision.policies import Decision
 from ..diagnostics._case import Case
 from ..diagnostics._evaluation import ModelEvaluation
 from ..phrases import counted, joined, metric_title, number, percent
-from ..stats.measure import Metric
-from ..stats.sampling import Z_95
-from ..stats.significance import ALPHA, holm, two_sided_p
+from ..stats.measure import CLASS, Metric
+from ..stats.significance import ALPHA, auc_estimate, holm, two_sided_p
 
 Estimates = Mapping[str, Mapping[str, Any]]
 BETTER, WORSE = "better", "worse"
+AUC, RATE, PROFIT = "roc_auc", "positive_rate", "profit"
 IDEALS = {"calibration_slope": 1, "calibration_intercept": 0}
 MOST_NAMED = 3
+# With fewer of a class, a figure's spread is too far from normal for a test.
+FEWEST_OF_A_CLASS = 10
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """How much a set of rows can say: its effective number of independent units, and its count of the rarer class."""
+
+    units: float
+    rarer: int
 
 
 def estimates(model: ModelEvaluation, decision: Decision) -> dict[str, dict[str, float | None]]:
@@ -26,37 +38,84 @@ def estimates(model: ModelEvaluation, decision: Decision) -> dict[str, dict[str,
     found: dict[str, tuple[Any, Any]] = {}
     if (metrics := model.table("metrics")) is not None:
         found |= {row["metric"]: (row["value"], row["standard_error"]) for row in metrics.to_dict("records")}
+    if AUC not in found:
+        auc = auc_estimate(case.actual, case.scores, case.sampling)
+        found[AUC] = auc.value, auc.error
     if (calibration := model.table("calibration")) is not None:
         for name in ("slope", "intercept"):
             found[f"calibration_{name}"] = calibration.attrs[name].value, calibration.attrs[name].error
     if decision.model == model.name and case.payoffs:
-        found["profit"] = decision.chosen.profit, decision.chosen.standard_error
-    found["positive_rate"] = case.rate, case.sampling.error_of_mean(case.actual)
+        found[PROFIT] = decision.chosen.profit, decision.chosen.standard_error
+    found[RATE] = case.rate, case.sampling.error_of_mean(case.actual)
     return {name: {"value": value, "standard_error": error} for name, (value, error) in found.items()}
 
 
 def compare_estimates(
-    before: Mapping[str, Estimates], now: Mapping[str, Estimates], metrics: Sequence[Metric]
+    before: Estimates,
+    now: Estimates,
+    evidence: tuple[Evidence, Evidence],
+    metrics: Sequence[Metric],
+    *,
+    scores_moved: bool = False,
+    why_untested: str = "",
 ) -> pd.DataFrame:
-    """The two sets of rows are independent, so their errors add. Holm's correction runs over each model's figures."""
-    tables = []
-    for model, figures in now.items():
-        shared = [name for name in figures if name in before[model]]
-        old, new = (pd.DataFrame([side[name] for name in shared], dtype=float) for side in (before[model], figures))
-        difference, error = (new["value"] - old["value"], np.hypot(old["standard_error"], new["standard_error"]))
-        p = np.array([two_sided_p(*pair) for pair in zip(difference, error, strict=True)])
-        columns = {
-            "model": model,
-            "measure": shared,
-            "before": old["value"],
-            "now": new["value"],
-            "difference": difference,
-        }
-        ends = {"low": difference - Z_95 * error, "high": difference + Z_95 * error}
-        tables.append(pd.DataFrame({**columns, **ends, "p_value": p, "p_holm": holm(p), "changed": holm(p) < ALPHA}))
-    changes = pd.concat(tables, ignore_index=True)
-    signs = {"profit": 1} | {metric.name: metric.sign for metric in metrics}
-    return changes.assign(direction=[_direction(row, signs) for row in changes.to_dict("records")])
+    """Test each of one model's figures for a change, with Holm's correction over them all.
+
+    The two sets of rows are independent, so their variances add. If nothing has changed, a unit varies alike in
+    both, and a small set understates that just when it is lucky. So the larger of the two estimates is used:
+
+    error² = max(n × error_before², m × error_now²) × (1/n + 1/m), for n and m units.
+
+    Args:
+        before, now: The figures on the run's test rows, and on the newer rows.
+        evidence: The sizes of those two sets.
+        metrics: The metrics among the figures.
+        scores_moved: Whether the scores have drifted.
+        why_untested: Why the two sets cannot be compared at all, if so.
+
+    Returns:
+        A row for each figure. `changed` is None where there is no test, and `note` says why.
+    """
+    shared = [name for name in now if name in before]
+    old, new = (pd.DataFrame([side[name] for name in shared], dtype=float) for side in (before, now))
+    n, m = (side.units for side in evidence)
+    variance = np.maximum(n * old["standard_error"] ** 2, m * new["standard_error"] ** 2)
+    difference, error = new["value"] - old["value"], np.sqrt(variance * (1 / n + 1 / m))
+    reasons = [
+        why_untested or _why_untested(name, evidence, value)
+        for name, value in zip(shared, difference + error, strict=True)
+    ]
+    error = error.mask([bool(reason) for reason in reasons])
+    degrees = max(min(n, m) - 1, 1)
+    p = np.array([two_sided_p(*pair, degrees) for pair in zip(difference, error, strict=True)])
+    reach = stats.t.ppf(1 - ALPHA / 2, degrees) * error
+    table = pd.DataFrame({"measure": shared, "before": old["value"], "now": new["value"], "difference": difference})
+    table = table.assign(low=difference - reach, high=difference + reach, p_value=p, p_holm=holm(p))
+    changed = [None if np.isnan(value) else bool(value < ALPHA) for value in table["p_holm"]]
+    table = table.assign(changed=pd.Series(changed, dtype=object), note=reasons)
+    table.loc[(p < ALPHA) & (table["p_holm"] >= ALPHA), "note"] = "within noise, given how many figures are compared"
+    return _with_directions(table, metrics, scores_moved)
+
+
+def _why_untested(measure: str, evidence: tuple[Evidence, Evidence], figure: float) -> str:
+    for side, rows in zip(evidence, ("the run's test rows", "these rows"), strict=True):
+        if measure != RATE and side.rarer < FEWEST_OF_A_CLASS:
+            return f"{rows} have fewer than {FEWEST_OF_A_CLASS} of one class"
+    return "it, or its noise, is undefined then or now" if np.isnan(figure) else ""
+
+
+def _with_directions(table: pd.DataFrame, metrics: Sequence[Metric], scores_moved: bool) -> pd.DataFrame:
+    """Most figures also rise and fall with the positive rate or the scores' level, which is no credit to the model."""
+    signs = {PROFIT: 1, AUC: 1} | {metric.name: metric.sign for metric in metrics}
+    table = table.assign(direction=[_direction(row, signs) for row in table.to_dict("records")])
+    figures = table.set_index("measure")
+    if figures["direction"].get(AUC) == BETTER:
+        return table
+    shifted = scores_moved or bool(figures["changed"].get(RATE)) or (table["direction"] == WORSE).any()
+    at_cutoff = table["measure"].isin([metric.name for metric in metrics if metric.column == CLASS])
+    unearned = (table["direction"] == BETTER) & ~table["measure"].isin(list(IDEALS)) & (at_cutoff | shifted)
+    table.loc[unearned, ["direction", "note"]] = "", "moved with the scores or the positive rate, not by better ranking"
+    return table
 
 
 def _merit(measure: str, value: float, signs: Mapping[str, int]) -> float:
@@ -69,22 +128,27 @@ def _direction(row: Mapping[str, Any], signs: Mapping[str, int]) -> str:
     return "" if not (row["changed"] and gain) else BETTER if gain > 0 else WORSE
 
 
-def word_changes(changes: pd.DataFrame, case: Case) -> str:
-    """The positive rate comes first, as most other figures follow it; then the worse, then the better."""
-    moved = changes[(changes["model"] == case.name) & changes["changed"]].set_index("measure")
-    if moved.empty:
-        return f"Since training, none of {case.name}'s figures has moved by more than noise."
+def word_changes(figures: pd.DataFrame, case: Case) -> str:
+    """One model's changes, indexed by measure. The positive rate comes first, as most other figures follow it."""
+    moved = figures[figures["p_holm"] < ALPHA]
 
     def span(measure: str) -> str:
-        say = case.words.money if measure == "profit" else percent if measure == "positive_rate" else number
+        say = case.words.money if measure == PROFIT else percent if measure == RATE else number
         return f"from {say(moved['before'][measure])} to {say(moved['now'][measure])}"
 
-    leading = [name for name in ("profit", "roc_auc", case.setup.primary.name) if name in moved.index]
-    parts = [f"the positive rate has gone {span('positive_rate')}"] if "positive_rate" in moved.index else []
+    leading = [name for name in (PROFIT, AUC, case.setup.primary.name) if name in moved.index]
+    parts = [f"the positive rate has gone {span(RATE)}"] if RATE in moved.index else []
     for direction in (WORSE, BETTER):
         names = [name for name in dict.fromkeys([*leading, *moved.index]) if moved["direction"][name] == direction]
         said = [f"{metric_title(name)} {span(name)}" for name in names[:MOST_NAMED]]
         if len(names) > MOST_NAMED:
             said.append(counted(len(names) - MOST_NAMED, "other figure"))
         parts += [f"{case.name} is {direction} in {joined(said)}"] if said else []
-    return f"Since training, {'; '.join(parts)}."
+    if parts:
+        return f"Since training, {'; '.join(parts)}."
+    if len(moved):
+        return f"Since training, some of {case.name}'s figures have moved, but it is neither better nor worse."
+    own = figures.drop(index=RATE, errors="ignore")
+    if len(own) and own["p_holm"].isna().all():
+        return f"Since training, {case.name} may or may not have changed: {own['note'].iloc[0]}."
+    return f"Since training, none of {case.name}'s figures has moved by more than noise."

@@ -1,5 +1,6 @@
 """The file that `predict` writes."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from ..files import replacing, write_csv
 from ..reading.read import PARQUET_SUFFIXES, Source
 
 SCORE_COLUMNS = ["1_prob", "rank", "predicted_label", "act"]
+CONTROL = "control"
+REASON_COLUMN = re.compile(r"reason_[0-9]+(_value|_effect)?")
 
 
 def check_output(output: Path, table: Source, run_folder: Path, id_columns: Collection[str]) -> None:
@@ -24,7 +27,13 @@ def check_output(output: Path, table: Source, run_folder: Path, id_columns: Coll
         raise InputError(f"--output is the input table, {table}, which is never replaced. Choose another name.")
     if output.resolve().is_relative_to(run_folder.resolve()):
         raise InputError(f"{output} is in the run folder, whose files are never replaced. Choose another name.")
-    if not _holds_scores(output, id_columns):
+    columns = _columns(output)
+    if {CONTROL, *SCORE_COLUMNS} <= set(columns or ()):
+        raise InputError(
+            f"{output} is the only record of who was held back as a control group, so it is never replaced. "
+            "Choose another name or, if nobody was acted on from it, delete it."
+        )
+    if columns is None or (columns and not _are_only_scores(columns, id_columns)):
         raise InputError(
             f"{output} exists and is no earlier output of predict, so it is not replaced. Choose another name."
         )
@@ -39,18 +48,22 @@ def write_scores(scored: pd.DataFrame, output: Path) -> None:
         write_csv(output, scored)
 
 
-def _holds_scores(path: Path, id_columns: Collection[str]) -> bool:
-    """Whether the file is empty, or has only the columns that `predict` writes, beside the run's ids.
+def _columns(path: Path) -> list[str] | None:
+    """A file's column names: none if it is empty, and None if it is no table."""
+    if not path.stat().st_size:
+        return []
+    try:
+        is_parquet = path.suffix.lower() in PARQUET_SUFFIXES
+        return list(pq.read_schema(path).names if is_parquet else pd.read_csv(path, nrows=0).columns) or None
+    except ValueError:
+        return None
+
+
+def _are_only_scores(columns: list[str], id_columns: Collection[str]) -> bool:
+    """Whether these are the columns that `predict` writes, beside the run's ids.
 
     A column that the user has added, such as notes on the calls, makes the file theirs.
     """
-    if not path.stat().st_size:
-        return True
-    try:
-        is_parquet = path.suffix.lower() in PARQUET_SUFFIXES
-        columns = pq.read_schema(path).names if is_parquet else list(pd.read_csv(path, nrows=0).columns)
-    except ValueError:
-        return False
     ids = {written for name in id_columns for written in (name, f"{name}_id", f"'{name}")} - set(SCORE_COLUMNS)
-    own = [name for name in columns if name not in (*ids, "row", EXPECTED_GAIN)]
+    own = [name for name in columns if name not in (*ids, "row", EXPECTED_GAIN) and not REASON_COLUMN.fullmatch(name)]
     return own == SCORE_COLUMNS

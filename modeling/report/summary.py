@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import __version__
 from ..comparison.changes import estimates
+from ..dataset.drift import Profile
 from ..dataset.load import Dataset
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
@@ -16,7 +17,7 @@ from ..diagnostics._form import FAILED, Outcome
 from ..execution.fingerprint import library_versions
 from ..files import jsonable, safe_name
 from ..reading.read import Source, content_hash
-from ..study import RunInfo, Study
+from ..study import TRAINING, RunInfo, Study
 
 FORMAT_VERSION = 2
 RUNNING, COMPLETE, PARTIAL = "running", "complete", "partial"
@@ -32,6 +33,8 @@ def describe_data(schema: Schema, source: Source, name: str, test: Sample) -> di
         "training_rows": 0,
         "test_rows": len(test),
         "test_positives": int(test.actual.sum()),
+        "test_units": test.sampling.effective_units,
+        "test_rarer": test.rarer_count,
         "weighted": test.weights is not None,
         "target": labels.target,
         "positive": labels.positive,
@@ -72,6 +75,7 @@ def opening_summary(info: RunInfo, status: str = RUNNING, failed: Mapping[str, s
         "models": {
             name: {"status": FAILED, "reason": reason, "diagnostics": {}} for name, reason in (failed or {}).items()
         },
+        "not_portable": dict(info.not_portable),
         "comparison": {"diagnostics": {}, "reasons": {}},
         "versions": {"omnibus-eval": __version__, **library_versions()},
         "timings": {},
@@ -96,7 +100,7 @@ def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
     summary |= {
         "trust": asdict(study.trust),
         "recommended": study.recommended,
-        "verdict": {**asdict(study.verdict), "text": " ".join(study.verdict.sentences)},
+        "verdict": {**asdict(study.verdict), "text": " ".join(study.sentences)},
         "standing": asdict(study.standing),
         "decision": {
             "model": decision.model,
@@ -114,15 +118,20 @@ def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
     }
     if study.changes is not None:
         summary["changes"] = study.changes.to_dict("records")
+    if study.advice and study.info.later:
+        in_words = {key: text for key, text in asdict(study.advice).items() if key != "code"}
+        summary["advice"] = study.advice.code
+        summary["verdict"] |= {"advice": in_words, "effect": " ".join(study.info.later.effect)}
     summary["status"] = PARTIAL if failures(summary) else COMPLETE
     return dict(jsonable(summary))
 
 
 def failures(summary: Mapping[str, Any]) -> list[str]:
-    """A sentence for each model or diagnostic that failed."""
+    """A sentence for each model or diagnostic that failed, and each model that needs its project."""
     found = [
         f"{name} failed: {model['reason']}" for name, model in summary["models"].items() if model["status"] == FAILED
     ]
+    found += [f"{name} was trained, but {reason}" for name, reason in summary.get("not_portable", {}).items()]
     for owner, part in [*summary["models"].items(), ("the comparison", summary["comparison"])]:
         failed = [name for name, status in part["diagnostics"].items() if status == FAILED]
         found += [f"{name} failed for {owner}: {part['reasons'][name]}" for name in failed]
@@ -131,6 +140,7 @@ def failures(summary: Mapping[str, Any]) -> list[str]:
 
 def _model(model: ModelEvaluation, study: Study) -> dict[str, Any]:
     fitted, statuses = model.case.model, _statuses(model.outcomes)
+    is_trained = study.info.kind == TRAINING
     return {
         "status": PARTIAL if FAILED in statuses["diagnostics"].values() else COMPLETE,
         "folder": safe_name(model.name),
@@ -142,6 +152,7 @@ def _model(model: ModelEvaluation, study: Study) -> dict[str, Any]:
         "rule_in_words": model.case.rule_in_words,
         "rules": [asdict(rule) for rule in model.case.rules.values()],
         "estimates": estimates(model, study.decision),
+        "score_profile": asdict(Profile.of_scores(model.case.scores, model.case.sampling)) if is_trained else None,
         **statuses,
     }
 

@@ -62,6 +62,10 @@ def show_results(journal: Journal, study: Study, summary: Mapping[str, Any], fol
     for text, style in [*lines, (verdict.population, ""), (verdict.model, ""), (verdict.assumption, "dim")]:
         if text:
             journal.say(text, style)
+    if (advice := study.advice) and study.info.later:
+        journal.say(f"\n{advice.headline} {advice.step}", "bold")
+        for text in filter(None, [advice.cause, advice.cost, *study.info.later.effect]):
+            journal.say(text)
 
 
 def show_ending(journal: Journal, summary: Mapping[str, Any], path: Path) -> None:

@@ -1,8 +1,10 @@
 """Score new rows with a stored run, and mark whom to act on."""
 
 import re
+import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,125 +13,207 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from ..checks.data import drift
-from ..dataset.roles import with_roles
+from ..checks.later import faulty_export
+from ..comparison.stability import score_drift
+from ..dataset.roles import with_payoffs, with_roles
 from ..dataset.sample import Sample
-from ..decision.rules import EXPECTED_GAIN, FIXED, Rule, deciding_rule, keep_top
+from ..decision.finding import Finding
+from ..decision.rules import EXPECTED_GAIN, FIXED, Rule, deciding_rule, keep_top, room
 from ..errors import InputError, describe_error
 from ..execution.journal import Journal
-from ..phrases import percent
+from ..phrases import counted, percent
 from ..project.settings import Settings
 from ..reading.read import Source
 from ..reading.text import match_column
-from ..report.scored_file import check_output, write_scores
+from ..report.scored_file import CONTROL, check_output, write_scores
 from ..report.tables import with_ids
 from ..stats.arrays import Array
 from ..training.fitted import FittedModel
 from ..training.preprocessing import positive_probability
+from .control import control_share, hold_back
+from .one_row import RowReader
 from .stored import StoredRun
 
 # A batch's features may grow thirtyfold in one-hot encoding.
 CELLS_PER_BATCH = 1_000_000
+ONE_AT_A_TIME = "To judge each row by the stored cutoff alone, use --each, or predict_one in Python."
+# A run's code takes the place of modules that all threads share, and a model need not be safe in several.
+_USING_A_RUN = threading.RLock()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """How to score a table. The fields are the arguments of `Result.predict`."""
+
+    model: str | None = None
+    top: int | None = None
+    each: bool = False
+    control: float | str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        top = self.top
+        if top is not None and (not isinstance(top, int | np.integer) or top < 0):
+            raise InputError(f"top is the most rows to act on, a whole number such as 500, so it cannot be {top!r}.")
+        if top is not None and self.each:
+            raise InputError("--top sets the rows against each other, and --each judges each alone. Pass only one.")
+        control_share(self.control)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """The scored rows in their own order, notes for the user, and the findings that `fail_on` looks at."""
+
+    table: pd.DataFrame
+    notes: list[str]
+    findings: list[dict[str, Any]]
 
 
 class Predictor:
-    """Scores any number of tables with one run. Its schema, its code and each model are loaded only once."""
+    """Scores any number of tables with one run, from any thread. Its schema, code and models are loaded only once."""
 
     def __init__(self, run: StoredRun) -> None:
         self.run = run
         self._models: dict[str, FittedModel] = {}
 
-    def predict(
-        self, source: Source, *, model: str | None, top: int | None, settings: Mapping[str, Any]
-    ) -> tuple[pd.DataFrame, list[str]]:
-        """Score a table. The arguments are those of `Result.predict`.
-
-        Returns:
-            The scored rows in their own order, and notes on how they differ from the training rows.
-        """
-        if top is not None and (not isinstance(top, int | np.integer) or top < 0):
-            raise InputError(f"top is the most rows to act on, a whole number such as 500, so it cannot be {top!r}.")
-        name, resolved, schema = self.run.model_name(model), self.run.settings(settings), self.run.schema
-        with self.run.code.importable():
+    def predict(self, source: Source, request: Request) -> Scored:
+        """Score a table, and mark whom to act on."""
+        name, settings, schema = (
+            self.run.model_name(request.model),
+            self.run.settings(request.settings),
+            self.run.schema,
+        )
+        with _USING_A_RUN, self.run.code.importable():
             fitted = self._model(name)
-            rows, notes = schema.read(source, resolved.data, labelled=False, optional=_weight_column(resolved))
-            rows = with_roles(_without_empty_weights(rows, resolved), schema, resolved)
-            scores = self._score(fitted, rows)
-        notes = [*self._doubts(name), *notes]
+            rows, notes = schema.read(source, settings.data, labelled=False, optional=_weight_column(settings))
+            rows = with_roles(_without_empty_weights(rows, settings), schema, settings)
+            scores = score_rows(self.run, fitted, rows)
+        notes = [*self._run_notes(name), *notes]
         if rows.weights is not None:
-            notes.append(f"The capacity and the drift check count each row by its {resolved.data.weight}.")
-        notes += [f"[{finding.code}] {finding.message}" for finding in drift(schema.profiles, rows, "new rows")]
+            notes.append(f"The capacity and the drift check count each row by its {settings.data.weight}.")
+        drifted = self._drift(name, rows, scores)
+        notes += [f"[{finding.code}] {finding.message}" for finding in drifted]
         rules = self.run.rules(name)
         rule = deciding_rule(rules)
-        ranking = rule.ranking(scores, rows.payoffs)
-        someone = ~_describes_nobody(rows)
-        if top is None:
-            act = rule.within_capacity(rule.wants(scores, rows.payoffs) & someone, scores, rows)
-            act = keep_top(act, ranking, rule.max_rows or len(rows))
-            notes += _capacity_notes(rule, scores, rows, act)
-        else:
-            act = keep_top(someone, ranking, top)
-            notes += _top_notes(top, rule.chances(scores), rows, act)
-        predicted = rules[FIXED].wants(scores, None).astype(np.int8)
-        columns = {"1_prob": scores, EXPECTED_GAIN: ranking} if rule.ranks_by == EXPECTED_GAIN else {"1_prob": scores}
-        columns["rank"] = rankdata(-ranking, method="min").astype(int)
-        columns["predicted_label"] = _labelled(predicted, [schema.labels.negative, schema.labels.positive])
-        table = pd.DataFrame({**columns, "act": act.astype(np.int8)})
+        act, act_notes = _choose(rule, scores, rows, request)
+        notes += act_notes
+        table = self._table(rules, scores, rows, act)
+        if share := control_share(request.control):
+            control, note = hold_back(act, rule.chances(scores), rows, schema, share, settings.seed)
+            table = table.assign(**{"act": (act & ~control).astype(np.int8), CONTROL: control.astype(np.int8)})
+            notes.append(note)
         has_id = rows.ids is not None and schema.id in rows.ids
         if not has_id or (rows.ids is not None and rows.ids.duplicated().any()):
             table.insert(0, "row", rows.position)
         if schema.id is not None and not has_id:
             notes.append(f"There is no {schema.id!r} column, so rows are numbered from 0.")
-        return with_ids(table, rows.ids), notes
+        findings = [asdict(finding) for finding in (*faulty_export(schema, rows), *drifted)]
+        findings += [finding for finding in self.run.summary["checks"] if finding["serious"]]
+        return Scored(with_ids(table, rows.ids), notes, findings)
 
-    def _doubts(self, name: str) -> list[str]:
-        """The run's own alarm, which whoever acts on its scores must see too."""
-        if not self.run.doubts:
-            return []
-        return [f"{' '.join(self.run.doubts)} Do not rely on the run {self.run.folder.name} or its model {name} yet."]
+    def predict_one(self, row: Mapping[str, Any], model: str | None) -> tuple[dict[str, Any], list[str]]:
+        """Score one row of raw values by the stored cutoff alone, and give the notes on it."""
+        if not isinstance(row, Mapping | pd.Series):
+            raise InputError(
+                f"predict_one takes a dict of one row's values by column, but this is of type {type(row).__name__}. "
+                "For a table, use predict."
+            )
+        name, schema = self.run.model_name(model), self.run.schema
+        rows, notes = self._row_reader.read(row)
+        rows = with_payoffs(rows, schema, self._settings)
+        with _USING_A_RUN, self.run.code.importable():
+            scores = score_rows(self.run, self._model(name), rows)
+        rules = self.run.rules(name)
+        rule = deciding_rule(rules)
+        answer: dict[str, Any] = {"1_prob": float(scores[0])}
+        if rule.ranks_by == EXPECTED_GAIN:
+            answer[EXPECTED_GAIN] = float(rule.ranking(scores, rows.payoffs)[0])
+        answer["predicted_label"] = self._labels(rules, scores).tolist()[0]
+        answer["act"] = int((rule.act_alone(scores, rows.payoffs) & ~_describes_nobody(rows))[0])
+        return answer, [*self._run_notes(name), *notes]
+
+    @cached_property
+    def _settings(self) -> Settings:
+        return self.run.settings()
+
+    @cached_property
+    def _row_reader(self) -> RowReader:
+        return RowReader(self.run.schema, self._settings.data)
+
+    def _run_notes(self, name: str) -> list[str]:
+        """The run's own alarm, which whoever acts on its scores must see too, and any upgrade since."""
+        run = self.run
+        alarm = f"{' '.join(run.doubts)} Do not rely on the run {run.folder.name} or its model {name} yet."
+        return [*([alarm] if run.doubts else []), *run.upgrade_notes(name)]
 
     def _model(self, name: str) -> FittedModel:
         if name not in self._models:
             self._models[name] = self.run.load_model(name)
         return self._models[name]
 
-    def _score(self, model: FittedModel, rows: Sample) -> Array:
-        schema = self.run.schema
-        size = max(1000, CELLS_PER_BATCH // len(schema.features))
-        batches = (rows.values.iloc[start : start + size] for start in range(0, len(rows), size))
-        try:
-            return np.concatenate(
-                [positive_probability(model.estimator, self.run.make_features(batch)) for batch in batches]
-            )
-        except Exception as error:
-            raise InputError(
-                f"{model.name} cannot score these rows ({describe_error(error)}). "
-                "Compare them with columns.csv in the run."
-            ) from error
+    def _drift(self, name: str, rows: Sample, scores: Array) -> list[Finding]:
+        """One finding, if the columns or the scores have drifted."""
+        findings, profile = list(drift(self.run.schema.profiles, rows, "new rows")), self.run.score_profile(name)
+        if not (shift := profile and score_drift(profile, scores, rows.sampling)):
+            return findings
+        if findings:
+            return [replace(finding, evidence=f"{finding.evidence} {shift}") for finding in findings]
+        return [Finding("drift", shift, "Once their outcomes are known, check the run with evaluate --run.")]
+
+    def _table(self, rules: Mapping[str, Rule], scores: Array, rows: Sample, act: Array) -> pd.DataFrame:
+        rule = deciding_rule(rules)
+        ranking = rule.ranking(scores, rows.payoffs)
+        columns = {"1_prob": scores, EXPECTED_GAIN: ranking} if rule.ranks_by == EXPECTED_GAIN else {"1_prob": scores}
+        columns["rank"] = rankdata(-ranking, method="min").astype(int)
+        return pd.DataFrame({**columns, "predicted_label": self._labels(rules, scores), "act": act.astype(np.int8)})
+
+    def _labels(self, rules: Mapping[str, Rule], scores: Array) -> Any:
+        labels = self.run.schema.labels
+        return _labelled(rules[FIXED].wants(scores, None).astype(np.int8), [labels.negative, labels.positive])
+
+
+def score_rows(run: StoredRun, model: FittedModel, rows: Sample) -> Array:
+    """A stored model's scores for typed rows. The run's code must be importable."""
+    size = max(1000, CELLS_PER_BATCH // len(run.schema.features))
+    batches = (rows.values.iloc[start : start + size] for start in range(0, len(rows), size))
+    try:
+        return np.concatenate([positive_probability(model.estimator, run.make_features(batch)) for batch in batches])
+    except Exception as error:
+        raise InputError(
+            f"{model.name} cannot score these rows ({describe_error(error)}). Compare them with columns.csv in the run."
+        ) from error
 
 
 def score_to_file(
-    run: StoredRun,
-    source: Source,
-    output: Path,
-    journal: Journal,
-    *,
-    model: str | None,
-    top: int | None,
-    settings: Mapping[str, Any],
-) -> list[str]:
-    """Score a table into a file, and return the notes. The arguments are those of `api.predict_to_file`."""
+    run: StoredRun, source: Source, output: Path, journal: Journal, request: Request, why_this_run: str = ""
+) -> Scored:
+    """Score a table into a file, and show the notes. `why_this_run` is given if the user named none."""
     check_output(output, source, run.folder, [*run.schema.id_columns, *run.schema.split_keys])
     with journal.catching_warnings():
-        scored, notes = Predictor(run).predict(source, model=model, top=top, settings=settings)
-    write_scores(scored, output)
-    notes += journal.warnings
-    for note in notes:
+        scored = Predictor(run).predict(source, request)
+    write_scores(scored.table, output)
+    scored = replace(scored, notes=[*scored.notes, *journal.warnings])
+    for note in scored.notes:
         journal.say(note, "yellow")
+    origin = ", ".join(filter(None, [run.folder.name, why_this_run]))
     journal.say(
-        f"Scored {len(scored):,} rows with {run.model_name(model)} from {run.folder.name}, "
-        f"and marked {int(scored['act'].to_numpy().sum()):,} to act on: {output}"
+        f"Scored {len(scored.table):,} rows with {run.model_name(request.model)} from {origin}, "
+        f"and marked {int(scored.table['act'].to_numpy().sum()):,} to act on: {output}"
     )
-    return notes
+    return scored
+
+
+def _choose(rule: Rule, scores: Array, rows: Sample, request: Request) -> tuple[Array, list[str]]:
+    """Whom to act on, and notes on any who were passed over."""
+    someone, ranking = ~_describes_nobody(rows), rule.ranking(scores, rows.payoffs)
+    if request.each:
+        return rule.act_alone(scores, rows.payoffs) & someone, []
+    if request.top is not None:
+        act = keep_top(someone, ranking, request.top)
+        return act, list(_top_notes(request.top, rule.chances(scores), rows, act))
+    act = rule.within_capacity(rule.wants(scores, rows.payoffs) & someone, scores, rows)
+    act = keep_top(act, ranking, rule.max_rows or len(rows))
+    return act, list(_capacity_notes(rule, scores, rows, act))
 
 
 def _describes_nobody(rows: Sample) -> Array:
@@ -159,13 +243,18 @@ def _capacity_notes(rule: Rule, scores: Array, rows: Sample, act: Array) -> Iter
         return
     capacity = percent(rule.capacity)
     limit = f"the capacity of {capacity} of these rows" + (f", and at most {rule.max_rows:,}" if rule.max_rows else "")
-    if not rule.fills_capacity:
+    if room(rule.capacity, len(rows)) < 1 and not act.any():
+        yield (
+            f"No row is marked, since the capacity of {capacity} of {counted(len(rows), 'row')} is less than one. "
+            f"{ONE_AT_A_TIME}"
+        )
+    elif not rule.fills_capacity:
         if over := int(rule.wants(scores, rows.payoffs).sum() - act.sum()):
             yield f"{over:,} more rows reach the cutoff, but not within {limit}."
     elif rows.weights is None and act.sum() < min(int(rule.capacity * len(rows)), rule.max_rows or len(rows)):
         yield f"Only {act.sum():,} rows are marked, since the next ones are tied and would pass {limit}."
     elif not act.any():
-        yield f"No row is marked, since not even one fits in {limit}."
+        yield f"No row is marked, since not even one fits in {limit}. {ONE_AT_A_TIME}"
 
 
 def _top_notes(top: int, chances: Array, rows: Sample, act: Array) -> Iterator[str]:

@@ -1,34 +1,58 @@
 """Check a stored run on newer labelled rows, with its own models and cutoffs."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from ..checks.data import check_data, drift
+from ..checks.later import LaterCheck, faulty_export
 from ..checks.overlap import same_table
+from ..comparison import experiment, stability
+from ..comparison.changes import Evidence
 from ..dataset.columns import ID, UNUSED, type_column
 from ..dataset.load import Holdout, segment_kinds
-from ..dataset.roles import to_evaluate
+from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..dataset.split import describe_classes, has_both_classes
+from ..decision.finding import Finding
 from ..diagnostics._setup import EvaluationSetup
 from ..errors import InputError
 from ..evaluation import RunContext
 from ..execution.journal import Journal
 from ..execution.pool import Pool
+from ..phrases import Words
 from ..project.folder import open_config
 from ..project.settings import Settings
 from ..reading.parse import Parser
-from ..reading.read import Source, read_table
+from ..reading.read import Source, content_hash, read_table
 from ..reading.text import find_column, fold, match_column
 from ..report.folder import refuse_used_folder
 from ..report.summary import describe_data
 from ..report.terminal import show_data
+from ..stats.arrays import Array
 from ..study import LATER, RunInfo, check_config
+from ..training.fitted import FittedModel
+from .actions import Actions, join_actions
+from .new_rows import LaterRows
+from .predict import score_rows
 from .result import Result
 from .steps import Run, evaluate_models
 from .stored import StoredRun
+
+# A column that gives the outcome away does so in a later table too.
+LASTING_DOUBTS = ("leakage", "too_good")
+ALL_TREATED = Finding(
+    "few_positives",
+    "All the chosen rows were acted on, so only the others can judge the model, and they understate it.",
+    "Next time, pass --control 10% to predict.",
+    serious=True,
+    doubt="Nobody was held back, so there is no telling what would have become of those who were chosen.",
+)
 
 
 def recheck_run(
@@ -38,6 +62,7 @@ def recheck_run(
     project: Path,
     journal: Journal,
     output: Path | None,
+    actions_file: Source | None = None,
 ) -> Result:
     """Evaluate a stored run's models on a table, and say what has changed. `overrides` go over its settings."""
     recommended, settings = stored.model_name(None), stored.settings(*overrides)
@@ -46,37 +71,100 @@ def recheck_run(
     pool = Pool(journal, settings.jobs, settings.seed, stored.code, isolated=settings.isolate)
     with journal.catching_warnings(), open_config(stored.code) as config, pool:
         scorer, metrics, diagnostics = check_config(config, settings)
-        models = [stored.load_model(name) for name in stored.models]
-        optional = [*segment_kinds(schema, settings), *filter(None, [schema.group, settings.data.weight])]
-        rows, notes = schema.read(source, settings.data, labelled=True, optional=optional)
-        rows, weight_notes = to_evaluate(rows, schema, settings)
-        rows, notes = stored.make_features.added_to(rows), notes + weight_notes
-        if schema.group and rows.groups is None:
-            notes.append(f"There is no {schema.group!r} column, so the rows are taken to be independent.")
-        if settings.data.weight and rows.weights is None:
-            notes.append(f"There is no {settings.data.weight!r} column, so the rows count alike.")
+        models, notes = _load_models(stored, recommended)
+        table = LaterRows.read(source, schema, settings, list(segment_kinds(schema, settings)))
+        is_new, findings = _new_rows(table, stored, source, notes)
+        actions = None if actions_file is None else join_actions(actions_file, table.rows, schema)
+        # Drift is that of all the new rows, but only those left alone show what the model foresaw.
+        new = table.rows.take(is_new)
+        rows = stored.make_features.added_to(actions.untreated(table.rows, is_new) if actions else new)
         if not has_both_classes(rows.actual):
+            which = "rows that were left alone" if actions else "rows"
             raise InputError(
-                f"The new rows have {describe_classes(rows.actual)}. Judging a model takes both classes; add rows."
+                f"The new {which} have {describe_classes(rows.actual)}. Judging a model takes both classes; add rows."
             )
         setup = EvaluationSetup.of(schema, Holdout(rows), settings, metrics, scorer)
         colours = {name: model["colour"] for name, model in stored.models.items()}
         setup = replace(setup, colours=colours, make_features=stored.make_features)
+
+        later = _later_check(stored, models[recommended], schema, new)
+        if actions:
+            later = _with_actions(later, actions, table.rows, is_new, setup.words)
+            notes += [*actions.notes, f"The models are judged on the {len(rows):,} rows that were not acted on."]
+        findings += [*later.faults, *check_data(schema, setup), *drift(schema.profiles, new, "new rows")]
+        findings += [*([ALL_TREATED] if later.why_untested else []), *_lasting_doubts(stored)]
         name = source.name if isinstance(source, Path) else "the DataFrame"
-        data = describe_data(schema, source, name, rows) | {"run": stored.folder.name}
-        findings = [
-            *check_data(schema, setup),
-            *drift(schema.profiles, rows, "new rows"),
-            *same_table(data["sha256"], stored.summary["data"]["sha256"]),
-        ]
-        earlier = {name: model["estimates"] for name, model in stored.models.items()}
-        info = RunInfo(LATER, data, notes, findings, recommended, earlier)
+        data = describe_data(schema, source, name, rows)
+        data |= {"run": stored.folder.name, "rows": len(table.rows), "seen_rows": int((~is_new).sum())}
+        info = RunInfo(LATER, data, [*table.notes, *notes], findings, later)
         run = Run(info, settings, schema, stored.code, project, journal)
         show_data(journal, info, schema)
 
         folder = run.open_folder(output)
-        evaluations = evaluate_models(models, RunContext(setup, diagnostics, pool), folder)
+        evaluations = evaluate_models(list(models.values()), RunContext(setup, diagnostics, pool), folder)
         return run.finish(evaluations, diagnostics, folder, pool)
+
+
+def _load_models(stored: StoredRun, recommended: str) -> tuple[dict[str, FittedModel], list[str]]:
+    """The run's models, and notes. Only the recommended one must have outlived an upgrade."""
+    models, notes = {}, []
+    for name in stored.models:
+        try:
+            models[name] = stored.load_model(name)
+        except InputError as error:
+            if name == recommended or not stored.needs_proof(name):
+                raise
+            notes.append(f"Left out {name}. {error}")
+    return models, [*stored.upgrade_notes(recommended), *notes]
+
+
+def _new_rows(table: LaterRows, stored: StoredRun, source: Source, notes: list[str]) -> tuple[Array, list[Finding]]:
+    is_new, findings = np.ones(len(table.rows), dtype=bool), list[Finding]()
+    if stored.rows is None:
+        notes.append("The run is too old to know its own rows again, so make sure that these are all new.")
+    else:
+        is_new, findings = table.to_judge(stored.rows)
+    return is_new, findings or list(same_table(content_hash(source), stored.summary["data"]["sha256"]))
+
+
+def _later_check(stored: StoredRun, model: FittedModel, schema: Schema, rows: Sample) -> LaterCheck:
+    data, profile = stored.summary["data"], stored.score_profile(model.name)
+    rarer = min(data["test_positives"], data["test_rows"] - data["test_positives"])
+    drift_table: pd.DataFrame | None = None
+    # A model that cannot score the rows is reported as failed when it is evaluated.
+    with suppress(InputError):
+        if profile:
+            drift_table = stability.compute(schema, rows, profile, score_rows(stored, model, rows))
+    return LaterCheck(
+        model=model.name,
+        earlier={name: entry["estimates"] for name, entry in stored.models.items()},
+        evidence=Evidence(data.get("test_units", data["test_rows"]), data.get("test_rarer", rarer)),
+        had_skill=not any(found["code"] == "no_skill" and found["serious"] for found in stored.summary["checks"]),
+        drift=drift_table,
+        faults=faulty_export(schema, rows),
+    )
+
+
+def _with_actions(later: LaterCheck, actions: Actions, rows: Sample, is_new: Array, words: Words) -> LaterCheck:
+    """Add the effect of acting. Chance alone parted the two groups, so rows that the run has seen count too."""
+    if (actions.treated & is_new).any() and not (actions.control & is_new).any():
+        later = replace(later, why_untested="all the rows that it chose were acted on")
+    if not actions.treated.any():
+        return replace(later, effect=["None of these rows was acted on, so there is no effect to measure."])
+    if not actions.control.any():
+        return replace(later, effect=[experiment.NO_CONTROL])
+    chosen = actions.treated | actions.control
+    table = experiment.compute(rows.take(chosen), actions.treated[chosen], actions.scores[chosen], words)
+    rates, *on_payoffs = table.attrs["sentences"]
+    return replace(later, experiment=table, effect=[rates, *([actions.caveat] if actions.caveat else on_payoffs)])
+
+
+def _lasting_doubts(stored: StoredRun) -> list[Finding]:
+    return [
+        Finding(**{key: value for key, value in found.items() if key != "message"})
+        for found in stored.summary["checks"]
+        if found["serious"] and found["code"] in LASTING_DOUBTS
+    ]
 
 
 def _with_new_roles(schema: Schema, source: Source, settings: Settings, before: Settings) -> Schema:

@@ -22,7 +22,8 @@ from ..report.folder import refuse_used_folder
 from ..report.pages import COMPARISON, render
 from ..report.summary import failures
 from ..study import Study
-from .predict import Predictor
+from .fail_on import Conditions, FailOn
+from .predict import Predictor, Request
 from .stored import StoredRun
 
 TEXT_COLUMNS = ("model", "model_a", "model_b", "better", "metric", "column", "segment", "note", "error")
@@ -106,7 +107,10 @@ class Result:
         *,
         model: str | None = None,
         top: int | None = None,
+        each: bool = False,
+        control: float | str | None = None,
         settings: Mapping[str, Any] | None = None,
+        fail_on: Conditions = None,
     ) -> pd.DataFrame:
         """Score new rows, as `omnibus predict` does. What it would report comes as warnings.
 
@@ -116,19 +120,44 @@ class Result:
             table: A DataFrame, or the path of a table, with the columns that the run was trained on.
             model: Default: the recommended model.
             top: Act on at most this many rows, in place of the run's cutoff and capacity.
+            each: Judge each row by the stored cutoff alone, whatever the other rows are.
+            control: The share of the chosen rows to hold back at random, such as 0.1 or "10%".
             settings: Settings for reading this file, such as {"data.encoding": "cp1252"}.
+            fail_on: "serious" or findings' codes, for which to raise CheckFailed.
 
         Returns:
             A row for each of the table's, with a DataFrame's own index: its id, `1_prob`, `rank`,
-            `predicted_label` and `act`.
+            `predicted_label`, `act` and, if any are to be held back, `control`.
         """
-        if self.folder is None:
-            raise InputError("This result holds scores, not models, so it cannot predict. Use train or load_run.")
-        source = as_source(table)
-        scored, notes = self._predictor.predict(source, model=model, top=top, settings=settings or {})
+        conditions = FailOn.of(fail_on)
+        request = Request(model=model, top=top, each=each, control=control, settings=settings or {})
+        scored = self._predictor.predict(as_source(table), request)
+        for note in scored.notes:
+            warnings.warn(note, stacklevel=2)
+        rows = scored.table
+        rows = rows.set_axis(table.index) if isinstance(table, pd.DataFrame) and len(table) == len(rows) else rows
+        conditions.check(rows, scored.findings)
+        return rows
+
+    def predict_one(self, row: Mapping[str, Any], *, model: str | None = None) -> dict[str, Any]:
+        """Score one row, and judge it by the stored cutoff alone. Several threads may call this at once.
+
+        Args:
+            row: Its values by column, as a table would hold them: numbers, text, dates, or None for a gap.
+            model: Default: the recommended model.
+
+        Returns:
+            `1_prob`, `predicted_label`, `act` and, where a payoff depends on the row, `expected_gain`, as plain
+            Python values. Notes come as warnings.
+
+        Example:
+            >>> run.predict_one({"plan": "Basic", "age": 41, "signup_date": "2024-01-31"})
+            {'1_prob': 0.31, 'predicted_label': 'no', 'act': 1}
+        """
+        answer, notes = self._predictor.predict_one(row, model)
         for note in notes:
             warnings.warn(note, stacklevel=2)
-        return scored.set_axis(table.index) if isinstance(table, pd.DataFrame) and len(table) == len(scored) else scored
+        return answer
 
     def save(self, folder: str | Path) -> Path:
         """Write the whole run folder to a new or empty folder."""
@@ -153,6 +182,8 @@ class Result:
 
     @cached_property
     def _predictor(self) -> Predictor:
+        if self.folder is None:
+            raise InputError("This result holds scores, not models, so it cannot predict. Use train or load_run.")
         return Predictor(StoredRun.open(self._on_disk()))
 
     def _model(self, name: str | None) -> str:

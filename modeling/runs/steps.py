@@ -15,11 +15,13 @@ from ..project.settings import Settings
 from ..project.user_code import UserCode
 from ..report.folder import claim_folder, write_inputs, write_study, write_summary
 from ..report.index import write_index
+from ..report.later import write_later
 from ..report.model_folder import model_folder
 from ..report.summary import PARTIAL, opening_summary
 from ..report.terminal import show_ending, show_results
-from ..study import RunInfo, conclude
+from ..study import TRAINING, RunInfo, conclude
 from ..training.fitted import FittedModel
+from .records import write_records
 from .result import Result
 
 # Each model's name, and its evaluation or why it has none.
@@ -51,6 +53,10 @@ class Run:
         failed = {name: model.reason for name, model in evaluations.items() if isinstance(model, Failure)}
         study = conclude(self.info, diagnostics, finished, failed) if finished else None
         if study:
+            if self.info.kind == TRAINING:
+                write_records(study, self.schema, self.code, folder, self.journal)
+            if self.info.later:
+                write_later(self.info.later, folder)
             summary = write_study(study, folder, pool)
             show_results(self.journal, study, summary, folder)
         else:

@@ -7,18 +7,29 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from ..dataset.drift import Profile
 from ..dataset.features import FeatureMaker
+from ..dataset.probes import typed_rows
 from ..dataset.schema import Schema
 from ..decision.rules import Rule
 from ..diagnostics._form import FAILED
 from ..errors import InputError, describe_error, suggest
+from ..files import read_csv
+from ..phrases import joined
 from ..project.settings import Settings, read_settings_file, resolve_settings
 from ..project.user_code import UserCode
 from ..report.index import list_runs
 from ..report.summary import FORMAT_VERSION, RUNNING
+from ..stats.measure import PROBABILITY
+from ..stats.sampling import Sampling
 from ..study import TRAINING
 from ..training.fitted import FittedModel
-from ..training.saved import load_model
+from ..training.saved import load_model, load_proven_model
+from .records import PROBES_FILE, RowRecord, probe_key
+from .requirements import REQUIREMENTS_FILE, changed_libraries
 
 # These describe the training file alone; the other data settings hold for later files too.
 FILE_SETTINGS = ("path", "sheet", "separator", "header_row", "skip_rows", "base_rate")
@@ -93,6 +104,16 @@ class StoredRun:
             )
         return settings
 
+    @cached_property
+    def written_settings(self) -> dict[str, Any]:
+        """The settings that it was trained with, by dotted key. Those that were unset are left out."""
+        written = resolve_settings(self._stored_settings).model_dump(mode="json", exclude_none=True)
+        flat: dict[str, Any] = pd.json_normalize(written).to_dict("records")[0]
+        if test_path := flat.get("split.test_path"):
+            # Paths were started at the run folder, which says nothing of the file.
+            flat["split.test_path"] = Path(test_path).name
+        return flat
+
     def model_name(self, name: str | None) -> str:
         """The named model or else the recommended one, if this run can predict with it."""
         if self.summary["kind"] != TRAINING or not self.models:
@@ -104,12 +125,60 @@ class StoredRun:
     def load_model(self, name: str) -> FittedModel:
         """Load a model with its rules. Call this, and use the model, within `self.code.importable()`."""
         stored = self.models[name]
-        estimator = load_model(self.folder / stored["folder"], self.summary["versions"])
+        estimator = self._load_estimator(self.folder / stored["folder"])
         return FittedModel(name=name, estimator=estimator, baseline=stored["baseline"], stored_rules=self.rules(name))
+
+    @cached_property
+    def changed_libraries(self) -> str:
+        """Which of the libraries that it pins are installed in another version, in words."""
+        return joined(changed_libraries(self.folder))
+
+    def needs_proof(self, name: str) -> bool:
+        """Whether a model must reproduce its probe rows to be used. One that has none needs its own scikit-learn."""
+        return bool(self.changed_libraries) and self.models[name]["folder"] in self._probes["scores"]
+
+    def upgrade_notes(self, name: str) -> list[str]:
+        """For a model that has been loaded, a note if that took a proof."""
+        if not self.needs_proof(name):
+            return []
+        return [
+            f"Since this run was made, {self.changed_libraries}. {name} still gives its probe rows the same scores."
+        ]
+
+    @cached_property
+    def rows(self) -> RowRecord | None:
+        """The record of the rows that it has seen. Format 1 has none."""
+        return RowRecord.read(self.folder) if self.summary["format_version"] > 1 else None
+
+    def score_profile(self, name: str) -> Profile | None:
+        """How a model's scores were spread over the test rows. Format 1 has only the scores, if those were kept."""
+        if stored := self.models[name].get("score_profile"):
+            return Profile.from_json(stored)
+        path = self.folder / self.models[name]["folder"] / "predictions.csv"
+        if not path.is_file():
+            return None
+        scores = read_csv(path)[PROBABILITY].to_numpy(dtype=float)
+        return Profile.of_scores(scores, Sampling(len(scores)))
 
     def rules(self, name: str) -> dict[str, Rule]:
         """A model's rules, by name."""
         return {rule["name"]: Rule(**rule) for rule in self.models[name]["rules"]}
+
+    def _load_estimator(self, folder: Path) -> Any:
+        scores = self._probes["scores"].get(probe_key(self.folder, folder)) if self.changed_libraries else None
+        if scores is None:
+            return load_model(folder, self.summary["versions"])
+        return load_proven_model(
+            folder,
+            lambda: self.make_features(typed_rows(self._probes["rows"], self.schema)),
+            np.array(scores),
+            self.changed_libraries,
+            self.folder / REQUIREMENTS_FILE,
+        )
+
+    @cached_property
+    def _probes(self) -> dict[str, Any]:
+        return _read_json(self.folder / PROBES_FILE)
 
     @cached_property
     def _stored_settings(self) -> dict[str, Any]:

@@ -2,18 +2,23 @@
 
 import pickle
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import joblib
+import numpy as np
 from sklearn.exceptions import InconsistentVersionWarning
 
 from ..errors import InputError, describe_error
 from ..execution.fingerprint import library_versions
 from ..execution.worker import dumps
 from ..files import replacing, write_file
+from ..stats.arrays import Array
+from .preprocessing import positive_probability
 
 MODEL_FILE = "model.joblib"
+SAME_SCORE = 1e-6
 
 
 def save_model(model: Any, folder: Path) -> None:
@@ -37,15 +42,46 @@ def load_model(folder: Path, saved_with: dict[str, str]) -> Any:
             f"To use them, run: pip install scikit-learn=={needed}"
         )
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", InconsistentVersionWarning)
-            return joblib.load(folder / MODEL_FILE)
+        return _load(folder, on_other_version="error")
     except Exception as error:
         versions = ", ".join(f"{name} {version}" for name, version in saved_with.items())
         raise InputError(
             f"{folder / MODEL_FILE} cannot be loaded ({describe_error(error)}). Restore the file, or install "
             f"what it was saved with: {versions}, and the model's own package."
         ) from error
+
+
+def load_proven_model(
+    folder: Path, probe_features: Callable[[], Any], probe_scores: Array, changed: str, requirements: Path
+) -> Any:
+    """Load a model under other libraries than those that saved it, if it still gives its probe rows their scores.
+
+    Args:
+        folder: The model's folder.
+        probe_features: Makes the probe rows' features, which may run the user's code and so may fail too.
+        probe_scores: What the model gave them when it was saved.
+        changed: Which libraries differ, in words.
+        requirements: The file that pins the libraries that saved it.
+
+    Raises:
+        InputError: It does not load, cannot score the rows, or scores them otherwise.
+    """
+    remedy = f'Train again or, to use this run, install what saved it: pip install -r "{requirements}"'
+    opening = f"Since this run was made, {changed}, and its model {folder.name}"
+    try:
+        model = _load(folder, on_other_version="ignore")
+        gap = float(np.abs(positive_probability(model, probe_features()) - probe_scores).max())
+    except Exception as error:
+        raise InputError(f"{opening} no longer works ({describe_error(error)}). {remedy}") from error
+    if gap > SAME_SCORE:
+        raise InputError(f"{opening} now gives other scores, by up to {gap:.2g}. {remedy}")
+    return model
+
+
+def _load(folder: Path, on_other_version: Literal["error", "ignore"]) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter(on_other_version, InconsistentVersionWarning)
+        return joblib.load(folder / MODEL_FILE)
 
 
 def _names_the_script(path: Path) -> bool:
