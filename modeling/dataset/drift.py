@@ -47,7 +47,7 @@ class Profile:
 
     @property
     def shares(self) -> Array:
-        return np.array(self.counts) / sum(self.counts)
+        return np.asarray(np.divide(self.counts, sum(self.counts)))
 
     def shares_of(self, values: pd.Series, sampling: Sampling) -> Array:
         """The share of other rows in each of its bins."""
