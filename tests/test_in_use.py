@@ -111,7 +111,8 @@ def test_a_control_group_is_a_seeded_share_of_the_chosen_and_its_file_is_kept(fu
 
 def test_after_an_upgrade_a_model_must_reproduce_its_probe_rows(full_run, tmp_path):
     copy, table = full_run.save(tmp_path / "copy"), clean_table(seed=1)
-    replace_in(copy / "requirements.txt", f"scikit-learn=={sklearn.__version__}", "scikit-learn==0.1.2")
+    assert f"scikit-learn=={sklearn.__version__}" in (copy / "requirements.txt").read_text(encoding="utf-8")
+    replace_in(copy / "summary.json", f'"scikit-learn": "{sklearn.__version__}"', '"scikit-learn": "0.1.2"')
     probes = json.loads((copy / "inputs" / "probes.json").read_text(encoding="utf-8"))
     assert not set(probes["rows"]["usage"]) & set(clean_table()["usage"])
     with pytest.warns(match="scikit-learn has gone from 0.1.2 to .* logistic still gives"):

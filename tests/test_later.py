@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from benchmarks.later import changes_of_one_batch, effect_is_covered
-from modeling import CheckFailed, InputError, evaluate_run, predict_to_file
+from modeling import CheckFailed, InputError, compare, evaluate_run, predict_to_file
 from modeling.cli import app
 from modeling.dataset.drift import Profile
 from modeling.dataset.seen import Fingerprints, find_seen
@@ -210,3 +210,23 @@ def test_without_a_control_group_no_effect_and_no_fall_is_claimed(full_run, tmp_
     assert "cannot be measured" in later.verdict
     assert later.summary["advice"] == "too_few_rows"
     assert changes(later)["changed"].isna().all()
+
+
+def test_a_weighted_panel_is_held_back_by_group_joined_by_time_and_compared(project, tmp_path):
+    ids, weights = clean_table(500)["customer_id"], np.resize([1, 3], 500)
+    months = [
+        clean_table(500, seed=month).assign(customer_id=ids, month=f"2024-{month:02d}-01", size=weights)
+        for month in range(1, 10)
+    ]
+    settings = {"split.time": "month", "split.group": "customer_id", "split.folds": 2, "data.weight": "size"}
+    run = quick_train(project, pd.concat(months[:6]), settings | {"decision.capacity": 0.4}, models=["logistic"])
+    table, path = pd.concat(months[6:], ignore_index=True), tmp_path / "calls.parquet"
+    predict_to_file(table, path, run=run.folder, control=0.3)
+    calls = pd.read_parquet(path)
+    assert not set(calls["customer_id"][calls["act"] == 1]) & set(calls["customer_id"][calls["control"] == 1])
+    later = check(run, pd.concat(months), actions=path)
+    rates = [np.average(table["churn"] == "yes", weights=table["size"] * calls[arm]) for arm in ("act", "control")]
+    assert pd.read_csv(later.folder / "experiment.csv")["effect"][0] == pytest.approx(rates[0] - rates[1])
+    assert (later.summary["data"]["seen_rows"], later.summary["advice"]) == (3000, "keep")
+    assert compare(run.folder, run.folder).rows == run.summary["data"]["test_rows"]
+    assert compare(run.folder, run.folder, pd.concat(months)).rows == 4500 - run.summary["data"]["training_rows"]

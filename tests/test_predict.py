@@ -100,10 +100,11 @@ def test_predict_takes_the_newest_run_and_never_replaces_a_table(project):
         assert (project / name).read_bytes() == before
 
 
-def test_another_scikit_learn_is_named(full_run, tmp_path):
+def test_another_scikit_learn_is_named_where_there_are_no_probe_rows(full_run, tmp_path):
     copy = full_run.save(tmp_path / "copy")
     summary = full_run.summary | {"versions": full_run.summary["versions"] | {"scikit-learn": "0.1.2"}}
     (copy / "summary.json").write_text(json.dumps(summary), encoding="utf-8")
+    (copy / "inputs" / "probes.json").unlink()
     assert len(load_run(copy).metrics) == 30
     with pytest.raises(InputError, match=r"pip install scikit-learn==0\.1\.2"):
         load_run(copy).predict(clean_table())

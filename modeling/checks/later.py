@@ -1,5 +1,6 @@
 """A later check's own findings, and its advice, which follows from all the findings as the run's trust does."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from ..dataset.schema import Schema
 from ..decision.finding import Finding
 from ..diagnostics._case import Case
 from ..phrases import joined, number, percent
+from ..stats.significance import ALPHA
 
 KEEP, RECALIBRATE, RETRAIN, FIX_DATA, TOO_FEW_ROWS = "keep", "recalibrate", "retrain", "fix_data", "too_few_rows"
 HEADLINES = {
@@ -24,6 +26,7 @@ HEADLINES = {
 }
 # A smaller fall can be beyond noise, and still not be worth a new model.
 SMALLEST_FALL = 0.02
+LARGE_FALL = 0.05
 LACK_OF_ROWS = ("few_positives", "few_groups", "overlap")
 
 
@@ -34,7 +37,7 @@ class LaterCheck:
     Attributes:
         model: The one that the stored run recommends.
         earlier, evidence: Each model's figures on the run's test rows, and the size of those.
-        had_skill: Whether the run's own test showed that the model beats the baselines.
+        found_before: The codes of the run's own findings about that model.
         drift: The table of drift.csv, unless the model cannot score the rows.
         faults: The findings that point to the export.
         why_untested: Why these rows cannot be set against the run's test rows, if so.
@@ -45,7 +48,7 @@ class LaterCheck:
     model: str
     earlier: Mapping[str, Estimates]
     evidence: Evidence
-    had_skill: bool = True
+    found_before: frozenset[str] = frozenset()
     drift: pd.DataFrame | None = None
     faults: Sequence[Finding] = ()
     why_untested: str = ""
@@ -102,18 +105,30 @@ def _choose(check: LaterCheck, figures: pd.DataFrame, findings: Sequence[Finding
         return FIX_DATA, "Export the table as it was in training, and check again. If the change is meant, retrain."
     if _has_fallen(figures):
         return retrain
+    if check.why_untested:
+        return TOO_FEW_ROWS, "Check again on a batch from which some of the chosen rows were held back."
     if serious.intersection(LACK_OF_ROWS):
         return more_rows
-    if serious == {"no_skill"} and check.had_skill and case.sampling.effective_units < check.evidence.units:
+    newly_found = {finding.code for finding in findings if finding.model == case.name} - check.found_before
+    has_fewer_rows = case.sampling.effective_units < check.evidence.units
+    if serious == {"no_skill"} and "no_skill" in newly_found and has_fewer_rows:
         # It has not got worse, and fewer rows than showed its skill fail to show it again.
         return more_rows
-    is_off = (figures["direction"].reindex(list(IDEALS)) == WORSE).any()
+    is_off = "miscalibrated" in newly_found or (figures["direction"].reindex(list(IDEALS)) == WORSE).any()
     if is_off and serious <= {"outearned"}:
         return RECALIBRATE, (
-            "Its order of the rows still holds, but its chances are off, and so is any cutoff that rests on them. "
+            "Its ranking has not clearly suffered, but its chances are off, and so is any cutoff that rests on them. "
             "Training on recent rows sets both again."
         )
-    return retrain if serious else (KEEP, "Nothing here calls for a new one.")
+    return retrain if serious else (KEEP, _reason_to_keep(figures))
+
+
+def _reason_to_keep(figures: pd.DataFrame) -> str:
+    """Few rows can hide a large fall, which is said rather than passed off as no change."""
+    lowest = figures["low"].get(AUC, math.nan)
+    if lowest < -LARGE_FALL:
+        return f"Nothing here calls for a new one, though its AUC may have fallen by up to {number(-lowest, 2)} unseen."
+    return "Nothing here calls for a new one."
 
 
 def _cause(check: LaterCheck, figures: pd.DataFrame, code: str) -> str:
@@ -121,10 +136,12 @@ def _cause(check: LaterCheck, figures: pd.DataFrame, code: str) -> str:
     shifts = [word_shift(row) for row in columns if row["drifted"]][:3]
     if code == KEEP:
         return f"The rows have shifted, though, most in {joined(shifts)}." if shifts else ""
-    if not (figures["direction"] == WORSE).any():
+    if code == RETRAIN and not (figures["direction"] == WORSE).any():
         return ""
     if shifts:
         return f"The likely cause is that the rows have shifted, most in {joined(shifts)}."
+    if not (figures["p_holm"] < ALPHA).any():
+        return ""
     if code == RECALIBRATE and figures["changed"].get(RATE):
         return "No column has drifted, so the likely cause is something outside the table that moved the rate."
     return "No column has drifted, so the likely cause is that the same values now lead to other outcomes."

@@ -12,6 +12,7 @@ from ..decision.policies import Decision
 from ..diagnostics._case import Case
 from ..diagnostics._evaluation import ModelEvaluation
 from ..phrases import counted, joined, metric_title, number, percent
+from ..stats.arrays import Array
 from ..stats.measure import CLASS, Metric
 from ..stats.significance import ALPHA, auc_estimate, holm, two_sided_p
 
@@ -59,7 +60,7 @@ def compare_estimates(
     scores_moved: bool = False,
     why_untested: str = "",
 ) -> pd.DataFrame:
-    """Test each of one model's figures for a change, with Holm's correction over them all.
+    """Test each of one model's figures for a change, allowing for their number.
 
     The two sets of rows are independent, so their variances add. If nothing has changed, a unit varies alike in
     both, and a small set understates that just when it is lucky. So the larger of the two estimates is used:
@@ -90,11 +91,19 @@ def compare_estimates(
     p = np.array([two_sided_p(*pair, degrees) for pair in zip(difference, error, strict=True)])
     reach = stats.t.ppf(1 - ALPHA / 2, degrees) * error
     table = pd.DataFrame({"measure": shared, "before": old["value"], "now": new["value"], "difference": difference})
-    table = table.assign(low=difference - reach, high=difference + reach, p_value=p, p_holm=holm(p))
+    table = table.assign(low=difference - reach, high=difference + reach, p_value=p, p_holm=_corrected(p, shared))
     changed = [None if np.isnan(value) else bool(value < ALPHA) for value in table["p_holm"]]
     table = table.assign(changed=pd.Series(changed, dtype=object), note=reasons)
     table.loc[(p < ALPHA) & (table["p_holm"] >= ALPHA), "note"] = "within noise, given how many figures are compared"
     return _with_directions(table, metrics, scores_moved)
+
+
+def _corrected(p_values: Array, measures: Sequence[str]) -> Array:
+    """The AUC decides on retraining, so it gets half of the chance of a false alarm. The rest share the other half."""
+    is_auc, corrected = np.array(measures) == AUC, np.empty(len(p_values))
+    for family in (is_auc, ~is_auc):
+        corrected[family] = np.minimum(2 * holm(p_values[family]), 1)
+    return corrected
 
 
 def _why_untested(measure: str, evidence: tuple[Evidence, Evidence], figure: float) -> str:

@@ -57,7 +57,7 @@ def _headline(effect: Effect, words: Words) -> str:
         return "There are too few groups to say whether acting worked"
     if not effect.is_clear:
         ends = f"{_points(effect.low)} to {_points(effect.high)} points"
-        return f"Acting had no clear effect on the rate of {words.outcome} ({ends})"
+        return f"The test shows no clear effect of acting on the rate of {words.outcome} ({ends})"
     least, most = sorted([abs(effect.low), abs(effect.high)])
     return (
         f"Acting {'raised' if effect.effect > 0 else 'lowered'} the rate of {words.outcome} by "

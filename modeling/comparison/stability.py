@@ -3,6 +3,7 @@
 """
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,11 @@ def _row(name: str, kind: str, profile: Profile, values: pd.Series, sampling: Sa
     psi, noise = profile.psi(values, sampling)
     before, now, names = profile.shares, profile.shares_of(values, sampling), _bin_names(profile, kind)
     most = int(np.abs(now - before).argmax())
-    figures = {"before": before[most], "now": now[most], "measure": f"share of {names[most]}"}
+    figures = {
+        "before": before[most],
+        "now": now[most],
+        "measure": f"share {'of ' if profile.bins.levels else ''}{names[most]}",
+    }
     mean = mean_of(values, sampling)
     if kind == NUMBER and None not in (profile.mean, mean) and names[most] != MISSING_LEVEL:
         figures = {"before": profile.mean, "now": mean, "measure": MEAN}
@@ -79,11 +84,17 @@ def _bin_names(profile: Profile, kind: str) -> list[str]:
     if profile.bins.levels is not None:
         return [*profile.bins.levels, POOLED_LEVEL, MISSING_LEVEL]
     tops = [date_text(top) if kind == DATE else _short(top) for top in profile.bins.tops]
-    return [*(f"up to {top}" for top in tops), f"over {tops[-1]}" if tops else "any value", MISSING_LEVEL]
+    if not tops:
+        return ["any value", MISSING_LEVEL]
+    middle = [f"over {low} to {high}" for low, high in pairwise(tops)]
+    return [f"up to {tops[0]}", *middle, f"over {tops[-1]}", MISSING_LEVEL]
 
 
 def _short(value: float) -> str:
-    return number(value, 0 if value == round(value) or abs(value) >= 100 else 1 if abs(value) >= 10 else 3)
+    return number(
+        value,
+        0 if value == round(value) or abs(value) >= 100 else 1 if abs(value) >= 10 else 2 if abs(value) >= 1 else 3,
+    )
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
@@ -95,7 +106,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         places, first = len(labels) + 1 + np.arange(len(names)), not labels
         ax.barh(places - 0.2, before, 0.4, color=drawing.GREY, label="Then" if first else None)
         ax.barh(places + 0.2, now, 0.4, color=drawing.MODEL_COLOURS[0], label="Now" if first else None)
-        labels += ["", *(drawing.short(name, 24) for name in names)]
+        labels += ["", *(drawing.short(name, 30) for name in names)]
     drawing.label_rows(ax, labels, 0.19)
     ax.set_xlabel("Share of the rows")
     drawing.percent_axes(ax, "x")

@@ -14,7 +14,7 @@ from ..comparison.changes import FEWEST_OF_A_CLASS
 from ..errors import InputError
 from ..execution.journal import Journal
 from ..files import write_csv, write_file, write_json
-from ..phrases import BLANK, interval, joined, metric_title, number
+from ..phrases import interval, joined, metric_title, number
 from ..project.user_code import CONFIG_MODULE
 from ..reading.read import Source
 from ..reading.text import value_key
@@ -33,6 +33,7 @@ METRICS = (
     Metric("average_precision", PROBABILITY, average_precision_score, greater_is_better=True),
     Metric("brier_score", PROBABILITY, brier_score_loss, greater_is_better=False),
 )
+ABSENT = "absent"
 RESAMPLES, SEED = 2000, 0
 WITHOUT_EFFECT = ("jobs", "dask_scheduler", "cache.folder", "cache.megabytes", "data.path")
 
@@ -168,7 +169,7 @@ def _differences(a: StoredRun, b: StoredRun) -> Iterator[tuple[str, str, str, st
     facts_a, facts_b = _facts(a), _facts(b)
     for kind in facts_a:
         for name in dict.fromkeys([*facts_a[kind], *facts_b[kind]]):
-            own, other = facts_a[kind].get(name, BLANK), facts_b[kind].get(name, BLANK)
+            own, other = facts_a[kind].get(name, ABSENT), facts_b[kind].get(name, ABSENT)
             if own != other:
                 yield kind, name, str(own), str(other)
     for module in dict.fromkeys([*a.code.files, *b.code.files]):

@@ -139,7 +139,7 @@ def _later_check(stored: StoredRun, model: FittedModel, schema: Schema, rows: Sa
         model=model.name,
         earlier={name: entry["estimates"] for name, entry in stored.models.items()},
         evidence=Evidence(data.get("test_units", data["test_rows"]), data.get("test_rarer", rarer)),
-        had_skill=not any(found["code"] == "no_skill" and found["serious"] for found in stored.summary["checks"]),
+        found_before=frozenset(found["code"] for found in stored.summary["checks"] if found["model"] == model.name),
         drift=drift_table,
         faults=faulty_export(schema, rows),
     )

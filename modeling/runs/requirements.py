@@ -1,7 +1,7 @@
 """The run's requirements.txt, which pins the libraries that its models need."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from ..project.references import imported_names
 from ..project.user_code import ENGINE_NAMES, UserCode, package_of
 
 REQUIREMENTS_FILE = "requirements.txt"
+WITHOUT_SAY_IN_SCORES = ("omnibus-eval", "matplotlib")
 
 
 def write_requirements(folder: Path, code: UserCode, estimators: Iterable[Any]) -> None:
@@ -31,12 +32,14 @@ def write_requirements(folder: Path, code: UserCode, estimators: Iterable[Any]) 
     write_file(folder / REQUIREMENTS_FILE, "\n".join([f"# Made with Python {python}.", *lines, ""]))
 
 
-def changed_libraries(folder: Path) -> list[str]:
-    """A phrase for each pinned library that is installed in another version. A run of format 1 pins none."""
-    path, changed = folder / REQUIREMENTS_FILE, []
-    for line in path.read_text(encoding="utf-8").splitlines() if path.is_file() else ():
-        name, pinned, then = line.partition("==")
-        now = next((package.version for package in metadata.distributions(name=name)), None) if pinned else None
-        if now not in (None, then):
+def changed_libraries(folder: Path, versions: Mapping[str, str]) -> list[str]:
+    """A phrase for each library that is installed in another version than the summary's `versions`, or the pinned."""
+    path = folder / REQUIREMENTS_FILE
+    lines = path.read_text(encoding="utf-8").splitlines() if path.is_file() else []
+    pinned = {name: version for name, _, version in (line.partition("==") for line in lines) if version}
+    changed = []
+    for name, then in {**pinned, **versions}.items():
+        now = next((package.version for package in metadata.distributions(name=name)), None)
+        if name not in WITHOUT_SAY_IN_SCORES and now not in (None, then):
             changed.append(f"{name} has gone from {then} to {now}")
     return changed

@@ -131,7 +131,7 @@ class StoredRun:
     @cached_property
     def changed_libraries(self) -> str:
         """Which of the libraries that it pins are installed in another version, in words."""
-        return joined(changed_libraries(self.folder))
+        return joined(changed_libraries(self.folder, self.summary["versions"]))
 
     def needs_proof(self, name: str) -> bool:
         """Whether a model must reproduce its probe rows to be used. One that has none needs its own scikit-learn."""
@@ -178,7 +178,8 @@ class StoredRun:
 
     @cached_property
     def _probes(self) -> dict[str, Any]:
-        return _read_json(self.folder / PROBES_FILE)
+        path = self.folder / PROBES_FILE
+        return _read_json(path) if path.exists() else {"scores": {}}
 
     @cached_property
     def _stored_settings(self) -> dict[str, Any]:
