@@ -114,13 +114,20 @@ def _choose(check: LaterCheck, figures: pd.DataFrame, findings: Sequence[Finding
     if serious == {"no_skill"} and "no_skill" in newly_found and has_fewer_rows:
         # It has not got worse, and fewer rows than showed its skill fail to show it again.
         return more_rows
-    is_off = "miscalibrated" in newly_found or (figures["direction"].reindex(list(IDEALS)) == WORSE).any()
+    calibration = figures.reindex(list(IDEALS))
+    has_moved = bool(check.score_drift) or (calibration["p_value"] < ALPHA).any()
+    is_off = (calibration["direction"] == WORSE).any() or ("miscalibrated" in newly_found and has_moved)
     if is_off and serious <= {"outearned"}:
         return RECALIBRATE, (
             "Its ranking has not clearly suffered, but its chances are off, and so is any cutoff that rests on them. "
             "Training on recent rows sets both again."
         )
-    return retrain if serious else (KEEP, _reason_to_keep(figures))
+    if serious:
+        return retrain
+    step = _reason_to_keep(figures)
+    if any(finding.code == "miscalibrated" and finding.model == case.name for finding in findings):
+        step += " Its chances seem off, as the checks say, but not clearly more than in training."
+    return KEEP, step
 
 
 def _reason_to_keep(figures: pd.DataFrame) -> str:
