@@ -57,7 +57,7 @@ class RowReader:
         if isinstance(value, str):
             is_plain = "," not in marks and bool(PLAIN_NUMBER.fullmatch(value))
         else:
-            is_plain = isinstance(value, int | float | np.integer | np.floating) and -1e15 < value < 1e15
+            is_plain = isinstance(value, int | float | np.integer | np.floating) and bool(-1e15 < value < 1e15)
         if not is_plain or reading.unit:
             return None
         # Beyond training's range, the reader of tables may have a note to make.
