@@ -1,6 +1,5 @@
 """The tables and figures that only a later check has."""
 
-import base64
 from pathlib import Path
 
 import pandas as pd
@@ -8,9 +7,10 @@ import pandas as pd
 from ..checks.later import LaterCheck
 from ..comparison.experiment import EXPERIMENT
 from ..comparison.stability import DRIFT
-from ..diagnostics._form import Diagnostic
+from ..diagnostics._form import DONE, Diagnostic, Outcome
 from ..files import write_csv, write_file
 from .figures import make_png
+from .gallery import Picture, pictures
 
 
 def write_later(later: LaterCheck, folder: Path) -> None:
@@ -20,14 +20,10 @@ def write_later(later: LaterCheck, folder: Path) -> None:
         write_file(folder / f"{item.name}.png", make_png(item, table))
 
 
-def later_figures(later: LaterCheck | None, folder: Path) -> list[dict[str, str]]:
-    """The figures that `write_later` wrote, ready to embed in the report. Other kinds of run have none."""
-    figures = []
-    for item, table in _tables(later) if later else ():
-        image = base64.b64encode((folder / f"{item.name}.png").read_bytes()).decode()
-        words = {"name": item.name, "title": item.title, "guide": item.guide, "headline": table.attrs["headline"]}
-        figures.append(words | {"source": f"data:image/png;base64,{image}"})
-    return figures
+def later_pictures(later: LaterCheck | None) -> list[Picture]:
+    """The figures that `write_later` writes, for the report. Other kinds of run have none."""
+    tables = _tables(later) if later else []
+    return pictures([item for item, _ in tables], {item.name: Outcome(DONE, table) for item, table in tables})
 
 
 def _tables(later: LaterCheck) -> list[tuple[Diagnostic, pd.DataFrame]]:
