@@ -87,7 +87,7 @@ def main(sets: int) -> None:
     show("A fall of 0.1 in AUC is caught, 2,000 rows", found, "≥ 90%")
     designs = [("", 200, False, 1), ("", 2000, False, 1), (", weighted", 2000, True, 1), (" in fives", 2000, False, 5)]
     for kind, chosen, weighted, group_size in designs:
-        found = [effect_is_covered(chosen, seed, weighted, group_size) for seed in range(2 * sets)]
+        found = [effect_is_covered(chosen, seed, weighted, group_size) for seed in range(4 * sets)]
         show(f"The effect of acting is covered, {chosen:,} chosen rows{kind}", found, "93 to 97%")
 
 
