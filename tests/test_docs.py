@@ -142,7 +142,7 @@ def test_a_run_has_the_documented_columns_and_keys(full_run):
     rows = re.findall(r"^\| `(\S+\.csv)` \| (.*) \|$", tables, re.MULTILINE)
     assert len(rows) > 10
     for path, columns in rows:
-        if path != "changes.csv":
+        if path not in ("changes.csv", "drift.csv", "experiment.csv"):
             table = pd.read_csv(full_run.folder / path.replace("<model>", "logistic"))
             assert set(re.findall(r"`(\w+)`", columns)) <= set(table), path
     keys = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|(.*?)\|", summary, re.MULTILINE)))

@@ -99,6 +99,20 @@ def test_a_model_that_needs_the_project_is_named_with_the_remedy(project, monkey
     assert "No module named 'on_the_path'" in found["on_the_path"]
 
 
+def test_a_model_that_needs_the_project_is_kept_but_the_run_is_partial(project, monkeypatch):
+    monkeypatch.chdir(project)
+    own = MODEL.format(top="import numpy as np", factor="np.loadtxt('rate.txt')")
+    write(project, {"rate.txt": "1", "helpers/own.py": own})
+    append(
+        project / "modeling" / "config.py", "from helpers.own import Own\nMODEL_TRAINING_DICT['own'] = {'model': Own()}"
+    )
+    result = quick_train(project, models=["own"])
+    assert (result.summary["status"], result.recommended) == ("partial", "own")
+    assert result.summary["not_portable"]["own"].endswith(MOVE_THE_FILE)
+    assert "own was trained, but it cannot predict" in (result.folder / "report.html").read_text(encoding="utf-8")
+    assert len(result.predict(clean_table(50, seed=1))) == 50
+
+
 @pytest.mark.parametrize("line", ["import own", "from . import own", "import modeling.own", "from modeling import own"])
 def test_a_module_beside_the_config_is_sent_to_helpers(project, line):
     write(project, {"modeling/own.py": ""})

@@ -15,7 +15,6 @@ from ..reading.problems import Problems
 from ..reading.raw import Reading
 from ..reading.read import Source, read_table
 from ..reading.text import find_column, match_column
-from .bins import Bins
 from .columns import Column
 from .drift import Profile
 from .later import read_columns
@@ -117,10 +116,7 @@ class Schema:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Schema":
         """The schema that `to_json` gave, in this release or an earlier one."""
-        profiles = {
-            name: Profile(Bins(**profile["bins"]), profile["counts"], profile["weight"])
-            for name, profile in stored["profiles"].items()
-        }
+        profiles = {name: Profile.from_json(profile) for name, profile in stored["profiles"].items()}
         columns = [
             Column(**{**column, "reading": _stored_reading(column, stored["habits"])}) for column in stored["columns"]
         ]

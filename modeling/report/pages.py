@@ -24,6 +24,7 @@ from ..study import Study
 from .checklist import checklist
 from .fonts import characters_without_font
 from .gallery import COMPARING_QUESTIONS, Embedder, by_question, left_out, named, pictures
+from .later import later_pictures
 from .stated import amount_in_words, final_estimator, settings_by_section
 from .summary import failures
 from .what_if import OUTCOME_TITLES, panel_data
@@ -67,11 +68,13 @@ def run_page(study: Study, summary: Mapping[str, Any], folder: Path, indexed: bo
     featured, several, embedder = study.featured, len(study.models) > 1, Embedder()
     case, own_folder = featured.case, folder / safe_name(featured.name)
     across = named(pictures(COMPARISONS, study.comparison, COMPARISON), KEY_COMPARISONS if several else ())
+    later_figures = embedder.embed(later_pictures(study.info.later), folder)
     comparisons = embedder.embed(across, folder / COMPARISON)
     own = embedder.embed(pictures(study.diagnostics, featured.outcomes), own_folder)
     usable, unusable = _leaderboard_metrics(study)
     return render(
         "run.html",
+        later_figures=later_figures,
         study=study,
         summary=summary,
         case=case,

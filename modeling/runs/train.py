@@ -74,7 +74,7 @@ def run_training(
         with journal.timing("training"):
             trained = train_model(specs, train, dataset.folds, scorer, settings, pool, folder)
             trained = with_outer_folds(trained, entries, dataset.outer, scorer, settings, pool)
-            trained |= _not_portable(trained, train, folder, project)
+            run = replace(run, info=replace(run.info, not_portable=_not_portable(trained, train, folder, project)))
         fitted = [model for model in trained.values() if isinstance(model, FittedModel)]
         failed = {name: model for name, model in trained.items() if isinstance(model, Failure)}
         _show_training(fitted, pool)
@@ -87,14 +87,14 @@ def run_training(
 
 def _not_portable(
     models: Mapping[str, FittedModel | Failure], rows: Sample, folder: Path, project: Path
-) -> dict[str, Failure]:
-    """The saved models that could not predict once the project is gone. They fail, so that the run is not complete."""
+) -> dict[str, str]:
+    """The saved models that could not predict once the project is gone. The run keeps them, but is not complete."""
     probes = {
         name: Probe(model_folder(folder, name).name, model.estimator, rows.features)
         for name, model in models.items()
         if isinstance(model, FittedModel)
     }
-    return {name: Failure(reason) for name, reason in why_not_portable(folder, project, probes).items()}
+    return why_not_portable(folder, project, probes)
 
 
 def _show_training(models: Iterable[FittedModel], pool: Pool) -> None:
