@@ -56,7 +56,7 @@ def test_a_mailed_copy_has_no_dead_link_and_the_run_s_own_links_work(visit, full
     assert links
     assert all(link.startswith("#") and page.locator(link).count() == 1 for link in links)
     files = [link for link in visit(full_run.folder / "report.html").evaluate(LINKS) if not link.startswith("#")]
-    assert {"dummy/report.html", "comparison/report.html"} <= set(files)
+    assert {"dummy/report.html", "comparison/report.html", "../index.html"} <= set(files)
     assert all((full_run.folder / link).is_file() for link in files)
 
 

@@ -52,18 +52,19 @@ class Run:
         finished = [model for model in evaluations.values() if isinstance(model, ModelEvaluation)]
         failed = {name: model.reason for name, model in evaluations.items() if isinstance(model, Failure)}
         study = conclude(self.info, diagnostics, finished, failed) if finished else None
+        indexed = folder.resolve().parent == self._runs.resolve()
         if study:
             if self.info.kind == TRAINING:
                 write_records(study, self.schema, self.code, folder, self.journal)
             if self.info.later:
                 write_later(self.info.later, folder)
-            summary = write_study(study, folder, pool)
+            summary = write_study(study, folder, pool, indexed)
             show_results(self.journal, study, summary, folder)
         else:
             summary = opening_summary(self.info, PARTIAL, failed)
             write_summary(folder, summary)
             show_ending(self.journal, summary, folder)
-        if folder.resolve().parent == self._runs.resolve():
+        if indexed:
             write_index(folder.parent)
         return Result(summary, folder, study)
 
