@@ -197,6 +197,7 @@ def predict_to_file(
     top: int | None = None,
     each: bool = False,
     control: float | str | None = None,
+    reasons: int | None = None,
     settings: Mapping[str, Any] | None = None,
     project: str | Path = ".",
     verbose: bool = False,
@@ -205,7 +206,7 @@ def predict_to_file(
     """Rank new rows with a stored run, mark whom to act on, and write that to a file, as `omnibus predict` does.
 
     Args:
-        table, model, top, each, control, settings, fail_on: As for `Result.predict`.
+        table, model, top, each, control, reasons, settings, fail_on: As for `Result.predict`.
         output: A .csv or .parquet file. It may replace an earlier output with no control group, but nothing else.
         run: A run folder that you trust. Default: the project's promoted run, or else its newest training run.
         project, verbose: As for `train`.
@@ -220,7 +221,7 @@ def predict_to_file(
     from .runs.predict import Request, score_to_file
     from .runs.stored import StoredRun
 
-    request = Request(model=model, top=top, each=each, control=control, settings=settings or {})
+    request = Request(model=model, top=top, each=each, control=control, reasons=reasons, settings=settings or {})
     stored, why = (StoredRun.open(Path(run)), "") if run else default_run(Path(project, "diagnostics"))
     scored = score_to_file(stored, _source(table), Path(output).expanduser(), Journal(verbose), request, why)
     conditions.check(scored.notes, scored.findings)

@@ -102,6 +102,7 @@ def predict(
     top: Annotated[int | None, _option("--top", "N", "Act on the top N rows, in place of the run's decision.")] = None,
     each: Annotated[bool, typer.Option("--each", help="Judge each row by the stored cutoff alone.")] = False,
     control: Annotated[str | None, _option("--control", "SHARE", "Hold back this share of the chosen rows.")] = None,
+    reasons: Annotated[int | None, _option("--reasons", "N", "Give N reasons for each row that is acted on.")] = None,
     assignments: Assignments = None,
     fail_on: FailOn = None,
     debug: Debug = False,
@@ -112,7 +113,7 @@ def predict(
         from .project.settings import parse_assignments
 
         given = parse_assignments(assignments or [])
-        options: dict[str, Any] = {"model": model, "top": top, "each": each, "control": control}
+        options: dict[str, Any] = {"model": model, "top": top, "each": each, "control": control, "reasons": reasons}
         api.predict_to_file(table, output, run=run, settings=given, verbose=True, fail_on=fail_on, **options)
 
 

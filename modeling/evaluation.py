@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from .checks.data import check_data
+from .checks.disparity import disparity
 from .checks.leakage import too_good
 from .checks.models import check_model
 from .dataset.load import Holdout
@@ -119,7 +120,7 @@ def run_omnibus_model_evaluation(
         evaluation = _fill_folder(model, run.setup.test.features, folder, run)
     if isinstance(evaluation, Failure):
         raise InputError(f"The estimator failed: {evaluation.reason}")
-    findings += [*check_model(evaluation), *too_good(evaluation, findings)]
+    findings += [*check_model(evaluation), *disparity(evaluation), *too_good(evaluation, findings)]
     write_model_page(evaluation, run.diagnostics, findings, folder, in_run=False)
     return {name: outcome.status for name, outcome in evaluation.outcomes.items()}
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from .checks.decision import check_decision
+from .checks.disparity import disparity
 from .checks.later import Advice, LaterCheck, advise, ranks_worse
 from .checks.leakage import too_good
 from .checks.models import check_models
@@ -216,5 +217,7 @@ def _check_results(
     findings = check_models(models, standings, featured.name, each_by_segment=info.kind == SCORES)
     yield from (finding for finding in findings if finding.model not in idle)
     yield from check_decision(decision, featured.case.words)
+    for model in models if info.kind == SCORES else [featured]:
+        yield from disparity(model)
     if info.kind == TRAINING:
         yield from too_good(featured, info.findings)

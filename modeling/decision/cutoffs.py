@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ..dataset.payoffs import Payoffs
+from ..dataset.representatives import content_keys
 from ..dataset.sample import Sample
 from ..project.settings import DecisionSettings
 from ..stats.arrays import Array, are_probabilities
@@ -115,9 +116,11 @@ def cross_fit(
     rows: Sample, scores: Array, rules: Mapping[str, Rule], settings: DecisionSettings, seed: int
 ) -> dict[str, Array]:
     """Whom each rule acts on when every row is judged by a cutoff that was chosen on the other rows."""
-    rows = rows.without_columns()
     # Shuffling a sorted order gives folds that do not depend on how the rows arrived.
-    tie_breaks = [] if rows.weights is None else [rows.weights]
+    tie_breaks = [content_keys(rows.values)] if rows.values.shape[1] else []
+    rows = rows.without_columns()
+    if rows.weights is not None:
+        tie_breaks.append(rows.weights)
     if rows.payoffs and rows.payoffs.vary_by_row:
         tie_breaks.append(rows.payoffs.gain_from_acting(rows.actual))
     order = np.lexsort((*tie_breaks, rows.actual, -scores))

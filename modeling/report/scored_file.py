@@ -1,6 +1,5 @@
 """The file that `predict` writes."""
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -11,10 +10,10 @@ from ..decision.rules import EXPECTED_GAIN
 from ..errors import InputError
 from ..files import replacing, write_csv
 from ..reading.read import PARQUET_SUFFIXES, Source
+from ..reasons.explainer import REASON_COLUMN
 
 SCORE_COLUMNS = ["1_prob", "rank", "predicted_label", "act"]
 CONTROL = "control"
-REASON_COLUMN = re.compile(r"reason_[0-9]+(_value|_effect)?")
 
 
 def check_output(output: Path, table: Source, run_folder: Path, id_columns: Collection[str]) -> None:

@@ -14,6 +14,7 @@ from ..dataset.schema import Schema
 from ..decision.policies import Policy
 from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import FAILED, Outcome
+from ..diagnostics._listed import who_is_on_the_list
 from ..execution.fingerprint import library_versions
 from ..files import jsonable, safe_name
 from ..reading.read import Source, content_hash
@@ -70,6 +71,7 @@ def opening_summary(info: RunInfo, status: str = RUNNING, failed: Mapping[str, s
         "notes": info.notes,
         "recommended": None,
         "decision": None,
+        "listed": [],
         "panel": [],
         "checks": _findings(info.findings),
         "models": {
@@ -110,6 +112,7 @@ def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
             **{key: value for key, value in _policy(decision.chosen).items() if key not in of_alternatives},
             "alternatives": [_policy(policy) for policy in decision.alternatives],
         },
+        "listed": who_is_on_the_list(study.featured.case),
         "panel": study.panel,
         "checks": _findings(study.findings),
         "models": {model.name: _model(model, study) for model in study.models} | summary["models"],

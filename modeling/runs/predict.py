@@ -25,6 +25,8 @@ from ..phrases import counted, percent
 from ..project.settings import Settings
 from ..reading.read import Source
 from ..reading.text import match_column
+from ..reasons.background import Background
+from ..reasons.explainer import Explainer, check_count
 from ..report.scored_file import CONTROL, check_output, write_scores
 from ..report.tables import with_ids
 from ..stats.arrays import Array
@@ -49,6 +51,7 @@ class Request:
     top: int | None = None
     each: bool = False
     control: float | str | None = None
+    reasons: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -58,6 +61,8 @@ class Request:
         if top is not None and self.each:
             raise InputError("--top sets the rows against each other, and --each judges each alone. Pass only one.")
         control_share(self.control)
+        if self.reasons is not None:
+            check_count(self.reasons)
 
 
 @dataclass(frozen=True)
@@ -72,8 +77,8 @@ class Scored:
 class Predictor:
     """Scores any number of tables with one run, from any thread. Its schema, code and models are loaded only once."""
 
-    def __init__(self, run: StoredRun) -> None:
-        self.run = run
+    def __init__(self, run: StoredRun, journal: Journal | None = None) -> None:
+        self.run, self._journal = run, journal or Journal()
         self._models: dict[str, FittedModel] = {}
 
     def predict(self, source: Source, request: Request) -> Scored:
@@ -102,6 +107,11 @@ class Predictor:
             control, note = hold_back(act, rule.chances(scores), rows, schema, share, settings.seed)
             table = table.assign(**{"act": (act & ~control).astype(np.int8), CONTROL: control.astype(np.int8)})
             notes.append(note)
+        if request.reasons is not None:
+            with _USING_A_RUN, self.run.code.importable():
+                table = table.join(
+                    self._explainer(name).reasons(rows.values, table["act"].to_numpy() == 1, request.reasons)
+                )
         has_id = rows.ids is not None and schema.id in rows.ids
         if not has_id or (rows.ids is not None and rows.ids.duplicated().any()):
             table.insert(0, "row", rows.position)
@@ -132,6 +142,16 @@ class Predictor:
         answer["act"] = int((rule.act_alone(scores, rows.payoffs) & ~_describes_nobody(rows))[0])
         return answer, [*self._run_notes(name), *notes]
 
+    def explain(
+        self, source: Source, *, model: str | None, settings: Mapping[str, Any]
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """Each column's effect on each row's score, and notes. The arguments are those of `Result.explain`."""
+        name, resolved = self.run.model_name(model), self.run.settings(settings)
+        with _USING_A_RUN, self.run.code.importable():
+            explainer = self._explainer(name)
+            rows, notes = self.run.schema.read(source, resolved.data, labelled=False)
+            return explainer.explain(rows.values), [*self._run_notes(name), *notes]
+
     @cached_property
     def _settings(self) -> Settings:
         return self.run.settings()
@@ -145,6 +165,10 @@ class Predictor:
         run = self.run
         alarm = f"{' '.join(run.doubts)} Do not rely on the run {run.folder.name} or its model {name} yet."
         return [*([alarm] if run.doubts else []), *run.upgrade_notes(name)]
+
+    def _explainer(self, name: str) -> Explainer:
+        background = Background.read(self.run.folder, self.run.make_features.columns)
+        return Explainer(self._model(name), self.run.make_features, background, self._journal)
 
     def _model(self, name: str) -> FittedModel:
         if name not in self._models:
@@ -190,7 +214,7 @@ def score_to_file(
     """Score a table into a file, and show the notes. `why_this_run` is given if the user named none."""
     check_output(output, source, run.folder, [*run.schema.id_columns, *run.schema.split_keys])
     with journal.catching_warnings():
-        scored = Predictor(run).predict(source, request)
+        scored = Predictor(run, journal).predict(source, request)
     write_scores(scored.table, output)
     scored = replace(scored, notes=[*scored.notes, *journal.warnings])
     for note in scored.notes:

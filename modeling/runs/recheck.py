@@ -14,6 +14,7 @@ from ..checks.later import LaterCheck, faulty_export
 from ..checks.overlap import same_table
 from ..comparison import experiment, stability
 from ..comparison.changes import Evidence
+from ..dataset.bins import protected_columns
 from ..dataset.columns import ID, UNUSED, type_column
 from ..dataset.load import Holdout, segment_kinds
 from ..dataset.sample import Sample
@@ -21,6 +22,7 @@ from ..dataset.schema import Schema
 from ..dataset.split import describe_classes, has_both_classes
 from ..decision.finding import Finding
 from ..diagnostics._setup import EvaluationSetup
+from ..diagnostics.bands import stored_edges
 from ..errors import InputError
 from ..evaluation import RunContext
 from ..execution.journal import Journal
@@ -72,7 +74,13 @@ def recheck_run(
     with journal.catching_warnings(), open_config(stored.code) as config, pool:
         scorer, metrics, diagnostics = check_config(config, settings)
         models, notes = _load_models(stored, recommended)
-        table = LaterRows.read(source, schema, settings, list(segment_kinds(schema, settings)))
+        protected = [column.name for column in protected_columns(schema.columns, settings.data.protected)]
+        table = LaterRows.read(source, schema, settings, [*segment_kinds(schema, settings), *protected])
+        notes += [
+            f"There is no {name!r} column, so fairness leaves it out."
+            for name in protected
+            if name not in table.rows.values
+        ]
         is_new, findings = _new_rows(table, stored, source, notes)
         actions = None if actions_file is None else join_actions(actions_file, table.rows, schema)
         # Drift is that of all the new rows, but only those left alone show what the model foresaw.
@@ -85,7 +93,8 @@ def recheck_run(
             )
         setup = EvaluationSetup.of(schema, Holdout(rows), settings, metrics, scorer)
         colours = {name: model["colour"] for name, model in stored.models.items()}
-        setup = replace(setup, colours=colours, make_features=stored.make_features)
+        edges = {name: stored_edges(stored.folder / model["folder"]) for name, model in stored.models.items()}
+        setup = replace(setup, colours=colours, band_edges=edges, make_features=stored.make_features)
 
         later = _later_check(stored, models[recommended], schema, new)
         if actions:
@@ -168,9 +177,10 @@ def _lasting_doubts(stored: StoredRun) -> list[Finding]:
 
 
 def _with_new_roles(schema: Schema, source: Source, settings: Settings, before: Settings) -> Schema:
-    """The schema with any group, weight or segment column that this check names, and that training did not read."""
+    """The schema with any column that this check gives a role, and that training did not read."""
     data, group = settings.data, settings.split.group
     named = [(name, "data.segments") for name in data.segments or () if name not in (before.data.segments or ())]
+    named += [(name, "data.protected") for name in data.protected if name not in before.data.protected]
     if data.weight and data.weight != before.data.weight:
         named.append((data.weight, "data.weight"))
     if group and group != before.split.group:

@@ -26,7 +26,20 @@ from .fail_on import Conditions, FailOn
 from .predict import Predictor, Request
 from .stored import StoredRun
 
-TEXT_COLUMNS = ("model", "model_a", "model_b", "better", "metric", "column", "segment", "note", "error")
+TEXT_COLUMNS = (
+    "model",
+    "model_a",
+    "model_b",
+    "better",
+    "metric",
+    "column",
+    "segment",
+    "note",
+    "error",
+    "group",
+    "reference",
+    "level",
+)
 
 
 class Result:
@@ -109,6 +122,7 @@ class Result:
         top: int | None = None,
         each: bool = False,
         control: float | str | None = None,
+        reasons: int | None = None,
         settings: Mapping[str, Any] | None = None,
         fail_on: Conditions = None,
     ) -> pd.DataFrame:
@@ -122,6 +136,8 @@ class Result:
             top: Act on at most this many rows, in place of the run's cutoff and capacity.
             each: Judge each row by the stored cutoff alone, whatever the other rows are.
             control: The share of the chosen rows to hold back at random, such as 0.1 or "10%".
+            reasons: Give this many reasons for each row that is acted on, as `reason_1`, `reason_1_value`,
+                `reason_1_effect` and so on.
             settings: Settings for reading this file, such as {"data.encoding": "cp1252"}.
             fail_on: "serious" or findings' codes, for which to raise CheckFailed.
 
@@ -130,12 +146,9 @@ class Result:
             `predicted_label`, `act` and, if any are to be held back, `control`.
         """
         conditions = FailOn.of(fail_on)
-        request = Request(model=model, top=top, each=each, control=control, settings=settings or {})
+        request = Request(model=model, top=top, each=each, control=control, reasons=reasons, settings=settings or {})
         scored = self._predictor.predict(as_source(table), request)
-        for note in scored.notes:
-            warnings.warn(note, stacklevel=2)
-        rows = scored.table
-        rows = rows.set_axis(table.index) if isinstance(table, pd.DataFrame) and len(table) == len(rows) else rows
+        rows = _handed_back(scored.table, scored.notes, table)
         conditions.check(rows, scored.findings)
         return rows
 
@@ -158,6 +171,21 @@ class Result:
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return answer
+
+    def explain(
+        self, table: pd.DataFrame | str | Path, *, model: str | None = None, settings: Mapping[str, Any] | None = None
+    ) -> pd.DataFrame:
+        """Share out each row's `1_prob` among your columns, as Shapley values. They describe the model, not causes.
+
+        Args:
+            table, model, settings: As for `predict`.
+
+        Returns:
+            A row for each of the table's, with a DataFrame's own index: each column's effect, and `base`, the
+            mean score of the run's background rows. Together they add up to the row's `1_prob`.
+        """
+        effects, notes = self._predictor.explain(as_source(table), model=model, settings=settings or {})
+        return _handed_back(effects, notes, table)
 
     def save(self, folder: str | Path) -> Path:
         """Write the whole run folder to a new or empty folder."""
@@ -220,3 +248,10 @@ class Result:
 
     def _read(self, path: str) -> pd.DataFrame:
         return read_csv(self._on_disk() / path, (*TEXT_COLUMNS, self.summary["data"]["id"] or ""))
+
+
+def _handed_back(found: pd.DataFrame, notes: list[str], table: pd.DataFrame | str | Path) -> pd.DataFrame:
+    """Warn the caller of each note, and give the rows a DataFrame's own index."""
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+    return found.set_axis(table.index) if isinstance(table, pd.DataFrame) and len(table) == len(found) else found

@@ -19,6 +19,7 @@ from ..model import train_model, with_outer_folds
 from ..project.folder import open_config, project_code
 from ..project.settings import Settings
 from ..reading.read import Source
+from ..reasons.background import Background
 from ..report.folder import refuse_used_folder
 from ..report.model_folder import model_folder
 from ..report.summary import describe_data, describe_split
@@ -78,6 +79,7 @@ def run_training(
         fitted = [model for model in trained.values() if isinstance(model, FittedModel)]
         failed = {name: model for name, model in trained.items() if isinstance(model, Failure)}
         _show_training(fitted, pool)
+        Background.of(train, dataset.make_features.columns, fitted).write(folder)
 
         colours = model_colours({model.name: model.baseline for model in fitted})
         setup = replace(setup, colours=colours, make_features=dataset.make_features)
