@@ -23,6 +23,7 @@ bench: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.daily_loop
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.reasons
+	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.validity
 
 $(VENV)/pyvenv.cfg:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import nested, plain_rows, profit_rule, snapshots, unequal_rows
+from . import later, nested, plain_rows, profit_rule, snapshots, unequal_rows
 
 # Each case, and its usual number of simulated tables.
 CASES = {
@@ -11,6 +11,7 @@ CASES = {
     "nested": (nested.main, 400),
     "profit": (profit_rule.main, 300),
     "snapshots": (snapshots.main, 5),
+    "later": (later.main, 500),
 }
 
 

@@ -159,7 +159,12 @@ def miscalibrated(model: ModelEvaluation) -> Iterator[Finding]:
     gaps = bins["observed_rate"] - bins["mean_score"]
     errors = np.where(gaps > 0, bins["observed_rate"] - bins["low"], bins["high"] - bins["observed_rate"]) / Z_95
     bin_error = np.average(gaps.abs(), weights=bins["rows"])
-    bins_off = stats.chi2.sf(((gaps / np.maximum(errors, 1e-9)) ** 2).sum(), len(bins)) < 1e-4
+    squares = (gaps / np.maximum(errors, 1e-9)) ** 2
+    if model.case.sampling.groups is None:
+        bins_off = stats.chi2.sf(squares.sum(), len(bins)) < 1e-4
+    else:
+        # A group moves many bins at once, so their errors do not add up as independent ones.
+        bins_off = len(bins) * stats.chi2.sf(squares.max(), 1) < 1e-4
     if abs(row["intercept"]) > LARGEST_INTERCEPT and beyond_noise("intercept", 0):
         predicted = model.case.sampling.mean(model.case.scores)
         fault = f"average {percent(predicted)}, where {percent(model.case.rate)} is observed"

@@ -20,7 +20,7 @@ from ..stats.measure import Metric
 from ..training.scoring import Scorer
 
 # Chosen by simulation, so that 95% intervals hold from a few dozen positives up; docs/validity.md has the coverage.
-NESTED_VARIANCE = 4.0
+NESTED_VARIANCE = 5.0
 SEEN, NEW = "seen in training", "new"
 
 
