@@ -19,6 +19,7 @@ TABLES = {
     "iranian": ("iranian_churn.csv", "Churn", []),
     "telco": ("telco_churn.csv", "Churn", []),
     "bank": ("bank_marketing.csv", "y", ["duration"]),
+    "credit": ("credit_default.csv", "default payment next month", []),
 }
 
 
@@ -40,12 +41,20 @@ def train_arguments(name: str) -> list[str]:
     return ["-m", "modeling", "train", str(table_path(name)), "--target", target, "--set", f"data.drop={drop}"]
 
 
-def run_python(arguments: Sequence[object], cwd: Path = ROOT, *, memory: bool = False, expect: int = 0) -> Measurement:
-    """Time a fresh Python. With `memory`, also sample the resident memory of it and all its workers."""
+def run_python(
+    arguments: Sequence[object],
+    cwd: Path = ROOT,
+    *,
+    memory: bool = False,
+    expect: int = 0,
+    checkout: Path = ROOT,
+    python: Path | None = None,
+) -> Measurement:
+    """Time a fresh Python that imports from `checkout`. With `memory`, also sample its and its workers' memory."""
     peak, start = 0, time.perf_counter()
     with TemporaryFile() as output:
-        environment = {**os.environ, "PYTHONPATH": str(ROOT)}
-        command = [sys.executable, *map(str, arguments)]
+        environment = {**os.environ, "PYTHONPATH": str(checkout.resolve())}
+        command = [str(python.absolute()) if python else sys.executable, *map(str, arguments)]
         process = psutil.Popen(command, cwd=cwd, env=environment, stdout=output, stderr=subprocess.STDOUT)
         while memory and process.poll() is None:
             with suppress(psutil.Error):

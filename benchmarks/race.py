@@ -37,7 +37,7 @@ def losses(table: str, seed: int) -> Iterator[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", default=list(TABLES), choices=list(TABLES))
+    parser.add_argument("--tables", nargs="+", default=["iranian", "telco", "bank"], choices=list(TABLES))
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     for table in options.tables:
