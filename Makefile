@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+PEERS ?= $(VENV)/peers
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 .PHONY: run test lint bench
@@ -16,7 +17,8 @@ lint: $(VENV)/.has-lint $(VENV)/.has-bench
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.has-bench
+bench: $(VENV)/.has-bench $(PEERS)/.has-autogluon
+	$(BIN)/python -m benchmarks.accuracy --peer-python $(PEERS)/$(notdir $(BIN))/python
 	$(BIN)/python -m benchmarks.bootstrap
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.race
@@ -31,6 +33,12 @@ $(VENV)/pyvenv.cfg:
 
 $(VENV)/.has-requirements: requirements.txt | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m pip install -q -r requirements.txt
+	@echo installed > $@
+
+# AutoGluon pins its own versions, so it gets an environment of its own.
+$(PEERS)/.has-autogluon: | $(VENV)/pyvenv.cfg
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/$(notdir $(BIN))/python -m pip install -q "autogluon.tabular[lightgbm,catboost,xgboost]"
 	@echo installed > $@
 
 # One stamp for each extra in pyproject.toml.

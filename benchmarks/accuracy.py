@@ -43,6 +43,7 @@ class Score:
 
 def load_table(name: str) -> pd.DataFrame:
     """The table without its ids, and with the rarer class as 1 in the column TARGET."""
+    drop: list[str]
     if name == "simulated":
         table, target, drop = simulate_customers(), "churn", []
     elif name in FROM_R:

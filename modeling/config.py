@@ -6,11 +6,12 @@ This file is yours to edit, and works on any table. What is about one table goes
 from collections import namedtuple
 from typing import Any
 
-from scipy.stats import loguniform, randint, uniform
+from scipy.stats import loguniform, randint, uniform  # noqa: F401 (for your own grids)
 from sklearn import metrics
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 
 from helpers.custom_scorers import calculate_log_loss_brier_score_mix
 from helpers.heuristic import HeuristicClassifier
@@ -20,22 +21,22 @@ LOGISTIC_PARAM_GRID = {
     "model__C": loguniform(0.001, 100),
 }
 FOREST_PARAM_GRID = {
-    "model__max_depth": randint(3, 17),
-    "model__min_samples_leaf": [1, 2, 5, 10, 20, 40],
-    "model__max_features": ["sqrt", 0.3],
+    "model__min_samples_leaf": [0.0002, 0.002],  # shares of the rows, so that leaves grow with the table
 }
-BOOSTING_PARAM_GRID = {
-    "model__learning_rate": loguniform(0.02, 0.2),
-    "model__max_iter": randint(80, 250),
-    "model__max_leaf_nodes": [4, 6, 8, 12, 16, 31],
-    "model__min_samples_leaf": [10, 20, 40, 80],
-    "model__max_features": uniform(0.3, 0.7),
-}
+# A list of grids tries each in turn: here, from small and cautious trees to large ones with tiny leaves.
+BOOSTING_PARAM_GRID = [
+    {"model__max_leaf_nodes": [4], "model__min_samples_leaf": [20]},
+    {"model__max_leaf_nodes": [10], "model__min_samples_leaf": [10]},
+    {"model__max_leaf_nodes": [31], "model__min_samples_leaf": [4, 40]},
+]
 
 # One entry trains one model. Only "model" is required. The other keys are:
 #   "param_grid"      the grid to search
 #   "iterations"      how many candidates to draw from it
-#   "preprocessing"   "one_hot" (the default), "ordinal" (for trees), None, or a transformer of yours
+#   "preprocessing"   "one_hot" (the default), "ordinal" (for trees), "splines", "quantile", None, or your transformer
+#   "stop_early"      True to add trees or epochs only while they help
+#   "average_of"      how many fits, each with its own seed, to average
+#   "most_rows"       the most rows that one fit, or one tree of a forest, learns from
 #   "baseline"        True for a model that the others have to beat
 MODEL_TRAINING_DICT: dict[str, dict[str, Any]] = {
     "logistic_regression": {
@@ -43,18 +44,34 @@ MODEL_TRAINING_DICT: dict[str, dict[str, Any]] = {
         "param_grid": LOGISTIC_PARAM_GRID,
         "iterations": 15,
     },
+    "spline_regression": {
+        "model": LogisticRegression(max_iter=1000),
+        "param_grid": {"model__C": [0.01, 0.05, 0.3, 2, 10]},
+        "preprocessing": "splines",
+    },
     "random_forest": {
-        "model": RandomForestClassifier(),
+        "model": RandomForestClassifier(criterion="entropy"),
         "param_grid": FOREST_PARAM_GRID,
-        "iterations": 15,
         "preprocessing": "ordinal",
+        "most_rows": 20_000,
     },
     "gradient_boosting": {
-        "model": HistGradientBoostingClassifier(),
+        "model": HistGradientBoostingClassifier(
+            learning_rate=0.06, max_iter=1000, n_iter_no_change=30, max_features=0.35, l2_regularization=1
+        ),
         "param_grid": BOOSTING_PARAM_GRID,
-        "iterations": 15,
         "preprocessing": "ordinal",
+        "stop_early": True,
     },
+    "neural_network": {
+        "model": MLPClassifier((64, 32), learning_rate_init=0.004, n_iter_no_change=8),
+        "param_grid": {"model__alpha": [0.03, 0.4]},
+        "preprocessing": "quantile",
+        "stop_early": True,
+        "average_of": 4,
+    },
+    # Every model here that is no baseline, yours too. Or list their names.
+    "blend": {"blend_of": "all"},
     # State your own rule of thumb: HeuristicClassifier(column="activity", direction="below", threshold=3)
     "heuristic": {"model": HeuristicClassifier(), "baseline": True},
     "dummy": {"model": DummyClassifier(strategy="prior"), "baseline": True},
@@ -85,6 +102,10 @@ MODEL_EVALUATION_LIST = [
     evaluation_named_tuple("predicted_class", metrics.balanced_accuracy_score, "balanced_accuracy"),
     evaluation_named_tuple("predicted_class", metrics.accuracy_score, "accuracy"),
 ]
+
+# Your own columns: a function that takes the typed table and returns a DataFrame of new ones, row by row.
+#   DERIVE_FEATURES = lambda table: (table["spend"] / table["visits"]).to_frame("spend_per_visit")
+DERIVE_FEATURES = None
 
 # Your own diagnostics: modules in helpers/ that have compute(case) and draw(table, ax).
 EXTRA_DIAGNOSTICS: list[Any] = []

@@ -1,4 +1,4 @@
-"""Train the models of config.py: search each grid by cross-validation, refit the winner, and save it."""
+"""Train the models of config.py: search each grid by cross-validation, refit the winner, blend, and save."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,15 +12,16 @@ from .dataset.split import Fold
 from .execution.pool import Failure, Pool, Shared
 from .project.settings import Settings
 from .report.model_folder import model_folder, write_training_results
+from .training.blend import train_blend
 from .training.fits import sample_key
 from .training.fitted import FittedModel
 from .training.scoring import Scorer
 from .training.search import Search, search_grids
-from .training.specs import ModelSpec, check_entry
+from .training.specs import BlendSpec, ModelSpec, check_entries
 
 
 def train_model(
-    specs: Sequence[ModelSpec],
+    specs: Sequence[ModelSpec | BlendSpec],
     rows: Sample,
     folds: Sequence[Fold],
     scorer: Scorer,
@@ -41,9 +42,13 @@ def train_model(
     Returns:
         Each model's name, and the fitted model or why it failed.
     """
-    searches = search_grids(specs, rows, folds, scorer, settings.search, pool)
+    searches = search_grids(
+        [spec for spec in specs if isinstance(spec, ModelSpec)], rows, folds, scorer, settings.search, pool
+    )
     failed = {name: search for name, search in searches.items() if isinstance(search, Failure)}
     models = _refit([search for search in searches.values() if isinstance(search, Search)], rows, pool) | failed
+    blends = [spec for spec in specs if isinstance(spec, BlendSpec)]
+    models |= {spec.name: train_blend(spec, models, rows, folds, scorer, pool) for spec in blends}
     for model in models.values():
         if run_folder and isinstance(model, FittedModel):
             write_training_results(model, rows, settings.decision.fixed_cutoff, model_folder(run_folder, model.name))
@@ -65,7 +70,7 @@ def with_outer_folds(
 
     def train_fold(fold: Holdout) -> dict[str, FittedModel | Failure]:
         assert fold.train is not None
-        specs = [check_entry(name, entry, fold.train.features, settings.seed) for name, entry in entries.items()]
+        specs = check_entries(entries, fold.train.features, settings.seed)
         return train_model(specs, fold.train, fold.folds, scorer, settings, pool)
 
     by_fold = pool.side_by_side("Outer folds", [partial(train_fold, fold) for fold in outer])

@@ -1,10 +1,11 @@
 """From the user's typed columns to what the models are given."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from .columns import Column, feature_frame
+from .derive import Derive, derived_features, typed_table
 from .sample import Sample
 from .schema import Schema
 
@@ -15,16 +16,23 @@ class FeatureMaker:
 
     Attributes:
         columns: The user's columns that it reads.
+        derive, derived: DERIVE_FEATURES, and the columns that it made in training.
     """
 
     columns: list[Column]
+    derive: Derive | None = None
+    derived: list[Column] = field(default_factory=list)
 
     @classmethod
-    def of(cls, schema: Schema) -> "FeatureMaker":
-        return cls(schema.features)
+    def of(cls, schema: Schema, derive: Derive | None = None) -> "FeatureMaker":
+        return cls(schema.features, derive, schema.derived)
 
     def __call__(self, values: pd.DataFrame) -> pd.DataFrame:
-        return feature_frame(values, self.columns)
+        features = feature_frame(values, self.columns)
+        if self.derive is not None:
+            made = derived_features(self.derive, typed_table(values, self.columns), self.derived)
+            features[list(made)] = made
+        return features
 
     def added_to(self, rows: Sample) -> Sample:
         return replace(rows, features=self(rows.values))

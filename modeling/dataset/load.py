@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..errors import InputError
 from ..project.settings import Settings
@@ -12,6 +13,7 @@ from ..reading.read import Source
 from ..reading.text import find_column
 from ..stats.arrays import Array, median
 from .columns import CATEGORY, DATE, NUMBER
+from .derive import Derive, learn_derived, typed_table
 from .drift import Profile
 from .features import FeatureMaker
 from .periods import first_test_time, time_text
@@ -50,6 +52,8 @@ class Dataset:
         source: What the user knows the table by.
         outer: Under `split.test: cross_validation`, the outer folds. `train` and `test` then both hold every row.
         gap_rows: How many rows `split.gap` kept out of both.
+        derive: DERIVE_FEATURES.
+        all_rows: Under `refit`, every labelled row, unless `train` holds them all already.
     """
 
     schema: Schema
@@ -60,23 +64,27 @@ class Dataset:
     notes: list[str]
     outer: Sequence[Holdout] = ()
     gap_rows: int = 0
+    derive: Derive | None = None
+    all_rows: Sample | None = None
 
     @property
     def make_features(self) -> FeatureMaker:
-        return FeatureMaker.of(self.schema)
+        return FeatureMaker.of(self.schema, self.derive)
 
 
-def load_dataset(source: Source, settings: Settings) -> Dataset:
+def load_dataset(source: Source, settings: Settings, derive: Derive | None = None) -> Dataset:
     """Read a table, type its columns, and split its rows into test rows and folds of training rows."""
     parser = open_table(source, settings)
     schema, rows, notes = type_training_table(parser, settings)
     rows, weight_notes = to_evaluate(rows, schema, settings)
-    notes, outer, gap_rows = notes + weight_notes, [], 0
+    notes, outer, gap_rows, all_rows = notes + weight_notes, [], 0, None
     if settings.split.is_nested:
         train = test = rows
         # Another seed than the inner folds', which would otherwise be these very folds.
         for fold in make_folds(rows, settings.model_copy(update={"seed": (settings.seed + 2) % 2**32})):
-            _, outer_train, outer_test = _prepared(schema, rows.take(fold.fit), rows.take(fold.held_out), settings)
+            _, outer_train, outer_test = _prepared(
+                schema, rows.take(fold.fit), rows.take(fold.held_out), settings, derive
+            )
             outer.append(Holdout(outer_test, outer_train, make_folds(outer_train, settings)))
     else:
         train, test, test_notes = _hold_out(schema, rows, settings)
@@ -85,12 +93,16 @@ def load_dataset(source: Source, settings: Settings) -> Dataset:
         if gap_rows:
             notes.append(f"split.gap leaves out {gap_rows:,} rows, whose outcome is not known when the test starts.")
         _refuse_one_class(train, test, settings)
-    schema, train, test = _prepared(schema, train, test, settings)
+        if settings.refit:
+            every = _joined(rows, test, schema, settings) if settings.split.test_path else rows
+            all_rows = _prepared(schema, every, every, settings, derive)[1]
+    schema, train, test = _prepared(schema, train, test, settings, derive)
     notes += payoff_gap_notes(rows.values, schema.payoff_columns)
     folds = make_folds(train, settings)
     if len(folds) < settings.split.folds:
         notes.append(f"split.gap leaves periods for {len(folds)} folds, not {settings.split.folds}.")
-    return Dataset(with_profiles(schema, train), train, test, folds, parser.table.source, notes, outer, gap_rows)
+    schema = with_profiles(schema, train)
+    return Dataset(schema, train, test, folds, parser.table.source, notes, outer, gap_rows, derive, all_rows)
 
 
 def known_before(train: Sample, test: Sample) -> Array:
@@ -143,6 +155,17 @@ def _hold_out(schema: Schema, rows: Sample, settings: Settings) -> tuple[Sample,
     return rows.take(~is_test), rows.take(is_test), []
 
 
+def _joined(rows: Sample, test: Sample, schema: Schema, settings: Settings) -> Sample:
+    """The rows of the training table and of a separate test file, as one sample."""
+    for setting, own, theirs in (("data.weight", rows.weights, test.weights), ("split.time", rows.times, test.times)):
+        if own is not None and theirs is None:
+            raise InputError(f"refit fits on the test file's rows too, so that needs the column in {setting}. Add it.")
+    values = pd.concat([rows.values, test.values], ignore_index=True)
+    values = values.astype(dict.fromkeys(rows.values.select_dtypes("category"), "category"))
+    both = Sample(actual=np.concatenate([rows.actual, test.actual]), position=np.arange(len(values)), values=values)
+    return to_evaluate(both, schema, settings)[0]
+
+
 def _refuse_one_class(train: Sample, test: Sample, settings: Settings) -> None:
     if has_both_classes(train.actual) and has_both_classes(test.actual):
         return
@@ -160,7 +183,9 @@ def _refuse_one_class(train: Sample, test: Sample, settings: Settings) -> None:
     )
 
 
-def _prepared(schema: Schema, train: Sample, test: Sample, settings: Settings) -> tuple[Schema, Sample, Sample]:
+def _prepared(
+    schema: Schema, train: Sample, test: Sample, settings: Settings, derive: Derive | None
+) -> tuple[Schema, Sample, Sample]:
     """Settle the categories and the payoffs' fill values on the training rows alone, and make the features."""
     columns, train_values, test_values = [], train.values.copy(deep=False), test.values.copy(deep=False)
     for column in schema.columns:
@@ -174,9 +199,11 @@ def _prepared(schema: Schema, train: Sample, test: Sample, settings: Settings) -
         columns.append(column)
     fills = {key: (name, _fill_value(train, name)) for key, (name, _) in schema.payoff_columns.items()}
     schema = replace(schema, columns=columns, payoff_columns=fills)
+    if derive is not None:
+        schema = replace(schema, derived=learn_derived(derive, typed_table(train_values, schema.features)))
 
     def finished(rows: Sample) -> Sample:
-        return FeatureMaker.of(schema).added_to(with_payoffs(rows, schema, settings))
+        return FeatureMaker.of(schema, derive).added_to(with_payoffs(rows, schema, settings))
 
     return schema, finished(replace(train, values=train_values)), finished(replace(test, values=test_values))
 

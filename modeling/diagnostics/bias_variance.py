@@ -21,24 +21,31 @@ from ..phrases import number, percent
 from ..project.settings import Settings
 from ..stats.arrays import Array, ratio
 from ..training.fits import FoldRows, SharedFold, sample_key
+from ..training.fitted import FittedModel
 from . import _drawing as drawing
 from ._case import NO_ESTIMATOR, Case
 from ._form import with_headline
+from ._members import scores_task
 
 TITLE = "Bias and variance"
 
 
 def plan_tasks(case: Case) -> dict[tuple[int, int], Task] | str:
-    """A refit for each of the case's fits and each round."""
+    """A refit for each of the case's fits and each round. A blend keeps its weights, and its members are refitted."""
     tasks = {}
     for fit, (model, holdout) in enumerate(case.fits):
-        if model.candidate is None or holdout.train is None:
+        if (model.candidate is None and not model.members) or holdout.train is None:
             return "it needs the training rows"
         if __name__ not in holdout.shared:
             holdout.shared.setdefault(__name__, _bootstrap_folds(holdout.train, holdout.test, case.settings))
         for draw, fold in enumerate(holdout.shared[__name__]):
-            tasks[fit, draw] = model.candidate.predict_task(fold, model.search.fit_seconds if model.search else 0)
+            tasks[fit, draw] = scores_task(model, partial(_refit_task, fold), holdout.shared)
     return tasks or NO_ESTIMATOR
+
+
+def _refit_task(fold: SharedFold, model: FittedModel) -> Task:
+    assert model.candidate is not None
+    return model.candidate.as_searched.predict_task(fold)
 
 
 def compute(case: Case, refits: Mapping[tuple[int, int], Array]) -> pd.DataFrame:

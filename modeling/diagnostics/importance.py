@@ -16,17 +16,20 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn import config_context
 
+from ..dataset.features import FeatureMaker
 from ..dataset.sample import Sample
 from ..execution.fingerprint import fingerprint
 from ..execution.pool import Shared, Task
 from ..phrases import joined, metric_title
 from ..stats.arrays import ROUNDING, Array
 from ..training.fits import sample_key
+from ..training.fitted import FittedModel
 from ..training.preprocessing import output_sources, positive_probability
-from ..training.scoring import Scorer
+from ..training.scoring import Replay, Scorer
 from . import _drawing as drawing
 from ._case import NO_ESTIMATOR, Case
 from ._form import with_headline
+from ._members import scores_task
 
 TITLE = "Permutation importance"
 SHOWN = 12
@@ -35,16 +38,27 @@ MOST_SHUFFLES = 1000
 COLUMNS_PER_TASK = 10
 
 
+# Each of the user's columns, and the features that it becomes.
+Columns = Mapping[str, Sequence[Any]]
+
+
 @dataclass(frozen=True)
 class Experiment:
-    """A model and the rows to shuffle. `built_in` says that its preprocessing is ours, and may be done once."""
+    """The rows to shuffle, and how.
 
-    estimator: Any
+    Attributes:
+        make_features: Set if some features are derived, and so must follow the columns that they come from.
+    """
+
     rows: Sample
     scorer: Scorer
     repeats: int
     seed: int
-    built_in: bool
+    make_features: FeatureMaker | None
+
+    @property
+    def orders(self) -> list[Array]:
+        return [np.random.default_rng([self.seed, n]).permutation(len(self.rows)) for n in range(self.repeats)]
 
 
 @dataclass(frozen=True)
@@ -66,17 +80,22 @@ def plan_tasks(case: Case) -> dict[tuple[int, int], Task] | str:
     settings, seed = case.settings.evaluation, case.settings.seed
     repeats = max(1, min(settings.importance_repeats, MOST_SHUFFLES // len(columns)))
     names, size = list(columns), max(COLUMNS_PER_TASK, len(columns) // 20)
+    maker = case.setup.make_features if case.setup.make_features and case.setup.make_features.derived else None
     tasks = {}
     for fit, (model, holdout) in enumerate(case.fits):
-        rows = holdout.test.for_fitting().at_most(settings.importance_rows, seed)
-        built_in = model.candidate is not None and model.candidate.spec.built_in and scorer.predictions_only
-        experiment = Shared(partial(Experiment, model.estimator, rows, scorer, repeats, seed, built_in))
-        key = model.key and fingerprint(model.key, sample_key(rows), scorer.key, dict(columns), repeats, seed)
+        rows = (holdout.test if maker else holdout.test.for_fitting()).at_most(settings.importance_rows, seed)
+        experiment = Shared(partial(Experiment, rows, scorer, repeats, seed, maker))
+        key = fingerprint(sample_key(rows), maker and (maker, rows.values), dict(columns), repeats, seed)
         for start in range(0, len(names), size):
-            arguments = (experiment, {name: columns[name] for name in names[start : start + size]})
-            tasks[fit, start] = Task(
-                f"importance for {case.name}", _shuffle, arguments, key and f"shuffle {key} {start}"
-            )
+            some, own_key = {name: columns[name] for name in names[start : start + size]}, f"{key} {start}"
+            if scorer.probabilities_only:
+                plan = partial(_predict_task, experiment, some, own_key, maker is None)
+                scores = Shared(replace(scores_task(model, plan, holdout.shared), key=None))
+                task = Task(f"importance for {case.name}", _score_predictions, (experiment, some, scores))
+            else:
+                arguments = (experiment, some, model.estimator, maker is None and _is_built_in(model))
+                task = Task(f"importance for {case.name}", _score_estimator, arguments)
+            tasks[fit, start] = replace(task, key=model.key and f"shuffle {model.key} {own_key} {scorer.key}")
     return tasks
 
 
@@ -97,47 +116,75 @@ def compute(case: Case, results: Mapping[tuple[int, int], list[Shuffled]]) -> pd
     return with_headline(table, headline, scorer=case.setup.scorer and case.setup.scorer.title)
 
 
-def _shuffle(experiment: Experiment, columns: Mapping[str, Sequence[Any]]) -> list[Shuffled]:
-    rows, seed = experiment.rows, experiment.seed
-    orders = [np.random.default_rng([seed, repeat]).permutation(len(rows)) for repeat in range(experiment.repeats)]
+def _is_built_in(model: FittedModel) -> bool:
+    return model.candidate is not None and model.candidate.spec.built_in
+
+
+def _predict_task(experiment: Shared, columns: Columns, key: str, underived: bool, model: FittedModel) -> Task:
+    arguments = (experiment, columns, model.estimator, underived and _is_built_in(model))
+    return Task(f"importance for {model.name}", _predict, arguments, model.key and f"shuffled {model.key} {key}")
+
+
+def _predict(experiment: Experiment, columns: Columns, estimator: Any, built_in: bool) -> Array:
+    """The probabilities of the rows as they are, and then after each shuffle of each column, a row for each."""
     with config_context(skip_parameter_validation=True):
-        whole = experiment.scorer.score(experiment.estimator, rows)
-        shuffle = _shuffle_outputs if experiment.built_in else _shuffle_features
-        scores = shuffle(experiment, list(columns.values()), orders)
-        return [Shuffled(name, whole - np.array(found), len(rows)) for name, found in zip(columns, scores, strict=True)]
+        found = [positive_probability(estimator, experiment.rows.features)]
+        if built_in:
+            for stacked in _shuffled_outputs(experiment, columns, estimator["preprocessing"]):
+                found += np.split(positive_probability(estimator["model"], stacked), experiment.repeats)
+        else:
+            found += [positive_probability(estimator, features) for features in _shuffled(experiment, columns)]
+    return np.array(found)
 
 
-def _shuffle_features(
-    experiment: Experiment, columns: list[Sequence[Any]], orders: list[Array]
-) -> Iterator[list[float]]:
-    rows = experiment.rows
-    for names in columns:
-        scores = []
+def _score_predictions(experiment: Experiment, columns: Columns, predictions: Array) -> list[Shuffled]:
+    scores = [experiment.scorer.score(Replay(), experiment.rows, own) for own in predictions]
+    return _drops(experiment, columns, scores)
+
+
+def _score_estimator(experiment: Experiment, columns: Columns, estimator: Any, built_in: bool) -> list[Shuffled]:
+    """For a scorer that needs more of the model than its probabilities."""
+    rows, scorer = experiment.rows, experiment.scorer
+    with config_context(skip_parameter_validation=True):
+        scores, inputs = [scorer.score(estimator, rows)], _shuffled(experiment, columns)
+        if built_in and scorer.predictions_only:
+            stacks = _shuffled_outputs(experiment, columns, estimator["preprocessing"])
+            inputs = chain.from_iterable(np.split(stacked, experiment.repeats) for stacked in stacks)
+            estimator = estimator["model"]
+        scores += [scorer.score(estimator, replace(rows, features=features)) for features in inputs]
+    return _drops(experiment, columns, scores)
+
+
+def _drops(experiment: Experiment, columns: Columns, scores: Sequence[float]) -> list[Shuffled]:
+    whole, *shuffled = scores
+    drops = whole - np.reshape(shuffled, (len(columns), experiment.repeats))
+    return [Shuffled(name, own, len(experiment.rows)) for name, own in zip(columns, drops, strict=True)]
+
+
+def _shuffled(experiment: Experiment, columns: Columns) -> Iterator[Any]:
+    """The features after each shuffle of each column."""
+    rows, maker, orders = experiment.rows, experiment.make_features, experiment.orders
+    table = rows.values if maker else rows.features
+    for column, features in columns.items():
         for order in orders:
-            shuffled = rows.features.copy(deep=False)
-            for name in names:
-                shuffled[name] = rows.features[name].array.take(order)
-            scores.append(experiment.scorer.score(experiment.estimator, replace(rows, features=shuffled)))
-        yield scores
+            shuffled = table.copy(deep=False)
+            for name in [column] if maker else features:
+                shuffled[name] = table[name].array.take(order)
+            yield maker(shuffled) if maker else shuffled
 
 
-def _shuffle_outputs(
-    experiment: Experiment, columns: list[Sequence[Any]], orders: list[Array]
-) -> Iterator[list[float]]:
-    """Our preprocessing treats each column alone, so shuffling its output is the same, and far faster."""
-    preprocessing, model, rows = experiment.estimator["preprocessing"], experiment.estimator["model"], experiment.rows
-    sources = output_sources(preprocessing)
-    # All repeats in one call, since a forest pays for each call once per tree.
-    stacked, order = np.tile(preprocessing.transform(rows.features), (len(orders), 1)), np.concatenate(orders)
-    for names in columns:
-        positions = np.flatnonzero(np.isin(sources, np.array(names, dtype=object)))
+def _shuffled_outputs(experiment: Experiment, columns: Columns, preprocessing: Any) -> Iterator[Array]:
+    """Our preprocessing treats each column alone, so shuffling its output is the same, and far faster.
+
+    A column's repeats come stacked, since a forest pays for each call once per tree.
+    """
+    sources, order = output_sources(preprocessing), np.concatenate(experiment.orders)
+    stacked = np.tile(preprocessing.transform(experiment.rows.features), (experiment.repeats, 1))
+    for features in columns.values():
+        positions = np.flatnonzero(np.isin(sources, np.array(features, dtype=object)))
         original = stacked[:, positions]
         stacked[:, positions] = original[order]
-        inputs, outputs = np.split(stacked, len(orders)), np.split(positive_probability(model, stacked), len(orders))
-        yield [
-            experiment.scorer.score(model, replace(rows, features=features), probabilities)
-            for features, probabilities in zip(inputs, outputs, strict=True)
-        ]
+        yield stacked
         stacked[:, positions] = original
 
 

@@ -28,6 +28,7 @@ class Config:
     scorer: Any
     metrics: Any
     diagnostics: Any
+    derive: Any = None
 
 
 def project_code(folder: Path) -> UserCode:
@@ -48,7 +49,8 @@ def open_config(code: UserCode) -> Iterator[Config]:
         if absent := [name for name in required if not hasattr(module, name)]:
             raise InputError(f"{module.__file__} does not set {listing(absent)}. `omnibus init DIR` gives an example.")
         models, scorer, metrics = (getattr(module, name) for name in required)
-        yield Config(code, models, scorer, metrics, getattr(module, "EXTRA_DIAGNOSTICS", []))
+        diagnostics, derive = getattr(module, "EXTRA_DIAGNOSTICS", []), getattr(module, "DERIVE_FEATURES", None)
+        yield Config(code, models, scorer, metrics, diagnostics, derive)
 
 
 def start_project(folder: Path) -> None:

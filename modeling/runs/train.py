@@ -25,9 +25,11 @@ from ..report.model_folder import model_folder
 from ..report.summary import describe_data, describe_split
 from ..report.terminal import show_data
 from ..study import TRAINING, RunInfo, check_config
+from ..training.entries import choose_models
 from ..training.fitted import FittedModel
 from ..training.portable import Probe, why_not_portable
-from ..training.specs import check_entry, choose_models
+from ..training.specs import check_entries
+from .refit import refit_on_all_rows
 from .result import Result
 from .steps import Run, evaluate_models
 
@@ -55,12 +57,14 @@ def run_training(
     pool = Pool(journal, settings.jobs, settings.seed, code, cache, settings.dask_scheduler, isolated=settings.isolate)
     with journal.catching_warnings(), open_config(code) as config, pool:
         scorer, metrics, diagnostics = check_config(config, settings)
-        entries = choose_models(models, None) if isinstance(models, Mapping) else choose_models(config.models, models)
+        entries, entry_notes = (
+            choose_models(models, None) if isinstance(models, Mapping) else choose_models(config.models, models)
+        )
         pool.warm_up()
         with journal.timing("reading"):
-            dataset = load_dataset(source, settings)
+            dataset = load_dataset(source, settings, config.derive)
         schema, train, test = dataset.schema, dataset.train, dataset.test
-        specs = [check_entry(name, entry, train.features, settings.seed) for name, entry in entries.items()]
+        specs = check_entries(entries, train.features, settings.seed)
         scorer.check_rows(train)
         setup = EvaluationSetup.of(
             schema, Holdout(test, train, dataset.folds), settings, metrics, scorer, dataset.outer
@@ -68,7 +72,14 @@ def run_training(
         with journal.timing("checks"):
             findings = check_data(schema, setup)
         data = describe_data(schema, source, dataset.source, test) | describe_split(dataset)
-        run = Run(RunInfo(TRAINING, data, [*notes, *dataset.notes], findings), settings, schema, code, project, journal)
+        run = Run(
+            RunInfo(TRAINING, data, [*notes, *entry_notes, *dataset.notes], findings),
+            settings,
+            schema,
+            code,
+            project,
+            journal,
+        )
         show_data(journal, run.info, schema)
 
         folder = run.open_folder(output)
@@ -76,6 +87,8 @@ def run_training(
             trained = train_model(specs, train, dataset.folds, scorer, settings, pool, folder)
             trained = with_outer_folds(trained, entries, dataset.outer, scorer, settings, pool)
             run = replace(run, info=replace(run.info, not_portable=_not_portable(trained, train, folder, project)))
+            if dataset.all_rows is not None:
+                trained = refit_on_all_rows(trained, entries, train, dataset.all_rows, settings, pool, folder)
         fitted = [model for model in trained.values() if isinstance(model, FittedModel)]
         failed = {name: model for name, model in trained.items() if isinstance(model, Failure)}
         _show_training(fitted, pool)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,11 @@ from ..dataset.sample import Sample
 from ..execution.fingerprint import fingerprint
 from ..execution.pool import Shared, Task
 from ..stats.arrays import Array
-from .fitting import fit_classifier, fit_pipeline, fit_preprocessing
+from .fitting import Procedure, fit_classifier, fit_pipeline, fit_preprocessing
 from .preprocessing import configured, positive_probability, take_features
 from .scoring import Scorer
 from .specs import ModelSpec
+from .stopping import best_trees, stopping_as_on
 
 PROBE_ROWS = 400
 
@@ -31,12 +32,18 @@ class FoldRows:
 
 @dataclass(frozen=True)
 class FoldScore:
-    """How one candidate did on one fold. `probe_scores` are for the `probe_rows` of those that it was fitted on."""
+    """How one candidate did on one fold.
+
+    Attributes:
+        probe_scores: For the `probe_rows` of those that it was fitted on.
+        trees: For boosting that stopped early, its best number of trees.
+    """
 
     score: float
     probabilities: Array
     probe_scores: Array
     seconds: float
+    trees: int | None
 
 
 class SharedFold:
@@ -62,14 +69,23 @@ class SharedFold:
 
 @dataclass(frozen=True)
 class Candidate:
-    """A model with one choice of parameters. Its tasks' `cost` is their likely seconds, so that long ones go first."""
+    """A model with one choice of parameters. Its tasks' `cost` is their likely seconds, so that long ones go first.
+
+    Attributes:
+        settled: Parameters that its folds decided, such as the number of trees, for the fit on all the rows.
+    """
 
     spec: ModelSpec
     number: int
+    settled: dict[str, Any] = field(default_factory=dict)
 
     @property
     def parameters(self) -> dict[str, Any]:
         return self.spec.candidates[self.number]
+
+    def stopping_as_on(self, rows: int) -> dict[str, Any]:
+        """The parameters that keep early_stopping="auto" as it is on this many rows."""
+        return stopping_as_on(rows, configured(self.spec.pipeline, self.parameters, self.spec.seed))
 
     def score_task(self, fold: SharedFold, scorer: Scorer, cost: float = 0) -> Task:
         """Fit on a fold, and give the FoldScore of its held-out rows."""
@@ -84,17 +100,29 @@ class Candidate:
 
     def refit_task(self, rows: Shared, rows_key: str, cost: float = 0) -> Task:
         """Fit on a whole Sample, and give the fitted pipeline."""
-        return Task(f"{self.spec.name}, refit", _refit, (self._recipe, rows), self._key("refit", rows_key), cost)
+        # With its number of trees settled, boosting has no need to set rows aside.
+        stop_early = self.spec.procedure.stop_early and "model__max_iter" not in self.settled
+        recipe = replace(self._recipe, procedure=replace(self.spec.procedure, stop_early=stop_early))
+        return Task(f"{self.spec.name}, refit", _refit, (recipe, rows), self._key("refit", rows_key), cost)
+
+    def fold_fit_task(self, rows: Shared) -> Task:
+        """Fit on a fold's Sample just as the search did, and give the fitted pipeline."""
+        return Task(f"{self.spec.name}, a fold", _refit, (self.as_searched._recipe, rows))
+
+    @property
+    def as_searched(self) -> "Candidate":
+        return replace(self, settled={})
 
     @property
     def _recipe(self) -> "Recipe":
-        return Recipe(self.spec.pipeline, self.parameters, self.spec.seed)
+        procedure = replace(self.spec.procedure, average_of=1)
+        return Recipe(self.spec.pipeline, self.parameters | self.settled, self.spec.seed, procedure)
 
     def _label(self, fold: SharedFold) -> str:
         return f"{self.spec.name}, candidate {self.number + 1}, {fold.label}"
 
     def _key(self, kind: str, *depends_on: str) -> str:
-        return " ".join([kind, self.spec.key, str(self.number), *depends_on])
+        return " ".join([kind, self.spec.key, str(self.number), repr(self.settled), *depends_on])
 
 
 @dataclass(frozen=True)
@@ -104,13 +132,16 @@ class Recipe:
     pipeline: Pipeline
     parameters: dict[str, Any]
     seed: int
+    procedure: Procedure
 
     def fit(self, fold: FoldRows) -> Pipeline:
         """The candidate, fitted on the fold. It takes features in the form that the fold has them."""
         if fold.preprocessing is None:
-            return fit_pipeline(configured(self.pipeline, self.parameters, self.seed), fold.fit, self.seed)
+            return fit_pipeline(
+                configured(self.pipeline, self.parameters, self.seed), fold.fit, self.seed, self.procedure
+            )
         model = configured(Pipeline([("model", self.pipeline["model"])]), self.parameters, self.seed)["model"]
-        return Pipeline([("model", fit_classifier(model, fold.fit, self.seed))])
+        return Pipeline([("model", fit_classifier(model, fold.fit, self.seed, self.procedure))])
 
 
 def probe_rows(rows: int) -> Array:
@@ -138,7 +169,8 @@ def _score(recipe: Recipe, fold: FoldRows, scorer: Scorer, as_given: FoldRows | 
     probes = positive_probability(model, take_features(fold.fit.features, probe_rows(len(fold.fit))))
     if as_given and fold.preprocessing is not None:
         model, held_out = Pipeline([("preprocessing", fold.preprocessing), *model.steps]), as_given.held_out
-    return FoldScore(scorer.score(model, held_out, probabilities), probabilities, probes, time.perf_counter() - start)
+    score = scorer.score(model, held_out, probabilities)
+    return FoldScore(score, probabilities, probes, time.perf_counter() - start, best_trees(model["model"]))
 
 
 def _predict(recipe: Recipe, fold: FoldRows) -> Array:
@@ -146,4 +178,6 @@ def _predict(recipe: Recipe, fold: FoldRows) -> Array:
 
 
 def _refit(recipe: Recipe, rows: Sample) -> Pipeline:
-    return fit_pipeline(configured(recipe.pipeline, recipe.parameters, recipe.seed), rows, recipe.seed)
+    return fit_pipeline(
+        configured(recipe.pipeline, recipe.parameters, recipe.seed), rows, recipe.seed, recipe.procedure
+    )

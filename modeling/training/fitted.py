@@ -1,15 +1,29 @@
 """A fitted model, wherever it came from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
+
+import pandas as pd
 
 from ..decision.rules import Rule
 from ..stats.arrays import Array
-from .combined import sole_member
+from .combined import Formula, sole_member
 from .fits import Candidate
 from .fitting import weight_parameter
 from .search import FoldFit, Search
+from .stopping import trees_grown
+
+# Under `refit`, the fit that the report judges is saved in this folder, inside the model's own.
+JUDGED_FOLDER = "judged"
+
+
+@dataclass(frozen=True)
+class Refit:
+    """What is known of the fit on all rows, which `predict` uses: how many those were, and its own rules."""
+
+    rows: int
+    rules: list[Rule]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +41,8 @@ class FittedModel:
         search: The search that it won.
         outer: Under `split.test: cross_validation`, the model that the same procedure gave in each outer fold.
         stored_rules: The rules that an earlier run chose for it.
+        formula, members, fold_scores: For a blend: its weights, the models that have any, and its score on each fold.
+        refit: Under `refit`, its counterpart that was fitted on all rows.
     """
 
     name: str
@@ -40,6 +56,10 @@ class FittedModel:
     search: Search | None = None
     outer: Sequence["FittedModel"] = ()
     stored_rules: dict[str, Rule] | None = None
+    formula: Formula | None = None
+    members: Mapping[str, "FittedModel"] = field(default_factory=dict)
+    fold_scores: Sequence[float] = ()
+    refit: Refit | None = None
 
     @classmethod
     def from_search(cls, search: Search, estimator: Any, key: str | None = None) -> "FittedModel":
@@ -65,7 +85,20 @@ class FittedModel:
     @property
     def ignores_weights(self) -> bool:
         """Whether its fit takes no weights."""
-        return self.candidate is not None and not weight_parameter(sole_member(self.final_step))
+        if self.candidate is None:
+            return False
+        averaged = self.candidate.spec.procedure.average_of > 1 and hasattr(self.final_step, "estimators_")
+        return not weight_parameter(sole_member(self.final_step.estimators_[0] if averaged else self.final_step))
+
+    @property
+    def cv_results(self) -> pd.DataFrame | None:
+        """The search's table or, for a blend, one row of the same form."""
+        if self.formula is None:
+            return self.search.cv_results if self.search else None
+        scores = pd.Series(self.fold_scores)
+        row = {"rank": 1, "mean_score": self.cv_score, "std_score": scores.std(ddof=0), "folds_run": len(scores)}
+        by_fold = {f"fold_{number}_score": score for number, score in enumerate(scores, start=1)}
+        return pd.DataFrame([row | by_fold | {"error": ""}])
 
     @property
     def final_step(self) -> Any:
@@ -74,7 +107,12 @@ class FittedModel:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return self.candidate.parameters if self.candidate else {}
+        """The winner's parameters, with the number of trees that boosting really has. A blend's are its weights."""
+        if self.formula:
+            return {f"weight of {name}": weight for name, weight in self.formula.weights.items()}
+        if self.candidate is None:
+            return {}
+        return self.candidate.parameters | self.candidate.settled | trees_grown(self.estimator)
 
     @property
     def rule_in_words(self) -> str:

@@ -2,30 +2,39 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
 from ..dataset.sample import Sample
-from ..dataset.split import Fold, group_folds, is_usable
-from ..stats.arrays import Array
-from .combined import on_logits
-from .preprocessing import ENCODER_TAKES_SPLITS, encode_by_folds, take_features
+from ..dataset.split import group_folds, is_usable
+from .combined import Formula
+from .constraints import place_constraints
+from .preprocessing import ENCODER_TAKES_SPLITS, encode_by_folds
+from .stopping import fit_trees, fit_until_no_gain, own_stopping_fold
 
 INNER_FOLDS = 5
-# With early_stopping="auto", scikit-learn's histogram boosting stops early on more rows than this.
-AUTO_STOPPING_ROWS = 10_000
 
 
-def fit_pipeline(pipeline: Pipeline, rows: Sample, seed: int) -> Pipeline:
+@dataclass(frozen=True)
+class Procedure:
+    """How a model is fitted, as the keys of the same names in its entry say."""
+
+    stop_early: bool = False
+    average_of: int = 1
+    most_rows: int | None = None
+
+
+def fit_pipeline(pipeline: Pipeline, rows: Sample, seed: int, procedure: Procedure) -> Pipeline:
     """Fit the steps "preprocessing" and "model", and return the fitted pipeline."""
     preprocessing = pipeline["preprocessing"]
-    model = fit_classifier(pipeline["model"], fit_preprocessing(preprocessing, rows, seed), seed)
+    model = fit_classifier(pipeline["model"], fit_preprocessing(preprocessing, rows, seed), seed, procedure)
     return Pipeline([("preprocessing", preprocessing), ("model", model)])
 
 
@@ -40,25 +49,49 @@ def fit_preprocessing(preprocessing: Any, rows: Sample, seed: int) -> Sample:
     return replace(rows, features=features)
 
 
-def fit_classifier(model: Any, rows: Sample, seed: int) -> Any:
-    """Fit the model on preprocessed rows, and return it.
+def fit_classifier(model: Any, rows: Sample, seed: int, procedure: Procedure) -> Any:
+    """Fit the model on preprocessed rows, and return it or, with `average_of`, the mean logit of several fits."""
+    if procedure.average_of == 1:
+        return _fit_once(model, rows, seed, procedure)
+    fits = {}
+    for number in range(procedure.average_of):
+        fresh = clone(model)
+        seeds = {key: value for key, value in fresh.get_params().items() if key.rpartition("__")[2] == "random_state"}
+        fresh.set_params(**{key: (value + number) % 2**32 for key, value in seeds.items() if isinstance(value, int)})
+        fits[f"fit {number + 1}"] = _fit_once(fresh, rows, (seed + number) % 2**32, procedure)
+    return Formula(dict.fromkeys(fits, 1 / len(fits))).as_classifier(fits, rows)
+
+
+def _fit_once(model: Any, rows: Sample, seed: int, procedure: Procedure) -> Any:
+    """Fit the model, heeding the rows' weights.
 
     One that takes no weights is corrected afterwards if they depend on the class alone: weighting the positives
     k times as much as the negatives adds ln k to the true logit (King and Zeng 2001).
     """
+    place_constraints(model, rows.features)
+    if procedure.most_rows and len(rows) > procedure.most_rows:
+        if getattr(model, "bootstrap", False) and getattr(model, "max_samples", 0) is None:
+            # Each tree draws its own, so the forest as a whole still sees every row.
+            model.set_params(max_samples=procedure.most_rows)
+        else:
+            rows = rows.at_most(procedure.most_rows, seed)
     parameter = weight_parameter(model)
     options = {}
     if rows.weights is not None and parameter:
         # A mean of 1 keeps penalties at their usual strength, and single precision makes the weights' scale moot.
         rows = replace(rows, weights=(rows.weights / rows.weights.mean()).astype(np.float32).astype(float))
         options[parameter] = rows.weights
-    if fold := _stopping_fold(model, rows, seed):
-        _fit_until_no_gain(model, rows, fold)
+    if procedure.stop_early:
+        model = fit_until_no_gain(model, rows if parameter else replace(rows, weights=None), seed)
+    elif fold := own_stopping_fold(model, rows, seed):
+        fit_trees(model, rows, fold)
     else:
         with _inner_folds_by_group(model, rows, seed):
             model.fit(rows.features, rows.actual, **options)
     ratio = None if parameter else class_weight_ratio(rows)
-    return model if ratio is None else on_logits({"unweighted": model}, [1.0], float(np.log(ratio)), rows)
+    if ratio is None:
+        return model
+    return Formula({"unweighted": 1.0}, float(np.log(ratio))).as_classifier({"unweighted": model}, rows)
 
 
 def weight_parameter(model: Any) -> str | None:
@@ -81,27 +114,6 @@ def class_weight_ratio(rows: Sample) -> float | None:
 def _resamples(pipeline: Any) -> bool:
     """Whether a step adds or drops rows, as imbalanced-learn's do, after which no row is where it was."""
     return any(hasattr(step, "fit_resample") for _, step in pipeline.steps)
-
-
-def _stopping_fold(model: Any, rows: Sample, seed: int) -> Fold | None:
-    """Whole groups to stop early on, for a model that would otherwise pick single rows for that itself."""
-    if rows.groups is None or not has_fit_parameter(model, "X_val"):
-        return None
-    stops, share = getattr(model, "early_stopping", False), getattr(model, "validation_fraction", None)
-    if share is None or not (len(rows) > AUTO_STOPPING_ROWS if stops == "auto" else stops):
-        return None
-    count = max(2, round(1 / share if share < 1 else len(rows) / share))
-    return next((f for f in group_folds(rows.actual, rows.groups, count, seed) if is_usable(f, rows.actual)), None)
-
-
-def _fit_until_no_gain(model: Any, rows: Sample, fold: Fold) -> None:
-    def part(positions: Array) -> tuple[Any, Array, Array | None]:
-        weights = None if rows.weights is None else rows.weights[positions]
-        return take_features(rows.features, positions), rows.actual[positions], weights
-
-    features, actual, weights = part(fold.held_out)
-    model.set_params(early_stopping=True)
-    model.fit(*part(fold.fit), X_val=features, y_val=actual, sample_weight_val=weights)
 
 
 @contextmanager

@@ -11,14 +11,24 @@ from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import (
+    OneHotEncoder,
+    OrdinalEncoder,
+    QuantileTransformer,
+    SplineTransformer,
+    StandardScaler,
+    TargetEncoder,
+)
 
 from ..dataset.sample import Sample
 from ..dataset.split import Fold
 from ..reading.text import name_key
 from ..stats.arrays import Array
 
-KINDS = ("one_hot", "ordinal")
+KINDS = ("one_hot", "ordinal", "quantile", "splines")
+MOST_QUANTILES, ROWS_PER_QUANTILE = 50, 20
+# A curve needs more distinct values than this. On a wider table, curves would only multiply the noise.
+FEW_VALUES, MOST_CURVES = 2, 200
 # A column with more levels becomes one number: its levels' cross-fitted target rates.
 MOST_LEVELS = 30
 MANY_CATEGORIES = "many_categories"
@@ -26,36 +36,55 @@ MANY_CATEGORIES = "many_categories"
 ENCODER_TAKES_SPLITS = inspect.signature(TargetEncoder).parameters["random_state"].default is not None
 
 
-def build_pipeline(estimator: Any, preprocessing: Any, features: pd.DataFrame, seed: int) -> Pipeline:
-    """`preprocessing` is one of KINDS, None or a transformer."""
+def build_pipeline(
+    estimator: Any, preprocessing: Any, features: pd.DataFrame, seed: int, column_names: bool = False
+) -> Pipeline:
+    """`preprocessing` is one of KINDS, None or a transformer. With `column_names`, ours gives a DataFrame."""
     if isinstance(preprocessing, str):
         preprocessing = build_preprocessing(preprocessing, features, seed)
+        if column_names:
+            preprocessing.set_params(verbose_feature_names_out=False).set_output(transform="pandas")
     steps = [("preprocessing", "passthrough" if preprocessing is None else preprocessing), ("model", estimator)]
     return clone(Pipeline(steps))
 
 
 def build_preprocessing(kind: str, features: pd.DataFrame, seed: int) -> ColumnTransformer:
-    # In order of name, so that the order of a file's columns changes nothing.
-    names = sorted(features.columns, key=name_key)
-    levels = {name: list(features[name].cat.categories) for name in names if features[name].dtype == "category"}
-    numbers = [name for name in names if name not in levels]
-    many = [name for name in levels if len(levels[name]) > MOST_LEVELS]
-    few = [name for name in levels if name not in many]
-    categories = [[*levels[name], np.nan] if features[name].isna().any() else levels[name] for name in few]
-    if kind == "one_hot":
-        encoder = OneHotEncoder(categories=categories, handle_unknown="ignore", sparse_output=False)
-    else:
+    numbers, few, many = _columns_by_treatment(features)
+    categories = [[*features[name].cat.categories, *([np.nan] if features[name].isna().any() else [])] for name in few]
+    if kind == "ordinal":
         encoder = OrdinalEncoder(
             categories=categories, handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
         )
-    imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    return ColumnTransformer(
-        [
-            ("numbers", Pipeline([("impute", imputer), ("scale", StandardScaler())]), numbers),
-            ("categories", encoder, few),
-            (MANY_CATEGORIES, Pipeline([("rates", _target_encoder(seed)), ("scale", StandardScaler())]), many),
-        ]
-    )
+    else:
+        encoder = OneHotEncoder(categories=categories, handle_unknown="ignore", sparse_output=False)
+    impute = ("impute", SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True))
+    quantiles = int(np.clip(len(features) // ROWS_PER_QUANTILE, 2, MOST_QUANTILES))
+    rank, scale = ("rank", QuantileTransformer(n_quantiles=quantiles, random_state=seed)), ("scale", StandardScaler())
+    parts = [
+        ("numbers", Pipeline([impute, rank, scale] if kind == "quantile" else [impute, scale]), numbers),
+        ("categories", encoder, few),
+        (MANY_CATEGORIES, Pipeline([("rates", _target_encoder(seed)), ("scale", StandardScaler())]), many),
+    ]
+    if kind == "splines":
+        curved = [name for name in numbers if features[name].nunique() > FEW_VALUES]
+        fill = ("impute", SimpleImputer(strategy="median", keep_empty_features=True))
+        curves = Pipeline([fill, rank, ("splines", SplineTransformer(n_knots=5, degree=2))])
+        parts.append(("curves", curves, curved if len(curved) <= MOST_CURVES else []))
+    return ColumnTransformer(parts)
+
+
+def output_order(features: pd.DataFrame) -> list[str]:
+    """The order in which the features leave the built-in preprocessing."""
+    return [name for names in _columns_by_treatment(features) for name in names]
+
+
+def _columns_by_treatment(features: pd.DataFrame) -> tuple[list[str], list[str], list[str]]:
+    """The numbers, the categories of few levels, and those of many."""
+    # In order of name, so that the order of a file's columns changes nothing.
+    names = sorted(features.columns, key=name_key)
+    levels = {name: len(features[name].cat.categories) for name in names if features[name].dtype == "category"}
+    many = [name for name in levels if levels[name] > MOST_LEVELS]
+    return [name for name in names if name not in levels], [name for name in levels if name not in many], many
 
 
 def encode_by_folds(preprocessing: Any, rows: Sample, features: Any, folds: Sequence[Fold]) -> Any:
@@ -68,9 +97,11 @@ def encode_by_folds(preprocessing: Any, rows: Sample, features: Any, folds: Sequ
     if not len(columns):
         return features
     levels, outputs = rows.features[columns], preprocessing.output_indices_[MANY_CATEGORIES]
+    cells = features.iloc if isinstance(features, pd.DataFrame) else features
     for fold in folds:
         rates = clone(encoder["rates"]).fit(levels.iloc[fold.fit], rows.actual[fold.fit])
-        features[fold.held_out, outputs] = encoder["scale"].transform(rates.transform(levels.iloc[fold.held_out]))
+        encoded = encoder["scale"].transform(rates.transform(levels.iloc[fold.held_out]))
+        cells[fold.held_out, outputs] = np.asarray(encoded)
     return features
 
 
@@ -87,6 +118,8 @@ def output_sources(preprocessing: ColumnTransformer) -> Array:
             continue
         if isinstance(transformer, OneHotEncoder):
             sources += [name for name, levels in zip(names, transformer.categories_, strict=True) for _ in levels]
+        elif part == "curves":
+            sources += list(np.repeat(names, transformer["splines"].n_features_out_ // len(names)))
         else:
             sources += names
         if part == "numbers":

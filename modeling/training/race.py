@@ -14,6 +14,9 @@ from ..stats.arrays import Array
 # A score is too noisy to drop a candidate on until it rests on this many rows of the rarer class.
 EVIDENCE_ROWS = 100
 KEEP_AT_MOST_ONE_IN, KEEP_AT_LEAST_ONE_IN = 3, 5
+# Where a fold fits on this many rows, a race opens with a heat on a sample of them, which one in five survive.
+HEAT_FROM_ROWS, HEAT_SHARE, HEAT_FEWEST_ROWS, HEAT_EVIDENCE_ROWS = 20_000, 0.2, 5000, 300
+HEAT_KEEPS_ONE_IN, HEAT_KEEPS_AT_LEAST = 5, 2
 
 
 @dataclass
@@ -42,14 +45,26 @@ def plan_stages(actual: Array, folds: Sequence[Fold], search: str) -> list[Stage
     return stages
 
 
+def heat_rows(actual: Array, search: str) -> int | None:
+    """How many of a fold's rows, which have these classes, the heat fits on. None if there is to be no heat."""
+    rows = max(HEAT_FEWEST_ROWS, round(HEAT_SHARE * len(actual)))
+    is_large = len(actual) >= HEAT_FROM_ROWS and np.bincount(actual).min() * rows / len(actual) >= HEAT_EVIDENCE_ROWS
+    return rows if search == "race" and is_large else None
+
+
 @dataclass
 class Race:
-    """The scores so far. All else follows from them, so when a leader fails late, the next in line returns."""
+    """The scores so far. All else follows from them, so when a leader fails late, the next in line returns.
+
+    Attributes:
+        heat: The scores of fits on a sample of rows. A candidate that has none goes on regardless.
+    """
 
     candidates: list[dict[str, Any]]
     stages: list[Stage]
     scores: dict[tuple[int, int], float] = field(default_factory=dict)
     errors: dict[int, str] = field(default_factory=dict)
+    heat: dict[int, float] = field(default_factory=dict)
 
     @property
     def folds(self) -> list[int]:
@@ -58,6 +73,9 @@ class Race:
     def next_fits(self) -> list[tuple[int, int]]:
         """The (candidate, fold) pairs to score next; none once the race is over."""
         running = [candidate for candidate in range(len(self.candidates)) if candidate not in self.errors]
+        in_heat = sorted(set(running) & set(self.heat), key=lambda candidate: (-self.heat[candidate], candidate))
+        dropped = in_heat[max(math.ceil(len(self.heat) / HEAT_KEEPS_ONE_IN), HEAT_KEEPS_AT_LEAST) :]
+        running = [candidate for candidate in running if candidate not in dropped]
         seen: list[int] = []
         for stage in self.stages:
             seen = self.folds if len(running) == 1 else seen + stage.folds
@@ -84,8 +102,11 @@ class Race:
         keys = sorted({key for candidate in self.candidates for key in candidate})
         parameters = {key: pd.Series([_cell(c.get(key, "")) for c in self.candidates], dtype=object) for key in keys}
         table = pd.concat([summary, pd.DataFrame(parameters), scores], axis=1)
+        heat = pd.Series(self.heat, index=numbers, dtype=float)
+        if self.heat:
+            table["sample_score"] = heat
         table["error"] = [self.errors.get(candidate, "") for candidate in numbers]
-        table = table.iloc[np.lexsort((-table["mean_score"], -table["folds_run"], table["error"] != ""))]
+        table = table.iloc[np.lexsort((-heat, -table["mean_score"], -table["folds_run"], table["error"] != ""))]
         table.insert(0, "rank", range(1, len(table) + 1))
         return table
 

@@ -44,6 +44,12 @@ class Scorer:
         """A scorer from make_scorer looks only at predictions; any other may read the table's own columns."""
         return scorer_parts(self.function) is not None
 
+    @property
+    def probabilities_only(self) -> bool:
+        """Whether it needs nothing of a model but its probabilities."""
+        parts = scorer_parts(self.function)
+        return parts is not None and (parts.response_methods == ("predict_proba",) or self.cutoff is not None)
+
     @cached_property
     def key(self) -> str:
         """What stands for it in the cache."""
@@ -76,9 +82,8 @@ class Scorer:
 
     def score(self, model: Any, rows: Sample, probabilities: Array | None = None) -> float:
         """Score a fitted model on some rows. Its `probabilities` for them, if given, spare predicting again."""
-        parts = scorer_parts(self.function)
         options = {} if rows.weights is None else {"sample_weight": rows.weights}
-        if parts is None or (parts.response_methods != ("predict_proba",) and self.cutoff is None):
+        if not self.probabilities_only:
             score = float(self.function(model, rows.features, rows.actual, **options))
         else:
             probabilities = positive_probability(model, rows.features) if probabilities is None else probabilities

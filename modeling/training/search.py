@@ -1,7 +1,7 @@
 """Search each model's grid by cross-validation, all models side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,9 +13,10 @@ from ..execution.fingerprint import fingerprint
 from ..execution.pool import Failure, Pool, Task
 from ..stats.arrays import Array
 from .fits import Candidate, FoldRows, FoldScore, SharedFold, probe_rows, sample_key
-from .race import Race, plan_stages
+from .race import HEAT_KEEPS_AT_LEAST, Race, heat_rows, plan_stages
 from .scoring import Scorer
 from .specs import ModelSpec
+from .stopping import trees_for_all_rows
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class _Searching:
             out_of_fold[fold.held_out] = scored.probabilities
             fits.append(FoldFit(fold.held_out, fold.fit[probe_rows(len(fold.fit))], scored.probe_scores))
         return Search(
-            winner=Candidate(self.spec, winner),
+            winner=self._settled(winner, folds, rows),
             cv_results=cv_results,
             out_of_fold=out_of_fold,
             fold_fits=fits,
@@ -94,6 +95,15 @@ class _Searching:
             fit_seconds=self.seconds[winner],
             fit_keys=self.keys,
         )
+
+    def _settled(self, winner: int, folds: Sequence[Fold], rows: int) -> Candidate:
+        """The winner, set to stop on all the rows as it did on the folds."""
+        candidate, sizes = Candidate(self.spec, winner), [len(fold.fit) for fold in folds]
+        if not self.spec.procedure.stop_early:
+            as_on_folds, as_on_all = candidate.stopping_as_on(max(sizes)), candidate.stopping_as_on(rows)
+            return replace(candidate, settled={} if as_on_folds == as_on_all else as_on_folds)
+        trees = [found for number in range(len(folds)) if (found := self.scored[winner, number].trees)]
+        return replace(candidate, settled=trees_for_all_rows(trees, sizes, rows) if trees else {})
 
 
 def search_grids(
@@ -114,6 +124,8 @@ def search_grids(
     shared = _shared_folds(rows.for_fitting(), folds)
     stages = plan_stages(rows.actual, folds, method)
     searches = [_Searching(spec, Race(spec.candidates, stages)) for spec in specs]
+    if size := heat_rows(rows.actual[folds[-1].fit], method):
+        _run_heat(searches, rows.for_fitting(), folds[-1], size, scorer, pool)
     rounds = 0
     while wanted := [(search, *fit) for search in searches for fit in search.race.next_fits()]:
         rounds += 1
@@ -125,6 +137,27 @@ def search_grids(
         for (search, candidate, fold), task, result in zip(wanted, tasks, results, strict=True):
             search.record(candidate, fold, task, result)
     return {search.spec.name: search.finish(folds, len(rows)) for search in searches}
+
+
+def _run_heat(searches: Sequence[_Searching], rows: Sample, fold: Fold, size: int, scorer: Scorer, pool: Pool) -> None:
+    """Score every candidate on a sample of one fold's rows, where there are enough candidates to drop some."""
+
+    def make_rows() -> FoldRows:
+        return FoldRows(rows.take(fold.fit).at_most(size, pool.seed), rows.take(fold.held_out))
+
+    sample = SharedFold("a sample", fingerprint(sample_key(rows), fold.fit, fold.held_out, size, pool.seed), make_rows)
+    entered = [
+        (search, Candidate(search.spec, number))
+        for search in searches
+        if len(search.spec.candidates) > HEAT_KEEPS_AT_LEAST
+        for number in range(len(search.spec.candidates))
+    ]
+    tasks = [replace(own, settled=own.stopping_as_on(len(fold.fit))).score_task(sample, scorer) for _, own in entered]
+    results = pool.run("Searching, on a sample", tasks, fits=True)
+    for (search, candidate), task, result in zip(entered, tasks, results, strict=True):
+        search.keys.append(str(task.key))
+        if not isinstance(result, Failure):
+            search.race.heat[candidate.number], search.seconds[candidate.number] = result.score, result.seconds
 
 
 def _shared_folds(rows: Sample, folds: Sequence[Fold]) -> list[SharedFold]:

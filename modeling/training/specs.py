@@ -1,5 +1,6 @@
 """Check MODEL_TRAINING_DICT against the table before anything is fitted."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,9 +16,24 @@ from sklearn.pipeline import Pipeline
 
 from ..errors import InputError, describe_error, suggest
 from ..execution.fingerprint import fingerprint
+from .constraints import check_constraints, names_columns
+from .fitting import Procedure
 from .preprocessing import KINDS, build_pipeline
+from .stopping import can_stop_early
 
-ENTRY_KEYS = ("model", "param_grid", "iterations", "preprocessing", "baseline")
+BLEND_OF = "blend_of"
+ENTRY_KEYS = (
+    "model",
+    "param_grid",
+    "iterations",
+    "preprocessing",
+    "baseline",
+    "column_names",
+    "stop_early",
+    "average_of",
+    "most_rows",
+    BLEND_OF,
+)
 DEFAULT_ITERATIONS = 15
 
 
@@ -28,7 +44,7 @@ class ModelSpec:
     Attributes:
         pipeline: The steps "preprocessing" and "model", not yet fitted.
         grids, candidates: The parameters that may be tried, and those that are.
-        built_in: Whether its preprocessing is one of ours, and untuned.
+        built_in: Whether its preprocessing is one of ours, is untuned, and gives a plain array.
     """
 
     name: str
@@ -38,6 +54,7 @@ class ModelSpec:
     baseline: bool
     built_in: bool
     seed: int
+    procedure: Procedure
 
     @property
     def shares_preprocessing(self) -> bool:
@@ -47,26 +64,39 @@ class ModelSpec:
     @cached_property
     def key(self) -> str:
         """What stands for it in the cache. Its name is left out, so that renaming it retrains nothing."""
-        return fingerprint(self.pipeline, self.grids, self.candidates, self.seed)
+        return fingerprint(self.pipeline, self.grids, self.candidates, self.seed, self.procedure)
 
     @cached_property
     def preprocessing_key(self) -> str:
         return fingerprint(self.pipeline["preprocessing"])
 
 
-def choose_models(models: Any, names: Sequence[str] | None) -> dict[str, Any]:
-    """The entries of MODEL_TRAINING_DICT that have these names, or all of them."""
-    if not isinstance(models, Mapping) or not models or not all(isinstance(name, str) and name for name in models):
-        raise InputError('MODEL_TRAINING_DICT must map at least one name to an entry such as {"model": ...}.')
-    for name in names or ():
-        if name not in models:
-            raise InputError(f"MODEL_TRAINING_DICT has no model {name!r}. {suggest(name, models)}")
-    chosen = {name: entry for name, entry in models.items() if not names or name in names}
-    if len({name.casefold() for name in chosen}) < len(chosen):
-        raise InputError(
-            "Two models' names differ only in case, so on some disks they would share a folder. Rename one."
-        )
-    return chosen
+@dataclass(frozen=True)
+class BlendSpec:
+    """An entry that blends others."""
+
+    name: str
+    members: list[str]
+    baseline: bool
+
+
+def is_blend(entry: Any) -> bool:
+    return isinstance(entry, Mapping) and BLEND_OF in entry
+
+
+def is_baseline(entry: Any) -> bool:
+    """Whether an entry, not yet checked, is a baseline."""
+    return isinstance(entry, Mapping) and bool({**_own_defaults(entry.get("model")), **entry}["baseline"])
+
+
+def check_entries(entries: Mapping[str, Any], features: pd.DataFrame, seed: int) -> list[ModelSpec | BlendSpec]:
+    """The specs of the entries that `choose_models` gave."""
+    return [
+        BlendSpec(name, entry[BLEND_OF], is_baseline(entry))
+        if is_blend(entry)
+        else check_entry(name, entry, features, seed)
+        for name, entry in entries.items()
+    ]
 
 
 def check_entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> ModelSpec:
@@ -91,33 +121,48 @@ def _entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> ModelSpe
     if preprocessing in ("none", "passthrough"):
         preprocessing = None
     if not (preprocessing is None or preprocessing in KINDS or hasattr(preprocessing, "transform")):
-        raise InputError(f'"preprocessing" is {preprocessing!r}; use "one_hot", "ordinal", None or a transformer.')
-    pipeline = build_pipeline(model, preprocessing, features, seed)
+        kinds = ", ".join(f'"{kind}"' for kind in KINDS)
+        raise InputError(f'"preprocessing" is {preprocessing!r}; use {kinds}, None or a transformer.')
     grid = options.get("param_grid") or {}
     grids = [dict(part) for part in ([grid] if isinstance(grid, Mapping) else grid)]
-    candidates = _candidates(grids, options.get("iterations"), seed)
+    column_names = bool(options.get("column_names", names_columns(model, grids)))
+    pipeline = build_pipeline(model, preprocessing, features, seed, column_names)
+    candidates = _candidates(grids, _count(options, "iterations"), seed)
+    if preprocessing in KINDS:
+        check_constraints(model, grids, features)
+    procedure = Procedure(
+        bool(options.get("stop_early")), _count(options, "average_of") or 1, _count(options, "most_rows")
+    )
     for parameters in candidates:
-        _check_candidate(pipeline, parameters, features)
-    built_in = preprocessing in KINDS and not _tunes_preprocessing(grids)
-    return ModelSpec(name, pipeline, grids, candidates, bool(options["baseline"]), built_in, seed)
+        _check_candidate(pipeline, parameters, features, procedure)
+    built_in = preprocessing in KINDS and not _tunes_preprocessing(grids) and not column_names
+    return ModelSpec(name, pipeline, grids, candidates, bool(options["baseline"]), built_in, seed, procedure)
 
 
 def _defaults(model: Any) -> dict[str, Any]:
-    is_dummy = isinstance(model, DummyClassifier)
     # A model that picks its own columns needs the table as it is.
     picks_columns = any(isinstance(part, ColumnTransformer) for part in model.get_params().values())
-    defaults = {"preprocessing": None if is_dummy or picks_columns else "one_hot", "baseline": is_dummy}
-    return {**defaults, **getattr(model, "entry_defaults", {})}
+    as_it_is = picks_columns or isinstance(model, DummyClassifier)
+    return {"preprocessing": None if as_it_is else "one_hot", **_own_defaults(model)}
+
+
+def _own_defaults(model: Any) -> dict[str, Any]:
+    return {"baseline": isinstance(model, DummyClassifier), **getattr(model, "entry_defaults", {})}
+
+
+def _count(options: Mapping[str, Any], key: str) -> int | None:
+    value = options.get(key)
+    if value is not None and (not isinstance(value, int | np.integer) or value < 1):
+        raise InputError(f'"{key}" must be a whole number from 1 up, but is {value!r}.')
+    return None if value is None else int(value)
 
 
 def _tunes_preprocessing(grids: Sequence[Mapping[str, Any]]) -> bool:
     return any(not key.startswith("model") for grid in grids for key in grid)
 
 
-def _candidates(grids: list[dict[str, Any]], iterations: Any, seed: int) -> list[dict[str, Any]]:
+def _candidates(grids: list[dict[str, Any]], iterations: int | None, seed: int) -> list[dict[str, Any]]:
     """The candidates that RandomizedSearchCV would draw with this seed."""
-    if iterations is not None and (not isinstance(iterations, int | np.integer) or iterations < 1):
-        raise InputError(f'"iterations" must be a whole number from 1 up, but is {iterations!r}.')
     for key, values in (item for grid in grids for item in grid.items()):
         if not hasattr(values, "rvs") and not (isinstance(values, list | tuple | range | np.ndarray) and len(values)):
             raise InputError(f"the grid's {key!r} must be a list of values or a scipy distribution, but is {values!r}.")
@@ -128,11 +173,13 @@ def _candidates(grids: list[dict[str, Any]], iterations: Any, seed: int) -> list
     return list(ParameterSampler(grids, iterations or DEFAULT_ITERATIONS, random_state=seed))
 
 
-def _check_candidate(pipeline: Pipeline, parameters: dict[str, Any], features: pd.DataFrame) -> None:
+def _check_candidate(
+    pipeline: Pipeline, parameters: dict[str, Any], features: pd.DataFrame, procedure: Procedure
+) -> None:
     candidate = clone(pipeline)
     # Outer steps first, since replacing one changes which inner parameters exist.
     for key in sorted(parameters, key=lambda key: key.count("__")):
-        if key not in (known := candidate.get_params()):
+        if key not in (known := _parameter_names(candidate)):
             same_end = [
                 name for name in known if name.startswith("model") and name.endswith(f"__{key.split('__')[-1]}")
             ]
@@ -145,5 +192,22 @@ def _check_candidate(pipeline: Pipeline, parameters: dict[str, Any], features: p
             f"it gives no probabilities (no predict_proba). Wrap it: CalibratedClassifierCV({type(model).__name__}()), "
             "from sklearn.calibration. Its grid's keys then start with model__estimator__."
         )
+    if procedure.stop_early and not can_stop_early(model):
+        raise InputError(
+            f'"stop_early" is for boosting and models that learn by epochs, not {type(model).__name__}. Remove it.'
+        )
     if hasattr(model, "check_features") and candidate["preprocessing"] == "passthrough":
         model.check_features(features)
+
+
+def _parameter_names(pipeline: Pipeline) -> list[str]:
+    """CatBoost's get_params gives only those that were set, so the constructors are read too."""
+    known = pipeline.get_params()
+    parts = {key: part for key, part in known.items() if hasattr(part, "get_params") and not isinstance(part, type)}
+    unset = [
+        f"{key}__{name}"
+        for key, part in parts.items()
+        for name, parameter in inspect.signature(type(part)).parameters.items()
+        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+    ]
+    return list(dict.fromkeys([*known, *unset]))

@@ -1,0 +1,107 @@
+"""The blend: a weighted sum of other models' logits, fitted to their out-of-fold scores."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..dataset.sample import Sample
+from ..dataset.split import Fold
+from ..errors import describe_error
+from ..execution.fingerprint import fingerprint
+from ..execution.pool import Failure, Pool, Shared, Task
+from ..stats.arrays import Array
+from .combined import Formula, fit_formula, logit_floor
+from .fits import sample_key
+from .fitted import FittedModel
+from .scoring import Replay, Scorer
+from .search import FoldFit
+from .specs import BlendSpec
+
+
+def train_blend(
+    spec: BlendSpec,
+    models: Mapping[str, FittedModel | Failure],
+    rows: Sample,
+    folds: Sequence[Fold],
+    scorer: Scorer,
+    pool: Pool,
+) -> FittedModel | Failure:
+    """Blend those of the spec's members that did not fail.
+
+    Each fold is scored with weights that were fitted to the other folds or, in a forward split, to the earlier ones.
+    """
+    members = {name: model for name in spec.members if isinstance(model := models[name], FittedModel)}
+    if not members:
+        return Failure("every model that it blends failed")
+    scores = {name: np.asarray(model.out_of_fold) for name, model in members.items()}
+    floor, forward = logit_floor(rows.sampling.mean(rows.actual)), rows.times is not None
+
+    def fitted_to(some: Sequence[Fold]) -> Formula:
+        chosen = np.concatenate([np.empty(0, dtype=int), *(fold.held_out for fold in some)])
+        weights = None if rows.weights is None else rows.weights[chosen]
+        return fit_formula({name: own[chosen] for name, own in scores.items()}, rows.actual[chosen], weights, floor)
+
+    formula = fitted_to(folds)
+    by_fold = [fitted_to([*folds[:k], *([] if forward else folds[k + 1 :])]) for k in range(len(folds))]
+    out_of_fold, fold_fits = np.full(len(rows), np.nan), []
+    for number, (fold, own) in enumerate(zip(folds, by_fold, strict=True)):
+        out_of_fold[fold.held_out] = own({name: found[fold.held_out] for name, found in scores.items()})
+        fits = {name: model.fold_fits[number] for name, model in members.items()}
+        probe_scores = own({name: fit.probe_scores for name, fit in fits.items()})
+        fold_fits.append(FoldFit(fold.held_out, next(iter(fits.values())).probe_rows, probe_scores))
+    try:
+        estimator = formula.as_classifier({name: model.estimator for name, model in members.items()}, rows)
+        if scorer.predictions_only:
+            fold_scores = [_replayed(scorer, rows, fold, out_of_fold) for fold in folds]
+        else:
+            fold_scores = _scores_of_refits(members, by_fold, rows, folds, scorer, pool)
+    except Exception as error:
+        return Failure(describe_error(error))
+    return FittedModel(
+        name=spec.name,
+        estimator=estimator,
+        baseline=spec.baseline,
+        key=fingerprint(formula, [model.key for model in members.values()]),
+        out_of_fold=out_of_fold,
+        fold_fits=fold_fits,
+        fold_scores=fold_scores,
+        cv_score=float(np.mean(fold_scores)),
+        formula=formula,
+        members={name: members[name] for name in formula.used},
+    )
+
+
+def _replayed(scorer: Scorer, rows: Sample, fold: Fold, out_of_fold: Array) -> float:
+    scores = out_of_fold[fold.held_out]
+    return scorer.score(Replay(), replace(rows.without_columns().take(fold.held_out), features=scores), scores)
+
+
+def _scores_of_refits(
+    members: Mapping[str, FittedModel],
+    formulas: Sequence[Formula],
+    rows: Sample,
+    folds: Sequence[Fold],
+    scorer: Scorer,
+    pool: Pool,
+) -> list[float]:
+    """A scorer that is any function of (estimator, X, y) needs each fold's blend itself, not just its scores."""
+    rows, tasks = rows.for_fitting(), []
+    content = sample_key(rows)
+    for number, (fold, formula) in enumerate(zip(folds, formulas, strict=True), start=1):
+        fit_rows, held_out = (Shared(partial(rows.take, side)) for side in (fold.fit, fold.held_out))
+        winners = [search.winner for name in formula.used if (search := members[name].search)]
+        fits = [Shared(winner.fold_fit_task(fit_rows)) for winner in winners]
+        recipes = [(winner.spec.key, winner.number) for winner in winners]
+        key = fingerprint("blend", formula, recipes, content, fold.fit, fold.held_out, scorer.key)
+        tasks.append(Task(f"the blend, fold {number}", _score, (formula, scorer, held_out, *fits), key))
+    results = pool.run("Scoring the blend", tasks, fits=True)
+    if failures := [found for found in results if isinstance(found, Failure)]:
+        raise ValueError(failures[0].reason)
+    return results
+
+
+def _score(formula: Formula, scorer: Scorer, held_out: Sample, *fits: Any) -> float:
+    return scorer.score(formula.as_classifier(dict(zip(formula.used, fits, strict=True)), held_out), held_out)
