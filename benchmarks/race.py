@@ -23,7 +23,7 @@ def losses(table: str, seed: int) -> Iterator[float]:
     features, actual = dataset.train.features, dataset.train.actual
     with open_config(project_code(ROOT)) as config, Pool(Journal(), -1, seed, config.code) as pool:
         scorer, _ = check_scoring(config.scorer, config.metrics)
-        specs = tuned_entries(config.models, features, seed)
+        specs = tuned_entries(features, seed)
         searches = search_grids(specs, dataset.train, dataset.folds, scorer, "full", pool)
     for search in searches.values():
         assert isinstance(search, Search)

@@ -48,6 +48,7 @@ MODEL_TRAINING_DICT: dict[str, dict[str, Any]] = {
         "model": LogisticRegression(max_iter=1000),
         "param_grid": {"model__C": [0.01, 0.05, 0.3, 2, 10]},
         "preprocessing": "splines",
+        "most_rows": 80_000,
     },
     "random_forest": {
         "model": RandomForestClassifier(criterion="entropy"),
@@ -69,6 +70,7 @@ MODEL_TRAINING_DICT: dict[str, dict[str, Any]] = {
         "preprocessing": "quantile",
         "stop_early": True,
         "average_of": 4,
+        "most_rows": 60_000,
     },
     # Every model here that is no baseline, yours too. Or list their names.
     "blend": {"blend_of": "all"},

@@ -13,7 +13,7 @@ from data.simulate import simulate_customers
 from modeling.dataset.split import make_folds
 from modeling.project.settings import Settings
 from modeling.training.preprocessing import build_pipeline
-from modeling.training.race import Race, Stage, plan_stages
+from modeling.training.race import Race, Stage, heat_rows, plan_stages
 
 from .support import ROOT, append, clean_table, load, quick_train, sample_of
 
@@ -96,6 +96,27 @@ def test_when_the_leader_fails_late_the_next_returns():
                 race.scores[candidate, fold] = candidate
     assert race.results()[["folds_run", "error"]].to_dict("split")["data"] == [[3, ""], [2, ""], [2, "boom"]]
     assert list(race.results().index) == [1, 0, 2]
+
+
+def test_only_a_race_on_many_rows_of_both_classes_has_a_heat():
+    many, rare = np.arange(40_000) % 5 == 0, np.arange(40_000) % 50 == 0
+    assert heat_rows(many, "race") == 8000
+    assert heat_rows(many, "full") is heat_rows(many[:15_000], "race") is heat_rows(rare, "race") is None
+
+
+def test_a_heat_spares_most_candidates_any_fold_and_keeps_the_winner(project):
+    models = {"logistic": {"model": LogisticRegression(), "param_grid": {"model__C": loguniform(1e-6, 1e-3)}}}
+    found = quick_train(project, clean_table(32_000), models=models).table("cv_results")
+    assert list(found["folds_run"]) == [5, 2, 1, *[0] * 12]
+    assert found["model__C"].is_monotonic_decreasing
+    assert found["sample_score"].notna().all()
+
+
+def test_one_that_failed_in_the_heat_goes_on_and_one_that_was_dropped_returns_if_needed():
+    race = Race([{}] * 5, [Stage([0])], heat={0: 4, 1: 3, 2: 2, 3: 1})
+    assert race.next_fits() == [(0, 0), (1, 0), (4, 0)]
+    race.errors[0] = "boom"
+    assert race.next_fits() == [(1, 0), (2, 0), (4, 0)]
 
 
 FITTED_ON = []

@@ -12,7 +12,7 @@ from ..dataset.sample import Sample
 from ..execution.fingerprint import fingerprint
 from ..execution.pool import Shared, Task
 from ..stats.arrays import Array
-from .fitting import Procedure, fit_classifier, fit_pipeline, fit_preprocessing
+from .fitting import Procedure, at_most, fit_classifier, fit_pipeline, fit_preprocessing
 from .preprocessing import configured, positive_probability, take_features
 from .scoring import Scorer
 from .specs import ModelSpec
@@ -23,11 +23,15 @@ PROBE_ROWS = 400
 
 @dataclass(frozen=True)
 class FoldRows:
-    """Rows to fit on, and rows to predict. Where `preprocessing` is set, it has been applied to both."""
+    """Rows to fit on, and rows to predict. Where `preprocessing` is set, it has been applied to both.
+
+    Where `fit` is only a sample of the fold's rows, `probes` has the features of the `probe_rows` of them all.
+    """
 
     fit: Sample
     held_out: Sample
     preprocessing: Any = None
+    probes: Any = None
 
 
 @dataclass(frozen=True)
@@ -58,13 +62,14 @@ class SharedFold:
     def __init__(self, label: str, key: str, make_rows: Callable[[], FoldRows]) -> None:
         self.label, self.key = label, key
         self.as_given = Shared(make_rows)
-        self._preprocessed: dict[str, Shared] = {}
+        self._preprocessed: dict[tuple[str, int | None], Shared] = {}
 
     def rows_for(self, spec: ModelSpec) -> Shared:
         if not spec.shares_preprocessing:
             return self.as_given
-        task = Task(f"preprocessing of {self.label}", _preprocess, (spec.pipeline, spec.seed, self.as_given))
-        return self._preprocessed.setdefault(spec.preprocessing_key, Shared(task))
+        size = spec.procedure.sample_size(spec.pipeline["model"])
+        task = Task(f"preprocessing of {self.label}", _preprocess, (spec.pipeline, spec.seed, self.as_given, size))
+        return self._preprocessed.setdefault((spec.preprocessing_key, size), Shared(task))
 
 
 @dataclass(frozen=True)
@@ -154,11 +159,16 @@ def sample_key(rows: Sample) -> str:
     return fingerprint(rows.features, rows.actual, rows.weights, rows.groups, rows.times)
 
 
-def _preprocess(pipeline: Pipeline, seed: int, fold: FoldRows) -> FoldRows:
+def _preprocess(pipeline: Pipeline, seed: int, fold: FoldRows, size: int | None) -> FoldRows:
     preprocessing = configured(Pipeline([("preprocessing", pipeline["preprocessing"])]), {}, seed)["preprocessing"]
-    fit_rows = fit_preprocessing(preprocessing, fold.fit, seed)
+    fit_rows = fit_preprocessing(preprocessing, at_most(fold.fit, size, seed), seed)
     held_out = replace(fold.held_out, features=preprocessing.transform(fold.held_out.features))
-    return FoldRows(fit_rows, held_out, preprocessing)
+    probes = preprocessing.transform(_probes(fold)) if len(fit_rows) < len(fold.fit) else None
+    return FoldRows(fit_rows, held_out, preprocessing, probes)
+
+
+def _probes(fold: FoldRows) -> Any:
+    return take_features(fold.fit.features, probe_rows(len(fold.fit))) if fold.probes is None else fold.probes
 
 
 def _score(recipe: Recipe, fold: FoldRows, scorer: Scorer, as_given: FoldRows | None) -> FoldScore:
@@ -166,7 +176,7 @@ def _score(recipe: Recipe, fold: FoldRows, scorer: Scorer, as_given: FoldRows | 
     start = time.perf_counter()
     model, held_out = recipe.fit(fold), fold.held_out
     probabilities = positive_probability(model, held_out.features)
-    probes = positive_probability(model, take_features(fold.fit.features, probe_rows(len(fold.fit))))
+    probes = positive_probability(model, _probes(fold))
     if as_given and fold.preprocessing is not None:
         model, held_out = Pipeline([("preprocessing", fold.preprocessing), *model.steps]), as_given.held_out
     score = scorer.score(model, held_out, probabilities)

@@ -30,10 +30,21 @@ class Procedure:
     average_of: int = 1
     most_rows: int | None = None
 
+    def sample_size(self, model: Any) -> int | None:
+        """The most rows to give the model. A forest gets all, since each of its trees draws its own."""
+        draws_its_own = getattr(model, "bootstrap", False) and getattr(model, "max_samples", 0) is None
+        return None if draws_its_own else self.most_rows
+
+
+def at_most(rows: Sample, size: int | None, seed: int) -> Sample:
+    return rows.at_most(size, seed) if size and len(rows) > size else rows
+
 
 def fit_pipeline(pipeline: Pipeline, rows: Sample, seed: int, procedure: Procedure) -> Pipeline:
     """Fit the steps "preprocessing" and "model", and return the fitted pipeline."""
     preprocessing = pipeline["preprocessing"]
+    if procedure.average_of == 1:
+        rows = at_most(rows, procedure.sample_size(pipeline["model"]), seed)
     model = fit_classifier(pipeline["model"], fit_preprocessing(preprocessing, rows, seed), seed, procedure)
     return Pipeline([("preprocessing", preprocessing), ("model", model)])
 
@@ -69,12 +80,10 @@ def _fit_once(model: Any, rows: Sample, seed: int, procedure: Procedure) -> Any:
     k times as much as the negatives adds ln k to the true logit (King and Zeng 2001).
     """
     place_constraints(model, rows.features)
-    if procedure.most_rows and len(rows) > procedure.most_rows:
-        if getattr(model, "bootstrap", False) and getattr(model, "max_samples", 0) is None:
-            # Each tree draws its own, so the forest as a whole still sees every row.
-            model.set_params(max_samples=procedure.most_rows)
-        else:
-            rows = rows.at_most(procedure.most_rows, seed)
+    if size := procedure.sample_size(model):
+        rows = at_most(rows, size, seed)
+    elif procedure.most_rows and len(rows) > procedure.most_rows:
+        model.set_params(max_samples=procedure.most_rows)
     parameter = weight_parameter(model)
     options = {}
     if rows.weights is not None and parameter:
