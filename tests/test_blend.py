@@ -144,9 +144,10 @@ def test_a_mistaken_blend_is_refused(entry, message):
 def test_the_shipped_models_find_nothing_in_noise_and_load_with_scikit_learn_alone(tmp_path):
     start_project(tmp_path)
     table = clean_table(400).assign(churn=np.random.default_rng(1).permutation(["yes", "no"] * 200))
-    result = quick_train(tmp_path, table, {"split.folds": 3, "data.base_rate": 0.4})
+    result = quick_train(tmp_path, table, {"split.folds": 3, "data.base_rate": 0.4}, keep=["coefficients"])
     models = result.summary["models"]
     assert result.summary["status"] == "complete"
+    assert models["spline_regression"]["diagnostics"]["coefficients"] == "skipped"
     assert max(model["cv_score"] for model in models.values()) < models["dummy"]["cv_score"] + 0.01
     script = (
         "import joblib, sys; [joblib.load(path) for path in sys.argv[1:]]; "
