@@ -7,14 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from ..dataset.drift import Profile
+from ..dataset.load import Dataset
 from ..dataset.sample import Sample
+from ..decision.scale import on_final_levels, on_final_scale
 from ..diagnostics._make_case import rules_for
 from ..errors import describe_error
 from ..execution.pool import Failure, Pool, Shared
 from ..project.settings import Settings
 from ..report.model_folder import model_folder
-from ..training.fits import Candidate, sample_key
+from ..training.fits import Candidate, probe_rows, sample_key
 from ..training.fitted import JUDGED_FOLDER, FittedModel, Refit
+from ..training.preprocessing import positive_probability
 from ..training.saved import save_model
 from ..training.specs import check_entry
 
@@ -22,17 +26,19 @@ from ..training.specs import check_entry
 def refit_on_all_rows(
     models: Mapping[str, FittedModel | Failure],
     entries: Mapping[str, Any],
-    train: Sample,
-    rows: Sample,
+    dataset: Dataset,
     settings: Settings,
     pool: Pool,
     run_folder: Path,
 ) -> dict[str, FittedModel | Failure]:
-    """Make each model.joblib the fit on all `rows`, with the parameters and weights that `train` chose.
+    """Make each model.joblib the fit on all rows, with the parameters and weights that the training rows chose.
 
     Returns:
         The models as they were, to be judged, each with the rules of its refit. One that cannot be refitted fails.
     """
+    train, rows = dataset.train, dataset.all_rows
+    if rows is None:
+        return dict(models)
     fitted = {name: model for name, model in models.items() if isinstance(model, FittedModel)}
     members = {name: member for model in fitted.values() for name, member in model.members.items()}
     shared, key = Shared(rows.for_fitting), sample_key(rows)
@@ -47,12 +53,13 @@ def refit_on_all_rows(
         try:
             estimator = _estimator(model, fits, rows)
             rules = rules_for(replace(model, estimator=estimator), train, settings)
+            profile = _score_profile(model.estimator, estimator, dataset)
         except Exception as error:
             results[name] = Failure(f"it cannot be fitted on all the rows, as `refit` asks ({describe_error(error)})")
             continue
         save_model(model.estimator, model_folder(run_folder, name) / JUDGED_FOLDER)
         save_model(estimator, model_folder(run_folder, name))
-        results[name] = replace(model, refit=Refit(len(rows), list(rules.values())))
+        results[name] = replace(model, refit=Refit(len(rows), list(rules.values()), profile))
     return results
 
 
@@ -70,3 +77,11 @@ def _estimator(model: FittedModel, fits: Mapping[str, Any], rows: Sample) -> Any
     if failures := [fit for fit in needed.values() if isinstance(fit, Failure)]:
         raise ValueError(failures[0].reason)
     return model.formula.as_classifier(needed, rows) if model.formula else needed[model.name]
+
+
+def _score_profile(judged: Any, refitted: Any, dataset: Dataset) -> Profile:
+    """How the refit's scores should spread over new rows. It has seen the test rows, so the judged fit scores those."""
+    probes = dataset.train.features.iloc[probe_rows(len(dataset.train))]
+    by_judged, by_refit = positive_probability(judged, probes), positive_probability(refitted, probes)
+    scores = on_final_scale(positive_probability(judged, dataset.test.features), by_judged, by_refit)
+    return Profile.of_scores(on_final_levels(scores, by_refit), dataset.test.sampling)

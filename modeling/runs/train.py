@@ -87,8 +87,7 @@ def run_training(
             trained = train_model(specs, train, dataset.folds, scorer, settings, pool, folder)
             trained = with_outer_folds(trained, entries, dataset.outer, scorer, settings, pool)
             run = replace(run, info=replace(run.info, not_portable=_not_portable(trained, train, folder, project)))
-            if dataset.all_rows is not None:
-                trained = refit_on_all_rows(trained, entries, train, dataset.all_rows, settings, pool, folder)
+            trained = refit_on_all_rows(trained, entries, dataset, settings, pool, folder)
         fitted = [model for model in trained.values() if isinstance(model, FittedModel)]
         failed = {name: model for name, model in trained.items() if isinstance(model, Failure)}
         _show_training(fitted, pool)

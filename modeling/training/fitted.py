@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..dataset.drift import Profile
 from ..decision.rules import Rule
 from ..stats.arrays import Array
 from .combined import Formula, sole_member
@@ -20,10 +21,11 @@ JUDGED_FOLDER = "judged"
 
 @dataclass(frozen=True)
 class Refit:
-    """What is known of the fit on all rows, which `predict` uses: how many those were, and its own rules."""
+    """What is known of the fit on all rows, which `predict` uses: how many rows, its rules, and its scores' spread."""
 
     rows: int
     rules: list[Rule]
+    score_profile: Profile
 
 
 @dataclass(frozen=True, kw_only=True)
