@@ -67,7 +67,8 @@ def test_the_walk_through(tmp_path):
     start_project(tmp_path)
     shutil.copy(table, tmp_path / "data")
     printed = follow("walkthrough", tmp_path)
-    assert "Reused from the cache: logistic_regression, random_forest, gradient_boosting, dummy." in printed
+    reused = "logistic_regression, spline_regression, random_forest, gradient_boosting, neural_network, dummy"
+    assert f"Reused from the cache: {reused}." in " ".join(printed.split())
     assert printed.count("Call the top 2") == 2
     assert 0.2 < pd.read_csv(tmp_path / "to_call.csv")["act"].mean() <= 0.25
 
@@ -75,13 +76,26 @@ def test_the_walk_through(tmp_path):
 def test_the_config_recipes(tmp_path):
     start_project(tmp_path)
     follow("config", tmp_path)
-    added = ["extra_trees", "lightgbm", "svm", "splines", "heuristic"]
+    added = [
+        "extra_trees",
+        "lightgbm",
+        "svm",
+        "splines",
+        "catboost",
+        "smote",
+        "xgboost",
+        "monotone",
+        "pair",
+        "heuristic",
+    ]
     output_of(omnibus("train", "--models", ",".join(added), "--output", "run", *flags(only()), cwd=tmp_path))
     summary, board = read_summary(tmp_path / "run"), pd.read_csv(tmp_path / "run" / "leaderboard.csv")
     assert sorted(board["model"]) == sorted(added)
     assert {"matthews", "mean_error", "flagged"} < set(board)
     assert summary["standing"]["metric"] == "log_loss_brier_score_mix"
     assert summary["models"]["heuristic"]["rule_in_words"] == "activity is below 3"
+    assert board.set_index("model")["roc_auc"].drop("heuristic").min() > 0.65
+    assert summary["data"]["derived"] == ["tickets_per_activity"]
     assert (tmp_path / "run" / "svm" / "top_rows.png").is_file()
 
 

@@ -42,6 +42,7 @@ class Schema:
         profiles: Each feature's spread over the training rows.
         other_ids: Further ids: those that repeat and, if `id` repeats, one that does not.
         split_keys: The split's group and time columns, if the ids alone do not tell the rows apart.
+        derived: The columns that DERIVE_FEATURES made of the training rows.
     """
 
     columns: list[Column]
@@ -53,6 +54,7 @@ class Schema:
     profiles: dict[str, Profile] = field(default_factory=dict)
     other_ids: list[str] = field(default_factory=list)
     split_keys: list[str] = field(default_factory=list)
+    derived: list[Column] = field(default_factory=list)
 
     @property
     def features(self) -> list[Column]:
@@ -121,6 +123,8 @@ class Schema:
             Column(**{**column, "reading": _stored_reading(column, stored["habits"])}) for column in stored["columns"]
         ]
         schema = cls(**{**stored, "columns": columns, "labels": Labels(**stored["labels"]), "profiles": profiles})
+        derived = [Column(**{**column, "reading": Reading()}) for column in stored.get("derived", ())]
+        schema = replace(schema, derived=derived)
         if "split_keys" not in stored and schema.id is None and schema.group is not None:
             return replace(schema, split_keys=[schema.group])
         return schema

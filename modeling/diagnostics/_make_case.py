@@ -10,6 +10,7 @@ from ..dataset.sample import Sample
 from ..decision.cutoffs import choose_rules, cross_fit
 from ..decision.rules import FIXED, Rule
 from ..decision.scale import on_final_levels, on_final_scale, on_one_level
+from ..project.settings import Settings
 from ..stats.arrays import Array
 from ..stats.measure import measure
 from ..training.fitted import FittedModel
@@ -46,6 +47,13 @@ class _Tuning:
         return cls(
             train.without_columns().take(held_out), on_final_levels(scores[held_out], final_scores), final_scores
         )
+
+
+def rules_for(model: FittedModel, train: Sample, settings: Settings) -> dict[str, Rule]:
+    """The rules of a model that has no case, chosen on its out-of-fold scores as its estimator would give them."""
+    tuning = _Tuning.of(model, train)
+    fixed = Rule(FIXED, settings.decision.fixed_cutoff)
+    return {FIXED: fixed, **choose_rules(tuning.rows, tuning.scores, settings.decision)}
 
 
 def case_of_scores(setup: EvaluationSetup, name: str, scores: Array, model: FittedModel | None = None) -> Case:

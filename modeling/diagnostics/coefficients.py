@@ -103,6 +103,9 @@ def _built_in_terms(preprocessing: Any) -> list[Term]:
     for part, transformer, names in preprocessing.transformers_:
         if part == "remainder" or not len(names):
             continue
+        if "rank" in getattr(transformer, "named_steps", ()):
+            # A coefficient of a rank or of a spline is not one per unit of the column.
+            return []
         if isinstance(transformer, OneHotEncoder):
             for name, levels in zip(names, transformer.categories_, strict=True):
                 terms += [Term(name, MISSING_LEVEL if pd.isna(level) else level) for level in levels]

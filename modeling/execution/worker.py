@@ -98,6 +98,8 @@ def _wait_for_exit(parent: int) -> None:
 def import_engine() -> None:
     """Import what the first fit would otherwise wait for."""
     import_module(f"{ENGINE}.model")
+    # Otherwise every full collection walks the libraries' objects again, which costs a tenth of each figure's time.
+    gc.freeze()
 
 
 def execute(call: Call) -> Reply:

@@ -219,6 +219,7 @@ class Settings(Section):
     data: DataSettings = Field(default_factory=DataSettings)
     split: SplitSettings = Field(default_factory=SplitSettings)
     search: Literal["race", "full"] = "race"
+    refit: bool = False
     decision: DecisionSettings = Field(default_factory=DecisionSettings)
     words: WordSettings = Field(default_factory=WordSettings)
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)

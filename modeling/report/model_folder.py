@@ -31,8 +31,8 @@ def model_folder(run_folder: Path, name: str) -> Path:
 def write_training_results(model: FittedModel, rows: Sample, cutoff: float, folder: Path) -> None:
     """Write model.joblib and, as far as the model has them, cv_results.csv and out_of_fold.csv."""
     save_model(model.estimator, folder)
-    if model.search:
-        write_csv(folder / "cv_results.csv", model.search.cv_results)
+    if (cv_results := model.cv_results) is not None:
+        write_csv(folder / "cv_results.csv", cv_results)
     if model.out_of_fold is not None:
         held_out = ~np.isnan(model.out_of_fold)
         scores = model.out_of_fold[held_out]

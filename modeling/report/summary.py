@@ -42,6 +42,7 @@ def describe_data(schema: Schema, source: Source, name: str, test: Sample) -> di
         "negative": labels.negative,
         "id": schema.id,
         "features": [column.name for column in schema.features],
+        "derived": [column.name for column in schema.derived],
         "excluded": {c.name: c.excluded for c in schema.columns if c.excluded and c.name != labels.target},
     }
 
@@ -151,6 +152,8 @@ def _model(model: ModelEvaluation, study: Study) -> dict[str, Any]:
         "colour": model.case.colour,
         "cv_score": model.cv_score,
         "parameters": fitted.parameters if fitted else {},
+        "blend": asdict(fitted.formula) if fitted and fitted.formula else None,
+        "refit": asdict(fitted.refit) if fitted and fitted.refit else None,
         "failed_candidates": len(fitted.search.errors) if fitted and fitted.search else 0,
         "rule_in_words": model.case.rule_in_words,
         "rules": [asdict(rule) for rule in model.case.rules.values()],

@@ -119,11 +119,13 @@ def _load_models(stored: StoredRun, recommended: str) -> tuple[dict[str, FittedM
     models, notes = {}, []
     for name in stored.models:
         try:
-            models[name] = stored.load_model(name)
+            models[name] = stored.load_model(name, judged=True)
         except InputError as error:
             if name == recommended or not stored.needs_proof(name):
                 raise
             notes.append(f"Left out {name}. {error}")
+    if stored.models[recommended].get("refit"):
+        notes.append("This checks the fits that the run judged, so that figures compare. `predict` uses their refits.")
     return models, [*stored.upgrade_notes(recommended), *notes]
 
 
@@ -137,7 +139,7 @@ def _new_rows(table: LaterRows, stored: StoredRun, source: Source, notes: list[s
 
 
 def _later_check(stored: StoredRun, model: FittedModel, schema: Schema, rows: Sample) -> LaterCheck:
-    data, profile = stored.summary["data"], stored.score_profile(model.name)
+    data, profile = stored.summary["data"], stored.score_profile(model.name, judged=True)
     rarer = min(data["test_positives"], data["test_rows"] - data["test_positives"])
     drift_table: pd.DataFrame | None = None
     # A model that cannot score the rows is reported as failed when it is evaluated.

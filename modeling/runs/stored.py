@@ -19,6 +19,7 @@ from ..diagnostics._form import FAILED
 from ..errors import InputError, describe_error, suggest
 from ..files import read_csv
 from ..phrases import joined
+from ..project.folder import open_config
 from ..project.settings import Settings, read_settings_file, resolve_settings
 from ..project.user_code import UserCode
 from ..report.index import list_runs
@@ -26,7 +27,7 @@ from ..report.summary import FORMAT_VERSION, RUNNING
 from ..stats.measure import PROBABILITY
 from ..stats.sampling import Sampling
 from ..study import TRAINING
-from ..training.fitted import FittedModel
+from ..training.fitted import JUDGED_FOLDER, FittedModel
 from ..training.saved import load_model, load_proven_model
 from .records import PROBES_FILE, RowRecord, probe_key
 from .requirements import REQUIREMENTS_FILE, changed_libraries
@@ -69,7 +70,12 @@ class StoredRun:
 
     @cached_property
     def make_features(self) -> FeatureMaker:
-        return FeatureMaker.of(self.schema)
+        if not self.schema.derived:
+            return FeatureMaker.of(self.schema)
+        with open_config(self.code) as config:
+            if config.derive is None:
+                raise InputError(f"The config.py in {self.folder} no longer sets DERIVE_FEATURES. Restore the file.")
+            return FeatureMaker.of(self.schema, config.derive)
 
     @cached_property
     def code(self) -> UserCode:
@@ -122,11 +128,16 @@ class StoredRun:
             raise InputError(f"The run has no finished model {name!r}. {suggest(name, self.models)}")
         return name or str(self.summary["recommended"])
 
-    def load_model(self, name: str) -> FittedModel:
-        """Load a model with its rules. Call this, and use the model, within `self.code.importable()`."""
+    def load_model(self, name: str, *, judged: bool = False) -> FittedModel:
+        """Load a model with its rules. Call this, and use the model, within `self.code.importable()`.
+
+        Under `refit` that is the fit on all rows, unless `judged` asks for the one that the run's figures are of.
+        """
         stored = self.models[name]
-        estimator = self._load_estimator(self.folder / stored["folder"])
-        return FittedModel(name=name, estimator=estimator, baseline=stored["baseline"], stored_rules=self.rules(name))
+        folder = self.folder / stored["folder"]
+        estimator = self._load_estimator(folder / JUDGED_FOLDER if judged and stored.get("refit") else folder)
+        rules = self.rules(name, judged=judged)
+        return FittedModel(name=name, estimator=estimator, baseline=stored["baseline"], stored_rules=rules)
 
     @cached_property
     def changed_libraries(self) -> str:
@@ -150,9 +161,9 @@ class StoredRun:
         """The record of the rows that it has seen. Format 1 has none."""
         return RowRecord.read(self.folder) if self.summary["format_version"] > 1 else None
 
-    def score_profile(self, name: str) -> Profile | None:
+    def score_profile(self, name: str, *, judged: bool = False) -> Profile | None:
         """How a model's scores were spread over the test rows. Format 1 has only the scores, if those were kept."""
-        if stored := self.models[name].get("score_profile"):
+        if stored := self._fit(name, judged).get("score_profile"):
             return Profile.from_json(stored)
         path = self.folder / self.models[name]["folder"] / "predictions.csv"
         if not path.is_file():
@@ -160,9 +171,13 @@ class StoredRun:
         scores = read_csv(path)[PROBABILITY].to_numpy(dtype=float)
         return Profile.of_scores(scores, Sampling(len(scores)))
 
-    def rules(self, name: str) -> dict[str, Rule]:
-        """A model's rules, by name."""
-        return {rule["name"]: Rule(**rule) for rule in self.models[name]["rules"]}
+    def rules(self, name: str, *, judged: bool = False) -> dict[str, Rule]:
+        """The rules, by name, of the fit that `load_model` gives."""
+        return {rule["name"]: Rule(**rule) for rule in self._fit(name, judged)["rules"]}
+
+    def _fit(self, name: str, judged: bool) -> dict[str, Any]:
+        stored = self.models[name]
+        return dict(stored if judged else stored.get("refit") or stored)
 
     def _load_estimator(self, folder: Path) -> Any:
         scores = self._probes["scores"].get(probe_key(self.folder, folder)) if self.changed_libraries else None
