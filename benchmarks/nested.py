@@ -16,7 +16,7 @@ from modeling.diagnostics._setup import EvaluationSetup
 from modeling.execution.journal import Journal
 from modeling.execution.pool import Pool
 from modeling.model import train_model, with_outer_folds
-from modeling.project.settings import resolve_settings
+from modeling.project.resolve import resolve_settings
 from modeling.training.fitted import FittedModel
 from modeling.training.scoring import check_scoring
 from modeling.training.specs import check_entry

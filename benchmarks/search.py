@@ -15,7 +15,7 @@ from modeling.dataset.load import Dataset, load_dataset
 from modeling.execution.journal import Journal
 from modeling.execution.pool import Pool
 from modeling.project.folder import open_config, project_code
-from modeling.project.settings import resolve_settings
+from modeling.project.resolve import resolve_settings
 from modeling.training.preprocessing import configured
 from modeling.training.scoring import check_scoring
 from modeling.training.search import Search, search_grids

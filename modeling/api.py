@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
-from .project.settings import GivenSettings, gather_settings, note_unread_settings, resolve_settings
+from .project.resolve import GivenSettings, gather_settings, note_unread_settings, resolve_settings
 from .runs.fail_on import Conditions, FailOn
 
 if TYPE_CHECKING:

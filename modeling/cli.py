@@ -110,7 +110,7 @@ def predict(
     """Rank new rows with a stored run, and mark whom to act on."""
     with _plain_errors(debug):
         from . import api
-        from .project.settings import parse_assignments
+        from .project.resolve import parse_assignments
 
         given = parse_assignments(assignments or [])
         options: dict[str, Any] = {"model": model, "top": top, "each": each, "control": control, "reasons": reasons}
@@ -162,7 +162,7 @@ def compare(
     """Say what differs between two runs, and which is better on rows that neither was fitted on."""
     with _plain_errors(debug):
         from . import api
-        from .project.settings import parse_assignments
+        from .project.resolve import parse_assignments
 
         api.compare(run_a, run_b, table, settings=parse_assignments(assignments or []), output=output, verbose=True)
 
@@ -203,7 +203,7 @@ def _prepare_process() -> None:
 
 def _settings(file: Path | None, assignments: list[str] | None, flags: dict[str, Any]) -> list[Any]:
     """The settings that a command's options give, the later winning."""
-    from .project.settings import parse_assignments
+    from .project.resolve import parse_assignments
 
     # A model that crashes should take only a worker with it, even with one job.
     given = {"isolate": True} | {key: value for key, value in flags.items() if value is not None}

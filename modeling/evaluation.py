@@ -29,7 +29,8 @@ from .errors import InputError, describe_error
 from .execution.journal import Journal
 from .execution.pool import Failure, Pool
 from .project.folder import open_config, project_code
-from .project.settings import DEFAULT_CUTOFF, resolve_settings
+from .project.resolve import resolve_settings
+from .project.settings import DEFAULT_CUTOFF
 from .report.folder import refuse_used_folder
 from .report.model_folder import write_evaluation, write_model_page
 from .report.tables import prediction_table

@@ -17,7 +17,7 @@ from modeling.dataset.load import load_dataset
 from modeling.dataset.sample import Sample
 from modeling.diagnostics import BUILT_IN
 from modeling.project.folder import start_project
-from modeling.project.settings import resolve_settings
+from modeling.project.resolve import resolve_settings
 
 ROOT = Path(__file__).resolve().parents[1]
 PAYOFF = {"true_positive": 41, "false_positive": -9}

@@ -19,7 +19,8 @@ from modeling.comparison import COMPARISONS
 from modeling.decision.finding import CODES
 from modeling.diagnostics import BUILT_IN
 from modeling.project.folder import start_project
-from modeling.project.settings import Amount, resolve_settings, setting_keys
+from modeling.project.resolve import resolve_settings, setting_keys
+from modeling.project.settings import Amount
 from modeling.stats.fast_metrics import FROM_COUNTS, FROM_RANKS, FROM_ROWS
 from modeling.training.specs import ENTRY_KEYS
 

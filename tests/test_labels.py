@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from modeling import InputError, evaluate
-from modeling.project.settings import read_settings_file, resolve_settings
+from modeling.project.resolve import read_settings_file, resolve_settings
 
 from .support import clean_table, load, only, quick_train, scored
 

@@ -11,7 +11,8 @@ from modeling.dataset.columns import feature_frame
 from modeling.dataset.drift import Profile, drifted_columns
 from modeling.dataset.schema import Schema
 from modeling.dataset.typed import open_table, type_training_table
-from modeling.project.settings import DataSettings, resolve_settings
+from modeling.project.resolve import resolve_settings
+from modeling.project.settings import DataSettings
 
 from .test_reading import column_file, european, read, saved, workbook
 

@@ -12,7 +12,7 @@ import pytest
 
 from modeling import InputError
 from modeling.project import limits
-from modeling.project.settings import read_settings_file
+from modeling.project.resolve import read_settings_file
 
 from .support import load
 

@@ -15,7 +15,7 @@ import pytest
 from modeling import InputError
 from modeling.dataset.typed import open_table, type_training_table
 from modeling.files import csv_text, read_csv, safe_name, write_csv
-from modeling.project.settings import resolve_settings
+from modeling.project.resolve import resolve_settings
 
 from .support import clean_table, load
 

@@ -1,7 +1,7 @@
 import pytest
 
 from modeling import InputError
-from modeling.project.settings import parse_assignments, read_settings_file, resolve_settings
+from modeling.project.resolve import parse_assignments, read_settings_file, resolve_settings
 
 
 def from_text(tmp_path, text, *assignments):

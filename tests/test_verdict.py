@@ -16,7 +16,7 @@ from modeling.decision.standing import Standing
 from modeling.decision.trust import assess_trust
 from modeling.decision.verdict import word_rule, word_verdict
 from modeling.phrases import Words
-from modeling.project.settings import resolve_settings
+from modeling.project.resolve import resolve_settings
 from modeling.stats.bootstrap import Bootstrap
 
 from .support import PAYOFF, append, clean_table, codes, message, only, quick_train, sample_of, scored

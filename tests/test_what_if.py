@@ -13,7 +13,7 @@ from modeling.decision.policies import decide
 from modeling.diagnostics._case import Case
 from modeling.diagnostics._setup import EvaluationSetup
 from modeling.phrases import Words
-from modeling.project.settings import resolve_settings
+from modeling.project.resolve import resolve_settings
 from modeling.report.pages import render
 from modeling.report.what_if import panel_data
 from modeling.stats.bootstrap import Bootstrap

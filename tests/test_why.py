@@ -21,7 +21,7 @@ from modeling.diagnostics._listed import who_is_on_the_list
 from modeling.diagnostics._make_case import case_of_scores
 from modeling.diagnostics._setup import EvaluationSetup
 from modeling.evaluation import run_omnibus_model_evaluation
-from modeling.project.settings import resolve_settings
+from modeling.project.resolve import resolve_settings
 from modeling.stats.sampling import Sampling
 from modeling.stats.shares import gap_between, share_of
 from modeling.training.foreign import foreign_samples

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, describe_error, listing
-from .settings import PROJECT_FILE
+from .resolve import PROJECT_FILE
 from .user_code import CONFIG_MODULE, UserCode
 
 ENGINE = Path(__file__).resolve().parents[1]

@@ -15,7 +15,8 @@ from ..dataset.schema import Schema
 from ..errors import InputError
 from ..execution.pool import Pool
 from ..files import write_csv, write_file, write_json
-from ..project.settings import PATH_KEYS, Settings
+from ..project.resolve import PATH_KEYS
+from ..project.settings import Settings
 from ..project.user_code import UserCode
 from ..study import Study
 from . import tables

@@ -7,7 +7,8 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from ..phrases import Words
-from ..project.settings import PATH_KEYS, Amount, Settings
+from ..project.resolve import PATH_KEYS
+from ..project.settings import Amount, Settings
 
 # These change how fast a run is, never its results. A scheduler's address is also nothing to mail.
 OF_THE_MACHINE = ("jobs", "isolate", "dask_scheduler", "cache")

@@ -20,7 +20,8 @@ from ..errors import InputError, describe_error, suggest
 from ..files import read_csv
 from ..phrases import joined
 from ..project.folder import open_config
-from ..project.settings import Settings, read_settings_file, resolve_settings
+from ..project.resolve import read_settings_file, resolve_settings
+from ..project.settings import Settings
 from ..project.user_code import UserCode
 from ..report.index import list_runs
 from ..report.summary import FORMAT_VERSION, RUNNING
