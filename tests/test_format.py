@@ -1,4 +1,4 @@
-"""A run stored in format version 1 opens in every release. The fixture is never regenerated."""
+"""A run stored in any format version opens in every later release. The fixtures are never regenerated."""
 
 import shutil
 
@@ -14,6 +14,8 @@ from .support import ROOT, quick_train
 
 RUN = ROOT / "tests" / "fixtures" / "format_1"
 TEST_ROWS = RUN.with_name("format_1_test_rows.csv")
+# It has weights, a derived column, a blend and a refit.
+RUN_2 = RUN.with_name("format_2")
 
 
 def test_its_summary_tables_and_figures_open():
@@ -62,3 +64,29 @@ def test_a_project_of_the_first_release_trains_unchanged(tmp_path):
     shutil.copytree(RUN / "inputs" / "helpers", tmp_path / "helpers")
     result = quick_train(tmp_path, keep=["importance", "bias_variance"])
     assert (result.summary["status"], result.recommended) == ("complete", "logistic")
+
+
+def test_format_2_opens():
+    run = load_run(RUN_2)
+    assert (run.summary["format_version"], run.recommended) == (2, "logistic")
+    assert sorted(run.models) == ["blend", "boosting", "heuristic", "logistic"]
+    for model in run.models:
+        assert [len(run.table(name, model)) for name in ("predictions", "out_of_fold")] == [100, 400]
+        assert run.figure("metrics", model).axes[0].images
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_format_2_predicts_explains_and_is_checked_as_it_was(tmp_path):
+    run, rows = load_run(RUN_2), RUN.with_name("format_2_new_rows.csv")
+    try:
+        scored = run.predict(rows, model="blend", reasons=1)
+    except InputError as error:
+        assert sklearn.__version__ != run.summary["versions"]["scikit-learn"]
+        assert "requirements.txt" in str(error)
+        return
+    stored = pd.read_csv(RUN.with_name("format_2_scores.csv"))
+    assert list(scored["1_prob"]) == pytest.approx(list(stored["1_prob"]), abs=1e-6)
+    assert list(scored["act"]) == list(stored["act"])
+    assert list(scored["reason_1"].dropna()) == list(stored["reason_1"].dropna())
+    later = evaluate_run(RUN_2, rows, output=tmp_path / "later").summary
+    assert (later["status"], later["data"]["seen_rows"]) == ("complete", 0)
