@@ -1,3 +1,4 @@
+import html
 import pickle
 import shutil
 import subprocess
@@ -69,7 +70,7 @@ def test_evaluate_writes_nothing_until_it_is_saved(tmp_path):
 def test_a_loaded_run_has_the_same_tables(full_run):
     loaded = load_run(full_run.folder)
     assert loaded.summary == full_run.summary
-    for name in ("predictions", *(item.name for item in BUILT_IN)):
+    for name in ("predictions", *(item.name for item in BUILT_IN if item.name != "fairness")):
         tables = [result.table(name).drop(columns="note", errors="ignore") for result in (loaded, full_run)]
         pd.testing.assert_frame_equal(*tables, check_dtype=False, check_exact=True)
 
@@ -105,8 +106,8 @@ def test_one_call_fills_a_folder_and_leaves_the_model_alone(fitted, tmp_path):
     statuses = run_omnibus_model_evaluation(
         model, features[800:], target[800:], "one", training=(features[:800], target[:800]), settings=settings
     )
-    assert [name for name, status in statuses.items() if status != "done"] == ["profit"]
-    assert {path.stem for path in (tmp_path / "one").glob("*.png")} == set(statuses) - {"profit"}
+    assert [name for name, status in statuses.items() if status != "done"] == ["profit", "fairness"]
+    assert {path.stem for path in (tmp_path / "one").glob("*.png")} == set(statuses) - {"profit", "fairness"}
     assert set(pd.read_csv(tmp_path / "one" / "importance.csv")["column"][:2]) == {"usage", "calls"}
     assert pickle.dumps(model) == before
 
@@ -176,7 +177,8 @@ def test_a_model_from_elsewhere_gets_forward_folds_and_the_checks_of_a_run(tmp_p
     settings = only() | {"split.time": "day"}
     run_omnibus_model_evaluation(model, features[900:], target[900:], "one", training=past, settings=settings)
     assert {(14, 15), (29, 30), (44, 45), (59, 60), (74, 75), (89, 90)} <= set(FITTED_UP_TO)
-    assert "&#39;refund&#39; nearly gives the target away" in (tmp_path / "one" / "report.html").read_text("utf-8")
+    page = html.unescape((tmp_path / "one" / "report.html").read_text("utf-8"))
+    assert "'refund' nearly gives the target away" in page
 
 
 def test_a_run_is_loaded_once_and_scores_many_times(full_run, tmp_path):

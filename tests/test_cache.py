@@ -75,7 +75,12 @@ def test_a_new_metric_payoff_or_model_retrains_nothing_else(counted, capsys):
     assert "Reused from the cache: logistic." in capsys.readouterr().out
     second = counted.result
     assert "worst" in second.leaderboard
-    assert second.table("predictions", "logistic").equals(first.table("predictions"))
+    # Whom to act on follows the new payoff.
+    assert (
+        second.table("predictions", "logistic")
+        .drop(columns="act")
+        .equals(first.table("predictions").drop(columns="act"))
+    )
     assert {path.name for path in (first.folder / "logistic").iterdir()} == {
         path.name for path in (second.folder / "logistic").iterdir()
     }

@@ -38,6 +38,7 @@ MODEL_EVALUATION_LIST.append(
 """
 
 
+@pytest.mark.filterwarnings("ignore:No model clearly beats the baselines")
 def test_models_and_metrics_are_one_entry_each(project):
     append(project / "modeling" / "config.py", ADDITIONS)
     result = quick_train(project, settings={"evaluation.resamples": 40}, keep=["pairwise", "importance"])

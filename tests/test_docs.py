@@ -7,12 +7,15 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 import typer
 import yaml
+from sklearn.metrics import log_loss, roc_auc_score
 
 import modeling
+from data.simulate import simulate_snapshots
 from modeling import evaluation
 from modeling.cli import app
 from modeling.comparison import COMPARISONS
@@ -37,8 +40,11 @@ def blocks(text):
     return re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-def follow(name, folder):
-    """Do as a page says: a block headed by a path goes into that file, and others are run. Return the output."""
+def follow(name, folder, quick=False):
+    """Do as a page says: a block headed by a path goes into that file, and others are run. Return the output.
+
+    `quick` trains without the diagnostics.
+    """
     printed = ""
     for language, code in blocks(page(name)):
         path = re.match(r"# (\w+/[\w.]+)\n", code)
@@ -54,7 +60,8 @@ def follow(name, folder):
         elif language == "sh":
             for program, *arguments in map(shlex.split, code.splitlines()):
                 assert program == "omnibus"
-                printed += output_of(omnibus(*arguments, cwd=folder))
+                more = flags(only(jobs=-1)) if quick and arguments[0] == "train" else []
+                printed += output_of(omnibus(*arguments, *more, cwd=folder))
     return printed
 
 
@@ -72,6 +79,54 @@ def test_the_walk_through(tmp_path):
     assert f"Reused from the cache: {reused}." in " ".join(printed.split())
     assert printed.count("Call the top 2") == 2
     assert 0.2 < pd.read_csv(tmp_path / "to_call.csv")["act"].mean() <= 0.25
+
+
+def test_the_credit_walk_through(tmp_path):
+    start_project(tmp_path)
+    shutil.copy(shared_file("data", "credit_default.csv"), tmp_path / "data")
+    follow("walkthrough-credit", tmp_path)
+    run, folder = modeling.load_run(tmp_path / "scorecard"), tmp_path / "scorecard" / "monotone"
+    sample = pd.read_csv(tmp_path / "data" / "sample.csv")
+    test = pd.read_csv(folder / "predictions.csv").merge(sample, on="ID")
+
+    rate = sample["default"].mean()
+    weights = np.where(test["default"] == 1, 0.221 / rate, 0.779 / (1 - rate))
+    earned = (1 - test["act"]) * test["LIMIT_BAL"] * np.where(test["default"] == 1, -0.3, 0.08)
+    assert run.summary["decision"]["profit"] == pytest.approx(np.average(earned, weights=weights))
+    loss = log_loss(test["default"], test["1_prob"], sample_weight=weights)
+    assert run.leaderboard.set_index("model").at["monotone", "log_loss"] == pytest.approx(loss)
+    assert np.average(test["1_prob"], weights=weights) == pytest.approx(0.221, abs=0.015)
+
+    declined = pd.read_csv(tmp_path / "decisions.csv").query("act == 1")
+    assert len(declined) > 10 and declined["reason_3"].notna().all()
+    assert not {"SEX", "AGE"} & set(declined.filter(regex=r"^reason_\d$").to_numpy().ravel())
+    assert set(run.table("fairness")["column"]) == {"SEX", "AGE"}
+
+
+def test_the_retention_walk_through(tmp_path):
+    start_project(tmp_path)
+    append(tmp_path / "modeling" / "config.py", LIGHT_MODELS)
+    simulate_snapshots().to_csv(tmp_path / "data" / "example_panel.csv", index=False)
+    assert "Stopped: fix_data" in follow("walkthrough-retention", tmp_path, quick=True)
+    calls = pd.read_csv(tmp_path / "july_calls.csv").merge(pd.read_csv(tmp_path / "july.csv"), on="customer_id")
+    assert 100 < calls["act"].sum() + calls["control"].sum() <= 200
+    left = calls["churn"] == "yes"
+    effect = pd.read_csv(tmp_path / "july_check" / "experiment.csv").iloc[0]
+    assert effect["effect"] == pytest.approx(left[calls["act"] == 1].mean() - left[calls["control"] == 1].mean())
+    assert effect["low"] < 0 < effect["high"]
+    assert "challenger" in (tmp_path / "diagnostics" / "promoted.txt").read_text(encoding="utf-8")
+
+
+def test_the_small_table_walk_through(tmp_path):
+    (tmp_path / "data").mkdir()
+    shutil.copy(shared_file("data", "telco_churn.csv"), tmp_path / "data")
+    follow("walkthrough-small", tmp_path)
+    (folder,) = (tmp_path / "diagnostics").glob("20*")
+    run = modeling.load_run(folder)
+    judged = run.table("predictions")
+    assert len(judged) == 450
+    assert run.leaderboard["roc_auc"][0] == pytest.approx(roc_auc_score(judged["actual"], judged["1_prob"]))
+    assert run.summary["standing"]["beats"] == ["heuristic", "dummy"]
 
 
 def test_the_config_recipes(tmp_path):

@@ -156,6 +156,8 @@ def test_the_effect_has_newcombe_s_interval_and_covers():
     effect = effect_of_acting(actual, treated, Sampling(150))
     assert (effect.effect, effect.low, effect.high) == pytest.approx((0.2, 0.0524, 0.3339), abs=5e-5)
     assert 0.92 <= np.mean([effect_is_covered(1000, seed) for seed in range(300)]) <= 0.98
+    few = effect_of_acting(actual[:79], treated[:79], Sampling(79))
+    assert few.control_rows == 9 and np.isnan(few.low) and not few.is_clear
     assert smallest_effect(0.5, 1570, 1570) == pytest.approx(0.05, abs=1e-4)
 
 

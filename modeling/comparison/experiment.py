@@ -54,7 +54,7 @@ def compute(chosen: Sample, treated: Array, scores: Array, words: Words) -> pd.D
 
 def _headline(effect: Effect, words: Words) -> str:
     if np.isnan(effect.low):
-        return "There are too few groups to say whether acting worked"
+        return f"There are too few {words.rows if effect.too_few_rows else 'groups'} to say whether acting worked"
     if not effect.is_clear:
         ends = f"{_points(effect.low)} to {_points(effect.high)} points"
         return f"The test shows no clear effect of acting on the rate of {words.outcome} ({ends})"

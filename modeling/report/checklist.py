@@ -23,7 +23,7 @@ LOOKS_FOR = {
     "sentinel": "Numbers that stand for unknown",
     "drift": "Columns that have moved since training",
     "no_skill": "No better than a baseline, or than chance",
-    "outearned": "A simpler course that earns more",
+    "outearned": "A simpler course that does better",
     "overfit": "Worse in the test than in cross-validation",
     "limits_unmet": "Limits that cannot all be met",
     "disparity": "Large gaps between protected groups",

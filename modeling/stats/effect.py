@@ -10,6 +10,8 @@ from .calibration import reliability
 from .sampling import Z_95, Sampling
 
 POWER = 0.8
+# With fewer on either side, one or two outcomes would decide whether acting worked.
+FEWEST_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Effect:
     @property
     def is_clear(self) -> bool:
         return self.low > 0 or self.high < 0
+
+    @property
+    def too_few_rows(self) -> bool:
+        return min(self.treated_rows, self.control_rows) < FEWEST_ROWS
 
 
 def effect_of_acting(actual: Array, treated: Array, sampling: Sampling) -> Effect:
@@ -47,7 +53,8 @@ def effect_of_acting(actual: Array, treated: Array, sampling: Sampling) -> Effec
     effect = acted.observed_rate - control.observed_rate
     low = effect - np.hypot(acted.observed_rate - acted.low, control.high - control.observed_rate)
     high = effect + np.hypot(acted.high - acted.observed_rate, control.observed_rate - control.low)
-    if any(sampling.within(np.flatnonzero(arm)).shortage for arm in (treated, ~treated)):
+    arms = [np.flatnonzero(arm) for arm in (treated, ~treated)]
+    if any(len(arm) < FEWEST_ROWS or sampling.within(arm).shortage for arm in arms):
         low = high = np.nan
     return Effect(treated_rows, control_rows, acted.observed_rate, control.observed_rate, effect, low, high)
 
