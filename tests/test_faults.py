@@ -127,7 +127,8 @@ def test_a_failed_candidate_alone_leaves_the_run_complete_and_no_model_leaves_it
     project = faulty_project(tmp_path, some=[1, 2], broken=[2])
     assert quick_train(project, models=["some"]).summary["status"] == "complete"
     nothing = quick_train(project, models=["broken"])
-    assert (nothing.summary["status"], nothing.models, nothing.verdict) == ("partial", [], "Every model failed.")
+    assert (nothing.summary["status"], nothing.models) == ("partial", [])
+    assert nothing.verdict == "Every model failed. broken failed: RuntimeError: boom."
 
 
 def test_a_candidate_that_kills_its_worker_is_found_and_left_out(tmp_path):

@@ -193,7 +193,7 @@ def test_cross_validation_judges_every_row_by_a_model_that_never_saw_it(project)
     auc = result.leaderboard.set_index("model")["roc_auc"]
     assert (auc["dummy"], auc["memory"]) == (0.5, approx(0.5, abs=0.12))
     assert result.table("predictions", "heuristic")["1_prob"].nunique() <= 2
-    with pytest.warns(match="Do not rely"):
+    with pytest.warns(match="Do not rely"), pytest.warns(match="The scores have shifted"):
         assert roc_auc_score(table["churn"], result.predict(table, model="memory")["1_prob"]) > 0.95
     assert result.table("bias_variance", "memory")["test_rows"][0] == result.summary["data"]["rows"] == 203
 
