@@ -1,4 +1,4 @@
-# All that is about your table. Only data.path and data.target are required.
+# All that is about your table. Only data.path and data.target are required; docs/settings.md lists every key.
 data:
   path: data/example_churn.csv  # simulated customers; paths start at the project folder
   target: churn
@@ -6,19 +6,13 @@ data:
   id: customer_id               # carried into predictions, never a feature
   drop: []                      # such as columns known only after the outcome
   categorical: []               # number-like columns that are codes
-  # segments: [plan, region]    # default: every feature that bins sensibly
 
 split:
   test_share: 0.2
-  folds: 5
   # time: COLUMN                # test on the latest rows
   # group: COLUMN               # keep each customer on one side
-  # test_path: FILE             # a ready-made test file
-
-search: race                    # or full
 
 decision:
-  cutoff: 0.5                   # what predicted_class means in the metrics
   # What each outcome is worth to you. Remove the line and no money appears.
   # It can depend on the row: true_positive: {column: customer_value, times: 0.3, plus: -9}
   payoff: {true_positive: 41, false_positive: -9, false_negative: 0, true_negative: 0}
@@ -30,10 +24,3 @@ words:                          # how the report speaks of your rows
   action: Contact
   row: customer
   positives: churners
-
-evaluation:
-  resamples: 1000
-  skip: []                      # names of diagnostics to leave out
-
-seed: 0
-jobs: -1                        # every core

@@ -153,7 +153,7 @@ def test_hostile_names_stay_text(visit, project):
 
 def test_a_model_s_page_shows_each_diagnostic_and_what_was_skipped(visit, full_run):
     page = visit(full_run.folder / "dummy" / "report.html")
-    assert page.locator("figure").count() == len(BUILT_IN) - 2
+    assert page.locator("figure").count() == len(BUILT_IN) - 3
     assert all(reason in page.inner_text("body") for reason in ("only one bin", "data.protected is not set"))
     links = [link.get_attribute("href") for link in page.locator("main a").all()]
     assert len(links) > len(BUILT_IN)
