@@ -17,6 +17,7 @@ from modeling.execution.pool import Pool, Shared, Task
 
 from .support import ROOT, append, omnibus, quick_train, read_summary, replace_in
 from .test_faults import faulty_project, start, training, wait_for
+from .test_together import weighted_groups
 
 
 @pytest.fixture
@@ -76,6 +77,14 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_is_killed_mid_search
     assert len(read_summary(project / "remote")["models"]) == 5
     for path in (project / "local").rglob("*.csv"):
         assert path.read_bytes() == (project / "remote" / path.relative_to(project / "local")).read_bytes(), path
+
+
+def test_the_features_together_give_the_local_results(cluster, tmp_path):
+    _, local = weighted_groups(tmp_path / "local")
+    _, remote = weighted_groups(tmp_path / "remote", dask_scheduler=cluster[0])
+    assert remote.summary["status"] == "complete"
+    for path in local.folder.rglob("*.csv"):
+        assert path.read_bytes() == (remote.folder / path.relative_to(local.folder)).read_bytes(), path
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(project):

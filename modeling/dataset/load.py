@@ -51,7 +51,7 @@ class Dataset:
         folds: The cross-validation folds of the training rows.
         source: What the user knows the table by.
         outer: Under `split.test: cross_validation`, the outer folds. `train` and `test` then both hold every row.
-        gap_rows: How many rows `split.gap` kept out of both.
+        gap: The rows that `split.gap` kept out of both, if any.
         derive: DERIVE_FEATURES.
         all_rows: Under `refit`, every labelled row, unless `train` holds them all already.
     """
@@ -63,9 +63,13 @@ class Dataset:
     source: str
     notes: list[str]
     outer: Sequence[Holdout] = ()
-    gap_rows: int = 0
+    gap: Sample | None = None
     derive: Derive | None = None
     all_rows: Sample | None = None
+
+    @property
+    def gap_rows(self) -> int:
+        return len(self.gap or ())
 
     @property
     def make_features(self) -> FeatureMaker:
@@ -77,7 +81,7 @@ def load_dataset(source: Source, settings: Settings, derive: Derive | None = Non
     parser = open_table(source, settings)
     schema, rows, notes = type_training_table(parser, settings)
     rows, weight_notes = to_evaluate(rows, schema, settings)
-    notes, outer, gap_rows, all_rows = notes + weight_notes, [], 0, None
+    notes, outer, gap, all_rows = notes + weight_notes, [], None, None
     if settings.split.is_nested:
         train = test = rows
         # Another seed than the inner folds', which would otherwise be these very folds.
@@ -88,10 +92,10 @@ def load_dataset(source: Source, settings: Settings, derive: Derive | None = Non
             outer.append(Holdout(outer_test, outer_train, make_folds(outer_train, settings)))
     else:
         train, test, test_notes = _hold_out(schema, rows, settings)
-        known = known_before(train, test)
-        notes, gap_rows, train = notes + test_notes, int((~known).sum()), train.take(known)
-        if gap_rows:
-            notes.append(f"split.gap leaves out {gap_rows:,} rows, whose outcome is not known when the test starts.")
+        notes += test_notes
+        if not (known := known_before(train, test)).all():
+            gap, train = train.take(~known), train.take(known)
+            notes.append(f"split.gap leaves out {len(gap):,} rows, whose outcome is not known when the test starts.")
         _refuse_one_class(train, test, settings)
         if settings.refit:
             every = _joined(rows, test, schema, settings) if settings.split.test_path else rows
@@ -102,7 +106,7 @@ def load_dataset(source: Source, settings: Settings, derive: Derive | None = Non
     if len(folds) < settings.split.folds:
         notes.append(f"split.gap leaves periods for {len(folds)} folds, not {settings.split.folds}.")
     schema = with_profiles(schema, train)
-    return Dataset(schema, train, test, folds, parser.table.source, notes, outer, gap_rows, derive, all_rows)
+    return Dataset(schema, train, test, folds, parser.table.source, notes, outer, gap, derive, all_rows)
 
 
 def known_before(train: Sample, test: Sample) -> Array:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..dataset.probes import make_up_rows, typed_rows
+from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..dataset.seen import Fingerprints
 from ..diagnostics._setup import EvaluationSetup
@@ -42,12 +43,15 @@ class RowRecord:
     test_groups: Array | None = None
 
     @classmethod
-    def of(cls, setup: EvaluationSetup, schema: Schema) -> "RowRecord":
+    def of(cls, setup: EvaluationSetup, schema: Schema, gap: Sample | None) -> "RowRecord":
+        """`gap` holds the rows between training and test, which only a refit learns from."""
         train, test, time = setup.holdout.train, setup.test, time_column(schema, setup.settings)
         assert train is not None, "only a training run has rows to record"
         parts = [train] if setup.outer else [train, test]
+        if gap and setup.settings.refit:
+            parts.append(gap)
         seen = Fingerprints.joined([Fingerprints.of(part, schema, time) for part in parts])
-        fitted_rows = len(seen.actual) if getattr(setup.settings, "refit", False) else len(train)
+        fitted_rows = len(seen.actual) if setup.settings.refit else len(train)
         return cls(seen, np.arange(len(seen.actual)) < fitted_rows, test.weights, test.groups)
 
     @classmethod
@@ -79,9 +83,11 @@ def probe_key(run_folder: Path, model_folder: Path) -> str:
     return model_folder.relative_to(run_folder).as_posix()
 
 
-def write_records(study: Study, schema: Schema, code: UserCode, folder: Path, journal: Journal) -> None:
+def write_records(
+    study: Study, schema: Schema, gap: Sample | None, code: UserCode, folder: Path, journal: Journal
+) -> None:
     """Write the records of a training run whose models are saved. The user's code must be importable."""
-    RowRecord.of(study.setup, schema).write(folder)
+    RowRecord.of(study.setup, schema, gap).write(folder)
     write_requirements(folder, code, [model.case.estimator for model in study.models])
     rows, make_features, scores = make_up_rows(schema, study.setup.settings.seed), study.setup.make_features, {}
     assert make_features is not None, "a training run makes its own features"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import Diagnostic
@@ -30,7 +31,11 @@ Evaluations = Mapping[str, ModelEvaluation | Failure]
 
 @dataclass(frozen=True)
 class Run:
-    """A run whose input has passed every check, so that its folder may be made."""
+    """A run whose input has passed every check, so that its folder may be made.
+
+    Attributes:
+        gap: The rows that `split.gap` kept out of both training and test.
+    """
 
     info: RunInfo
     settings: Settings
@@ -38,6 +43,7 @@ class Run:
     code: UserCode
     project: Path
     journal: Journal
+    gap: Sample | None = None
 
     def open_folder(self, output: Path | None) -> Path:
         """Make the run folder, by default a new one in the project's diagnostics/, and store the inputs in it."""
@@ -55,7 +61,7 @@ class Run:
         indexed = folder.resolve().parent == self._runs.resolve()
         if study:
             if self.info.kind == TRAINING:
-                write_records(study, self.schema, self.code, folder, self.journal)
+                write_records(study, self.schema, self.gap, self.code, folder, self.journal)
             if self.info.later:
                 write_later(self.info.later, folder)
             summary = write_study(study, folder, pool, indexed)

@@ -79,6 +79,7 @@ def run_training(
             code,
             project,
             journal,
+            dataset.gap,
         )
         show_data(journal, run.info, schema)
 
