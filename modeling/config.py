@@ -65,7 +65,7 @@ MODEL_TRAINING_DICT: dict[str, dict[str, Any]] = {
         "stop_early": True,
     },
     "neural_network": {
-        "model": MLPClassifier((64, 32), learning_rate_init=0.004, n_iter_no_change=8),
+        "model": MLPClassifier((64, 32), learning_rate_init=0.004, n_iter_no_change=5),
         "param_grid": {"model__alpha": [0.03, 0.4]},
         "preprocessing": "quantile",
         "stop_early": True,

@@ -90,8 +90,10 @@ def read_csv(path: Path, text_columns: tuple[str, ...] = ()) -> pd.DataFrame:
 
 def _escape(cells: pd.Series) -> pd.Series:
     text = cells.astype("string")
-    risky = text.str.match(FORMULA_START) & ~text.str.fullmatch(PLAIN_NUMBER)
-    return text.mask(risky.fillna(False), "'" + text)
+    risky = text.str.match(FORMULA_START, na=False)
+    if not risky.any():
+        return text
+    return text.mask(risky & ~text.str.fullmatch(PLAIN_NUMBER, na=False), "'" + text)
 
 
 def safe_name(name: str) -> str:

@@ -70,6 +70,19 @@ class Shuffled:
     rows: int
 
 
+@dataclass(frozen=True)
+class ShuffledOutputs:
+    """The preprocessed rows as they were, and the new ones that shuffling a column makes, each only once.
+
+    Attributes:
+        places: For each repeat and row, its place among those two stacked.
+    """
+
+    before: Array
+    new: Array
+    places: Array
+
+
 def plan_tasks(case: Case) -> dict[tuple[int, int], Task] | str:
     """A task for each of the case's fits and every few columns."""
     scorer, columns = case.setup.scorer, case.setup.columns
@@ -130,8 +143,9 @@ def _predict(experiment: Experiment, columns: Columns, estimator: Any, built_in:
     with config_context(skip_parameter_validation=True):
         found = [positive_probability(estimator, experiment.rows.features)]
         if built_in:
-            for stacked in _shuffled_outputs(experiment, columns, estimator["preprocessing"]):
-                found += np.split(positive_probability(estimator["model"], stacked), experiment.repeats)
+            for shuffles in _distinct_shuffles(experiment, columns, estimator["preprocessing"]):
+                new = positive_probability(estimator["model"], shuffles.new) if len(shuffles.new) else np.empty(0)
+                found += list(np.append(found[0], new)[shuffles.places])
         else:
             found += [positive_probability(estimator, features) for features in _shuffled(experiment, columns)]
     return np.array(found)
@@ -148,8 +162,8 @@ def _score_estimator(experiment: Experiment, columns: Columns, estimator: Any, b
     with config_context(skip_parameter_validation=True):
         scores, inputs = [scorer.score(estimator, rows)], _shuffled(experiment, columns)
         if built_in and scorer.predictions_only:
-            stacks = _shuffled_outputs(experiment, columns, estimator["preprocessing"])
-            inputs = chain.from_iterable(np.split(stacked, experiment.repeats) for stacked in stacks)
+            by_column = _distinct_shuffles(experiment, columns, estimator["preprocessing"])
+            inputs = (np.vstack([own.before, own.new])[places] for own in by_column for places in own.places)
             estimator = estimator["model"]
         scores += [scorer.score(estimator, replace(rows, features=features)) for features in inputs]
     return _drops(experiment, columns, scores)
@@ -173,19 +187,25 @@ def _shuffled(experiment: Experiment, columns: Columns) -> Iterator[Any]:
             yield maker(shuffled) if maker else shuffled
 
 
-def _shuffled_outputs(experiment: Experiment, columns: Columns, preprocessing: Any) -> Iterator[Array]:
+def _distinct_shuffles(experiment: Experiment, columns: Columns, preprocessing: Any) -> Iterator[ShuffledOutputs]:
     """Our preprocessing treats each column alone, so shuffling its output is the same, and far faster.
 
-    A column's repeats come stacked, since a forest pays for each call once per tree.
+    In a column of few values, most shuffles give a row its own value or one that it has been given already.
     """
-    sources, order = output_sources(preprocessing), np.concatenate(experiment.orders)
-    stacked = np.tile(preprocessing.transform(experiment.rows.features), (experiment.repeats, 1))
+    sources, orders = output_sources(preprocessing), np.array(experiment.orders)
+    before = preprocessing.transform(experiment.rows.features)
+    rows = np.broadcast_to(np.arange(len(before)), orders.shape)
     for features in columns.values():
         positions = np.flatnonzero(np.isin(sources, np.array(features, dtype=object)))
-        original = stacked[:, positions]
-        stacked[:, positions] = original[order]
-        yield stacked
-        stacked[:, positions] = original
+        values, value_of_row = np.unique(before[:, positions], axis=0, return_inverse=True)
+        changed = value_of_row[orders] != value_of_row
+        pairs = np.ravel_multi_index((rows[changed], value_of_row[orders][changed]), (len(before), len(values)))
+        distinct, place_of_pair = np.unique(pairs, return_inverse=True)
+        row, value = np.unravel_index(distinct, (len(before), len(values)))
+        new, places = before[row], rows.copy()
+        new[:, positions] = values[value]
+        places[changed] = len(before) + place_of_pair
+        yield ShuffledOutputs(before, new, places)
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
