@@ -180,11 +180,11 @@ def test_without_payoffs_no_money_appears(project, capacity, rule):
     )
     assert result.summary["decision"]["rule"] == rule
     assert 0.06 < result.summary["decision"]["share"] <= (capacity or 1)
-    page = re.sub(
-        r"<script>.*?</script>", "", (result.folder / "report.html").read_text(encoding="utf-8"), flags=re.DOTALL
-    )
+    page = (result.folder / "report.html").read_text(encoding="utf-8")
+    page = re.sub(r"<script.*?</script>", "", page, flags=re.DOTALL)
+    before, after = page.split("<dt>Profit curve</dt><dd>Skipped: decision.payoff is not set</dd>")
     for text in (
-        page,
+        before + after,
         str(result.summary["decision"]),
         result.verdict,
         (result.folder / "decision.csv").read_text(encoding="utf-8"),

@@ -62,6 +62,9 @@ def plan_tasks(case: Case) -> dict[str, Task] | str:
 def compute(case: Case, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     table = results["levels"]
     table = table.assign(note=np.where(table["effect"].isna(), "no effect: it pools several categories", ""))
+    if any(isinstance(value, str) for value in table["value"]):
+        # As its CSV is read back: beside categories, numbers are text too.
+        table["value"] = table["value"].map(str, na_action="ignore")
     effects = table.groupby("column", sort=False)["effect"]
     spans = effects.max() - effects.min()
     moving = list(spans.index[spans > ROUNDING])

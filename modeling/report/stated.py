@@ -23,7 +23,8 @@ def dotted_settings(settings: Mapping[str, Any]) -> dict[str, str]:
 def settings_by_section(settings: Settings) -> dict[str, dict[str, str]]:
     """The settings for the appendix, which gives the payoffs apart."""
     sections: dict[str, dict[str, str]] = {}
-    for key, text in dotted_settings(settings.model_dump(mode="json", exclude={"decision": {"payoff"}})).items():
+    left_out = {"payoff"} if settings.decision.payoff else {"payoff", "currency"}
+    for key, text in dotted_settings(settings.model_dump(mode="json", exclude={"decision": left_out})).items():
         section, _, name = key.rpartition(".")
         sections.setdefault(section or "general", {})[name] = text
     return sections

@@ -97,10 +97,9 @@ def _leaderboard(study: Study) -> Table:
         cells = [short(model.name, 24).lstrip("\u200b")]
         if study.featured.cv_score is not None:
             cells.append(number(model.cv_score, 4))
-        found = model.table("metrics")
-        for metric in shown if found is not None else ():
-            row = found.set_index("metric").loc[metric.name]  # type: ignore[union-attr]
-            cells.append(f"{number(row['value'])} ({interval(row['low'], row['high'])})")
+        if (found := model.table("metrics")) is not None:
+            rows = found.set_index("metric").loc[[metric.name for metric in shown]]
+            cells += [f"{number(row.value)} ({interval(row.low, row.high)})" for row in rows.itertuples()]
         table.add_row(
             *(Text(printable(cell)) for cell in cells), style="bold" if model.name == study.recommended else ""
         )
