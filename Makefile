@@ -8,7 +8,9 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 run: $(VENV)/.has-requirements
 	$(BIN)/python train.py $(ARGS)
 
+# The tests start many processes, which should not each compile the engine.
 test: $(VENV)/.has-test
+	$(BIN)/python -m compileall -q modeling
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 $(ARGS)
 
 lint: $(VENV)/.has-lint $(VENV)/.has-bench

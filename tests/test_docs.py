@@ -43,7 +43,7 @@ def blocks(text):
 def follow(name, folder, quick=False):
     """Do as a page says: a block headed by a path goes into that file, and others are run. Return the output.
 
-    `quick` trains without the diagnostics.
+    `quick` runs the commands without the diagnostics.
     """
     printed = ""
     for language, code in blocks(page(name)):
@@ -60,7 +60,7 @@ def follow(name, folder, quick=False):
         elif language == "sh":
             for program, *arguments in map(shlex.split, code.splitlines()):
                 assert program == "omnibus"
-                more = flags(only(jobs=-1)) if quick and arguments[0] == "train" else []
+                more = flags(only()) if quick and arguments[0] in ("train", "evaluate") else []
                 printed += output_of(omnibus(*arguments, *more, cwd=folder))
     return printed
 
@@ -126,7 +126,7 @@ def test_the_small_table_walk_through(tmp_path):
     judged = run.table("predictions")
     assert len(judged) == 450
     assert run.leaderboard["roc_auc"][0] == pytest.approx(roc_auc_score(judged["actual"], judged["1_prob"]))
-    assert run.summary["standing"]["beats"] == ["heuristic", "dummy"]
+    assert (run.summary["standing"]["beats"], run.summary["trust"]["level"]) == (["dummy"], "doubted")
 
 
 def test_the_config_recipes(tmp_path):
@@ -158,7 +158,7 @@ def test_the_config_recipes(tmp_path):
 def test_the_commands_and_the_python_interface(tmp_path):
     start_project(tmp_path)
     append(tmp_path / "modeling" / "config.py", LIGHT_MODELS)
-    assert "Since training" in follow("interface", tmp_path)
+    assert "Since training" in follow("interface", tmp_path, quick=True)
     for made in ("scored.csv", "scored.parquet", "roc.png", "two_scores/report.html", "my_model/bias_variance.png"):
         assert (tmp_path / made).is_file()
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+import yaml
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from typer.testing import CliRunner
@@ -16,7 +17,7 @@ from typer.testing import CliRunner
 from modeling import CheckFailed, InputError, compare, load_run, predict_to_file, promote
 from modeling.cli import app
 
-from .support import ROOT, append, clean_table, make_project, quick_train, replace_in
+from .support import ROOT, append, clean_table, make_project, only, quick_train, replace_in
 from .test_docs import follow
 
 LOGISTIC = {"logistic": {"model": LogisticRegression()}}
@@ -163,7 +164,9 @@ def test_a_run_of_format_1_is_compared_only_on_its_test_rows():
 
 
 def test_the_recipes(tmp_path):
-    printed = follow("in-use", make_project(tmp_path / "project"))
+    project = make_project(tmp_path / "project")
+    append(project / "config" / "settings.yaml", yaml.safe_dump(only()))
+    printed = follow("in-use", project)
     assert '200 OK {"1_prob": ' in printed
     assert "400 Bad Request" in printed
     assert "2000 rows are scored" in printed

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from modeling.api import evaluate_table
-from modeling.diagnostics import BUILT_IN
+from modeling.diagnostics import BUILT_IN, OTHER_FILES
 
 from .browser import browser, visit  # noqa: F401
 from .support import clean_table, only, quick_train, scored
@@ -156,5 +156,6 @@ def test_a_model_s_page_shows_each_diagnostic_and_what_was_skipped(visit, full_r
     assert page.locator("figure").count() == len(BUILT_IN) - 3
     assert all(reason in page.inner_text("body") for reason in ("only one bin", "data.protected is not set"))
     links = [link.get_attribute("href") for link in page.locator("main a").all()]
-    assert len(links) > len(BUILT_IN)
+    assert {"roc.csv", "predictions.csv"} < set(links)
+    assert len(links) == page.locator("figure").count() + len(OTHER_FILES)
     assert all((full_run.folder / "dummy" / link).is_file() for link in links)

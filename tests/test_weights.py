@@ -64,16 +64,10 @@ def test_whole_number_weights_give_the_point_estimates_of_repeated_rows():
                 assert list(ours["cutoff"][:2]) == list(theirs["cutoff"][:2])
                 ours, theirs = ours[:1], theirs[:1]
             if name == "segments":
-                # The others follow the cross-fitted decision.
-                of_scores = [
-                    "log_loss",
-                    "brier_score",
-                    "roc_auc",
-                    "average_precision",
-                    "observed_rate",
-                    "predicted_rate",
-                ]
-                ours, theirs = (side[side["metric"].isin(of_scores)] for side in (ours, theirs))
+                # The other metrics, and the positives that are missed, follow the cross-fitted decision.
+                of_scores = "log_loss|brier_score|roc_auc|average_precision|observed_rate|predicted_rate"
+                ours, theirs = (side[side["metric"].str.fullmatch(of_scores)] for side in (ours, theirs))
+                ours = ours.drop(columns="missed")
             points = [column for column in ours if not column.endswith(of_evidence)]
             pd.testing.assert_frame_equal(ours[points], theirs[points], check_dtype=False, obj=f"{model} {name}")
     ours, theirs = (pd.DataFrame(side.summary["decision"]["alternatives"][:3]) for side in (result, repeated))
