@@ -105,7 +105,8 @@ def test_nested_folds_and_a_category_that_one_of_them_never_met(project):
 def test_coefficients_give_the_models_own_log_odds(project):
     table = clean_table(400)
     result = quick_train(project, table, keep=["coefficients"])
-    found = result.table("coefficients", "logistic").set_index(["column", "level"])["coefficient"]
+    terms = result.table("coefficients", "logistic").fillna({"level": ""})
+    found = terms.set_index(["column", "level"])["coefficient"]
     by_hand = found["(intercept)", ""] + table["plan"].map(found["plan"])
     by_hand += sum(found[name, ""] * table[name] for name in ("usage", "calls", "value"))
     assert list(by_hand) == approx(list(logit(result.predict(table, model="logistic")["1_prob"])))

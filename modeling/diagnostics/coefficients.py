@@ -44,6 +44,8 @@ def compute(case: Case) -> pd.DataFrame | str:
     if table is None:
         return "it is for linear models whose inputs have names"
     table = table.sort_values("scaled", key=np.abs, ascending=False, kind="stable")
+    # A plain number has no level, which is a missing value here as it is when the CSV is read back.
+    table["level"] = table["level"].mask(table["level"] == "")
     first = table.iloc[0]
     headline = "Every coefficient is zero"
     if first["scaled"]:
@@ -121,7 +123,7 @@ def _built_in_terms(preprocessing: Any) -> list[Term]:
 
 
 def _label(row: pd.Series) -> str:
-    return f"{row['column']}: {row['level']}" if row["level"] else str(row["column"])
+    return f"{row['column']}: {row['level']}" if pd.notna(row["level"]) else str(row["column"])
 
 
 def draw(table: pd.DataFrame, ax: Axes) -> None:
