@@ -1,4 +1,7 @@
-"""What the race can lose: replay it on a full search's scores, with the folds in every order."""
+"""What the race can lose: replay it on a full search's scores, with the folds in every order.
+
+The replay has no heat, so it is for tables that are too small for one. search.py measures the loss on a large table.
+"""
 
 import argparse
 from collections.abc import Iterator
@@ -13,8 +16,10 @@ from modeling.training.race import Race, plan_stages
 from modeling.training.scoring import check_scoring
 from modeling.training.search import Search, search_grids
 
-from .harness import ROOT, TABLES
+from .harness import ROOT
 from .search import load_table, tuned_entries
+
+WITHOUT_HEAT = ["iranian", "telco"]
 
 
 def losses(table: str, seed: int) -> Iterator[float]:
@@ -37,7 +42,7 @@ def losses(table: str, seed: int) -> Iterator[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", nargs="+", default=["iranian", "telco", "bank"], choices=list(TABLES))
+    parser.add_argument("--tables", nargs="+", default=WITHOUT_HEAT, choices=WITHOUT_HEAT)
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     for table in options.tables:
