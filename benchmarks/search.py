@@ -90,7 +90,9 @@ def compare(table: str, seeds: int, sides: list[str]) -> None:
         found = {}
         for side in sides:
             output = run_python(["-m", "benchmarks.search", "--once", side, table, seed]).output
-            found[side] = json.loads(output.splitlines()[-1])
+            # Workers' warnings can come after the result.
+            (result,) = [line for line in output.splitlines() if line.startswith('{"seconds"')]
+            found[side] = json.loads(result)
             print(
                 f"  {table}, seed {seed}, {side}: {found[side]['seconds']:.1f} s, {found[side]['losses']}", flush=True
             )
