@@ -155,6 +155,15 @@ def test_fits_are_averaged_and_trees_draw_no_more_than_the_most_rows(project):
     assert saved(result, "bayes")["model"].class_count_.sum() == 100
 
 
+@pytest.mark.parametrize("kind", ["one_hot", "ordinal", "splines", "quantile"])
+def test_each_averaged_fit_draws_its_own_rows_after_any_preprocessing(project, kind):
+    models = {"bayes": {"model": GaussianNB(), "preprocessing": kind, "average_of": 2, "most_rows": 100}}
+    result = quick_train(project, settings={"split.folds": 2}, models=models)
+    first, second = saved(result, "bayes")["model"].estimators_
+    assert first.class_count_.sum() == second.class_count_.sum() == 100
+    assert not np.allclose(first.theta_, second.theta_)
+
+
 @pytest.mark.parametrize("kind", ["splines", "quantile"])
 def test_each_preprocessed_column_comes_from_the_feature_that_it_is_credited_to(kind):
     table = clean_table(300).assign(flag=np.arange(300) % 2)

@@ -61,14 +61,14 @@ class Sample:
         return Sample(
             actual=self.actual[rows],
             position=self.position[rows],
-            values=_take_rows(self.values, rows) if len(self.values) else self.values,
-            features=_take_rows(self.features, rows),
+            values=take_rows(self.values, rows) if len(self.values) else self.values,
+            features=take_rows(self.features, rows),
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
             times=None if self.times is None else self.times[rows],
             known_at=None if self.known_at is None else self.known_at[rows],
             payoffs=self.payoffs and self.payoffs.take(rows),
-            ids=_take_rows(self.ids, rows),
+            ids=take_rows(self.ids, rows),
         )
 
     def at_most(self, rows: int, seed: int) -> "Sample":
@@ -88,8 +88,11 @@ class Sample:
         return replace(self, values=pd.DataFrame(), features=None, ids=None)
 
 
-def _take_rows(table: pd.DataFrame | None, rows: Array) -> Any:
-    return None if table is None else table.iloc[rows].reset_index(drop=True)
+def take_rows(table: Any, rows: Array) -> Any:
+    """Some rows of a DataFrame, or of the array or sparse matrix that preprocessing made of one."""
+    if isinstance(table, pd.DataFrame | pd.Series):
+        return table.iloc[rows].reset_index(drop=True)
+    return None if table is None else table[rows]
 
 
 def group_numbers(values: pd.Series) -> Array:

@@ -14,9 +14,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from ..dataset.sample import Sample
+from ..dataset.sample import Sample, take_rows
 from ..stats.arrays import PROBABILITY_FLOOR, Array
-from .preprocessing import take_features
 
 # The precision of a normal prior on each weight, around the weights' mean: a standard deviation of about 0.2.
 SHRINKAGE = 20.0
@@ -63,7 +62,7 @@ class Formula:
         named = [(re.sub("_+", "_", f"{number}_{name}"), members[name]) for number, name in enumerate(self.used)]
         stack = StackingClassifier(named, FrozenEstimator(formula), cv="prefit", stack_method="predict_proba")
         one_of_each = np.array([rows.actual.argmin(), rows.actual.argmax()])
-        return stack.fit(take_features(rows.features, one_of_each), rows.actual[one_of_each])
+        return stack.fit(take_rows(rows.features, one_of_each), rows.actual[one_of_each])
 
 
 def logit_floor(rate: float) -> float:

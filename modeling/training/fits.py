@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from ..dataset.sample import Sample
+from ..dataset.sample import Sample, take_rows
 from ..execution.fingerprint import fingerprint
 from ..execution.pool import Shared, Task
 from ..stats.arrays import Array
 from .fitting import Procedure, at_most, fit_classifier, fit_pipeline, fit_preprocessing
-from .preprocessing import configured, positive_probability, take_features
+from .preprocessing import configured, positive_probability
 from .scoring import Scorer
 from .specs import ModelSpec
 from .stopping import best_trees, stopping_as_on
@@ -168,7 +168,7 @@ def _preprocess(pipeline: Pipeline, seed: int, fold: FoldRows, size: int | None)
 
 
 def _probes(fold: FoldRows) -> Any:
-    return take_features(fold.fit.features, probe_rows(len(fold.fit))) if fold.probes is None else fold.probes
+    return take_rows(fold.fit.features, probe_rows(len(fold.fit))) if fold.probes is None else fold.probes
 
 
 def _score(recipe: Recipe, fold: FoldRows, scorer: Scorer, as_given: FoldRows | None) -> FoldScore:

@@ -105,11 +105,6 @@ def encode_by_folds(preprocessing: Any, rows: Sample, features: Any, folds: Sequ
     return features
 
 
-def take_features(features: Any, rows: Array) -> Any:
-    """Some rows of a DataFrame, an array or a sparse matrix."""
-    return features.iloc[rows] if hasattr(features, "iloc") else features[rows]
-
-
 def output_sources(preprocessing: ColumnTransformer) -> Array:
     """The feature that each output column of a fitted, built-in preprocessing comes from."""
     sources: list[str] = []

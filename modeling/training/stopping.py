@@ -12,11 +12,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from ..dataset.sample import Sample
+from ..dataset.sample import Sample, take_rows
 from ..dataset.split import Fold, choose_test_rows, group_folds, is_usable
 from ..stats.arrays import Array
 from ..stats.fast_metrics import log_losses
-from .preprocessing import positive_probability, take_features
+from .preprocessing import positive_probability
 
 # With early_stopping="auto", scikit-learn's histogram boosting stops early on more rows than this.
 AUTO_STOPPING_ROWS = 10_000
@@ -111,7 +111,7 @@ def _runs_epochs(model: Any) -> bool:
 
 def _part(rows: Sample, positions: Array) -> tuple[Any, Array, Array | None]:
     weights = None if rows.weights is None else rows.weights[positions]
-    return take_features(rows.features, positions), rows.actual[positions], weights
+    return take_rows(rows.features, positions), rows.actual[positions], weights
 
 
 def _fit_with_eval_set(model: Any, rows: Sample, fold: Fold) -> Any:
