@@ -126,3 +126,16 @@ def test_a_signal_stops_every_thread_and_worker_in_silence(name, starting):
     (os.killpg if name == "SIGINT" else os.kill)(process.pid, getattr(signal, name))
     assert (process.communicate(timeout=20)[1], process.returncode) == ("", 130)
     wait_for(lambda: all_gone(children), 20)
+
+
+def test_the_users_own_joblib_is_undisturbed():
+    # joblib comes first, as in a notebook that began with scikit-learn. The array is large enough to be shared by file.
+    script = """
+import joblib, numpy
+import modeling.execution.pool
+rows = numpy.ones(400_000)
+for _ in range(2):
+    print(sum(joblib.Parallel(2)(joblib.delayed(len)(rows) for _ in range(6))))
+"""
+    done = subprocess.run([sys.executable, "-c", script], env=environment(), capture_output=True, encoding="utf-8")
+    assert (done.stdout.split(), done.stderr) == (["2400000"] * 2, "")

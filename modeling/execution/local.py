@@ -7,11 +7,9 @@ from concurrent.futures import BrokenExecutor, Future
 from multiprocessing import resource_tracker
 from pathlib import Path
 
-from loky import ProcessPoolExecutor
-from loky.backend.context import LokyContext
-
 from ..errors import describe_error
 from .dispatch import WorkerLostError
+from .loky_import import LokyContext, ProcessPoolExecutor
 from .worker import Call, Reply, execute, start_worker
 
 # A library reads these as it loads, which may be long after the worker starts.
