@@ -6,7 +6,7 @@ Every side gets the same 70/30 split and all the cores. The peers need an enviro
 
 import argparse
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -41,6 +41,7 @@ class Score:
     log_loss: float
     seconds: float
     model: str = ""
+    phases: dict[str, float] = field(default_factory=dict)
 
 
 def load_table(name: str) -> pd.DataFrame:
@@ -76,9 +77,10 @@ def measure(name: str, seed: int, side: str, options: argparse.Namespace) -> Sco
         settings = ("split.test_path=test.csv", "cache.megabytes=0", f"seed={seed}")
         flags = ["--target", TARGET, "--output", "run", *(part for item in settings for part in ("--set", item))]
         seconds = run_python(["-m", "modeling", "train", "train.csv", *flags], folder).seconds
-        model = json.loads((folder / "run" / "summary.json").read_text(encoding="utf-8"))["recommended"]
+        summary = json.loads((folder / "run" / "summary.json").read_text(encoding="utf-8"))
+        model = summary["recommended"]
         scores = pd.read_csv(folder / "run" / model / "predictions.csv")["1_prob"]
-        return Score(name, seed, side, log_loss(test[TARGET], scores), seconds, model)
+        return Score(name, seed, side, log_loss(test[TARGET], scores), seconds, model, summary["timings"])
 
 
 def summarise(scores: list[Score]) -> None:
@@ -96,6 +98,9 @@ def summarise(scores: list[Score]) -> None:
         shares = seconds["omnibus"] / seconds["autogluon"]
         print(f"The whole command, as a share of AutoGluon's fit: median {shares.median():.2f},", end=" ")
         print(f"from {shares.min():.2f} to {shares.max():.2f} (target: at most 0.8)")
+        phases = pd.DataFrame({"table": score.table, **score.phases} for score in scores if score.phases)
+        print("Each phase, as a share of AutoGluon's fit:")
+        print(phases.groupby("table").mean().div(seconds["autogluon"], axis=0).round(2).to_string())
 
 
 def main() -> None:
