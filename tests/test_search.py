@@ -112,6 +112,16 @@ def test_a_heat_spares_most_candidates_any_fold_and_keeps_the_winner(project):
     assert found["sample_score"].notna().all()
 
 
+def test_a_forests_heat_has_fewer_trees_on_all_of_the_folds_rows(project):
+    def scores(trees, search):
+        grid = {"model__min_samples_leaf": [1000, 2000, 4000]}
+        models = {"forest": {"model": RandomForestClassifier(trees, max_depth=3), "param_grid": grid}}
+        result = quick_train(project, clean_table(32_000), settings={"search": search}, models=models)
+        return result.table("cv_results").sort_values("model__min_samples_leaf")
+
+    assert list(scores(30, "race")["sample_score"]) == list(scores(20, "full")["fold_5_score"])
+
+
 def test_one_that_failed_in_the_heat_goes_on_and_one_that_was_dropped_returns_if_needed():
     race = Race([{}] * 5, [Stage([0])], heat={0: 4, 1: 3, 2: 2, 3: 1})
     assert race.next_fits() == [(0, 0), (1, 0), (4, 0)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.pipeline import Pipeline
 
 from ..dataset.sample import Sample, take_rows
@@ -87,6 +88,12 @@ class Candidate:
     @property
     def parameters(self) -> dict[str, Any]:
         return self.spec.candidates[self.number]
+
+    @property
+    def forest_size(self) -> int | None:
+        """Its number of trees, if it is a forest."""
+        model = configured(self.spec.pipeline, self.parameters, self.spec.seed)["model"]
+        return model.n_estimators if isinstance(model, RandomForestClassifier | ExtraTreesClassifier) else None
 
     def stopping_as_on(self, rows: int) -> dict[str, Any]:
         """The parameters that keep early_stopping="auto" as it is on this many rows."""

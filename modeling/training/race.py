@@ -17,6 +17,7 @@ KEEP_AT_MOST_ONE_IN, KEEP_AT_LEAST_ONE_IN = 3, 5
 # Where a fold fits on this many rows, a race opens with a heat on a sample of them, which one in five survive.
 HEAT_FROM_ROWS, HEAT_SHARE, HEAT_FEWEST_ROWS, HEAT_EVIDENCE_ROWS = 20_000, 0.2, 5000, 300
 HEAT_KEEPS_ONE_IN, HEAT_KEEPS_AT_LEAST = 5, 2
+HEAT_FEWEST_TREES = 20
 
 
 @dataclass
@@ -52,12 +53,17 @@ def heat_rows(actual: Array, search: str) -> int | None:
     return rows if search == "race" and is_large else None
 
 
+def heat_trees(trees: int) -> int:
+    """How many of its trees a forest grows in the heat."""
+    return min(trees, max(HEAT_FEWEST_TREES, round(HEAT_SHARE * trees)))
+
+
 @dataclass
 class Race:
     """The scores so far. All else follows from them, so when a leader fails late, the next in line returns.
 
     Attributes:
-        heat: The scores of fits on a sample of rows. A candidate that has none goes on regardless.
+        heat: The scores of fits on a sample of rows, or of trees. A candidate that has none goes on regardless.
     """
 
     candidates: list[dict[str, Any]]

@@ -13,7 +13,7 @@ from ..execution.fingerprint import fingerprint
 from ..execution.pool import Failure, Pool, Task
 from ..stats.arrays import Array
 from .fits import Candidate, FoldRows, FoldScore, SharedFold, probe_rows, sample_key
-from .race import HEAT_KEEPS_AT_LEAST, Race, heat_rows, plan_stages
+from .race import HEAT_KEEPS_AT_LEAST, Race, heat_rows, heat_trees, plan_stages
 from .scoring import Scorer
 from .specs import ModelSpec
 from .stopping import trees_for_all_rows
@@ -125,7 +125,7 @@ def search_grids(
     stages = plan_stages(rows.actual, folds, method)
     searches = [_Searching(spec, Race(spec.candidates, stages)) for spec in specs]
     if size := heat_rows(rows.actual[folds[-1].fit], method):
-        _run_heat(searches, rows.for_fitting(), folds[-1], size, scorer, pool)
+        _run_heat(searches, rows.for_fitting(), folds[-1], shared[-1], size, scorer, pool)
     rounds = 0
     while wanted := [(search, *fit) for search in searches for fit in search.race.next_fits()]:
         rounds += 1
@@ -139,11 +139,19 @@ def search_grids(
     return {search.spec.name: search.finish(folds, len(rows)) for search in searches}
 
 
-def _run_heat(searches: Sequence[_Searching], rows: Sample, fold: Fold, size: int, scorer: Scorer, pool: Pool) -> None:
-    """Score every candidate on a sample of one fold's rows, where there are enough candidates to drop some."""
+def _run_heat(
+    searches: Sequence[_Searching], rows: Sample, fold: Fold, whole: SharedFold, size: int, scorer: Scorer, pool: Pool
+) -> None:
+    """Score every candidate cheaply on one fold, where there are enough candidates to drop some."""
 
     def make_rows() -> FoldRows:
         return FoldRows(rows.take(fold.fit).at_most(size, pool.seed), rows.take(fold.held_out))
+
+    def task_for(candidate: Candidate) -> Task:
+        # A forest's best depth and leaf size grow with the rows, so it saves on trees instead.
+        if trees := candidate.forest_size:
+            return replace(candidate, settled={"model__n_estimators": heat_trees(trees)}).score_task(whole, scorer)
+        return replace(candidate, settled=candidate.stopping_as_on(len(fold.fit))).score_task(sample, scorer)
 
     sample = SharedFold("a sample", fingerprint(sample_key(rows), fold.fit, fold.held_out, size, pool.seed), make_rows)
     entered = [
@@ -152,7 +160,7 @@ def _run_heat(searches: Sequence[_Searching], rows: Sample, fold: Fold, size: in
         if len(search.spec.candidates) > HEAT_KEEPS_AT_LEAST
         for number in range(len(search.spec.candidates))
     ]
-    tasks = [replace(own, settled=own.stopping_as_on(len(fold.fit))).score_task(sample, scorer) for _, own in entered]
+    tasks = [task_for(candidate) for _, candidate in entered]
     results = pool.run("Searching, on a sample", tasks, fits=True)
     for (search, candidate), task, result in zip(entered, tasks, results, strict=True):
         search.keys.append(str(task.key))
