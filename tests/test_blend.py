@@ -15,6 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from modeling import InputError
 from modeling.project.folder import start_project
+from modeling.report.stated import final_estimators
 from modeling.training import combined
 from modeling.training.combined import fit_formula
 from modeling.training.entries import choose_models
@@ -52,6 +53,21 @@ def test_weights_are_never_negative_and_few_rows_keep_them_near_equal():
     assert fit_formula(scores | {"inverted": 1 - scores["a"]}, actual, None, 1e-6).weights["inverted"] == 0
     few, many = (fit_formula({k: v[:n] for k, v in scores.items()}, actual[:n], None, 1e-6) for n in (30, 3000))
     assert abs(few.weights["a"] - few.weights["b"]) < 0.15 < many.weights["a"] - many.weights["b"]
+
+
+def test_the_appendix_gives_each_members_own_parameters(project):
+    models = MODELS | {"linear": {"model": LogisticRegression(C=0.01), "average_of": 2}}
+    result = quick_train(project, models=models)
+    stated = final_estimators(joblib.load(result.folder / "blend" / "model.joblib"))
+    assert [(own["member"], own["kind"], own["parameters"].get("C")) for own in stated] == [
+        ("linear, fit 1", "LogisticRegression", 0.01),
+        ("linear, fit 2", "LogisticRegression", 0.01),
+        ("bayes_", "GaussianNB", None),
+    ]
+    page = (quick_train(project, models={"linear": models["linear"]}).folder / "report.html").read_text(
+        encoding="utf-8"
+    )
+    assert "<b>fit 2:</b> LogisticRegression, with C = 0.01" in page
 
 
 def test_the_blend_is_a_model_like_any_other(project):

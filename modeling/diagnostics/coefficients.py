@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from sklearn.ensemble import StackingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from ..dataset.bins import MISSING_LEVEL
 from ..phrases import number
+from ..training.combined import members_of
 from ..training.foreign import Foreign
 from ..training.preprocessing import MANY_CATEGORIES
 from . import _drawing as drawing
@@ -64,11 +64,11 @@ def _weights(model: Any, terms: list[Term]) -> pd.DataFrame | None:
         for _, step in model.steps[:-1]:
             terms = _after(step, terms)
         return _weights(model[-1], terms)
-    if isinstance(model, StackingClassifier) and isinstance(model.final_estimator_, FrozenEstimator):
+    if members := members_of(model):
         # Our own sum of the members' logits, which is linear if they all are.
         formula = model.final_estimator_.estimator[-1]
-        members = [_weights(member, terms) for member in model.estimators_]
-        return _added(list(zip(formula.coef_[0], members, strict=True)), formula.intercept_[0])
+        parts = [_weights(member, terms) for _, member in members]
+        return _added(list(zip(formula.coef_[0], parts, strict=True)), formula.intercept_[0])
     scaled = np.ravel(getattr(model, "coef_", []))
     if not terms or len(scaled) != len(terms):
         return None

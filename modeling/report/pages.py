@@ -25,7 +25,7 @@ from .checklist import checklist
 from .fonts import characters_without_font
 from .gallery import COMPARING_QUESTIONS, Embedder, by_question, left_out, named, pictures
 from .later import later_pictures
-from .stated import amount_in_words, final_estimator, settings_by_section
+from .stated import amount_in_words, final_estimators, settings_by_section
 from .summary import failures
 from .what_if import OUTCOME_TITLES, panel_data
 
@@ -93,7 +93,7 @@ def run_page(study: Study, summary: Mapping[str, Any], folder: Path, indexed: bo
         questions=by_question(own),
         left_out=left_out(study.diagnostics, featured.outcomes),
         without_font=_without_font(featured),
-        estimator=final_estimator(case.estimator),
+        estimators=final_estimators(case.estimator),
         checks=checklist(study),
         stated_settings=settings_by_section(case.settings),
         folder_name=folder.resolve().name,

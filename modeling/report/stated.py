@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from ..phrases import Words
 from ..project.resolve import PATH_KEYS
 from ..project.settings import Amount, Settings
+from ..training.combined import members_of
 
 # These change how fast a run is, never its results. A scheduler's address is also nothing to mail.
 OF_THE_MACHINE = ("jobs", "isolate", "dask_scheduler", "cache")
@@ -39,14 +40,19 @@ def amount_in_words(amount: Amount, words: Words) -> str:
     return f"{times} × {amount.column}" + (f" {'−' if amount.plus < 0 else '+'} {plus}" if amount.plus else "")
 
 
-def final_estimator(estimator: Any) -> dict[str, Any] | None:
-    """The `kind` of a pipeline's last step, and all its `parameters` that are plain values, defaults included."""
+def final_estimators(estimator: Any, names: tuple[str, ...] = ()) -> list[dict[str, Any]]:
+    """The `kind` of a pipeline's last step, and all its `parameters` that are plain values, defaults included.
+
+    A blend or an average gives those of each `member` instead.
+    """
     while isinstance(estimator, Pipeline):
         estimator = estimator[-1]
+    if members := members_of(estimator):
+        return [found for name, member in members for found in final_estimators(member, (*names, name))]
     if not hasattr(estimator, "get_params"):
-        return None
+        return []
     plain = {key: value for key, value in estimator.get_params().items() if isinstance(value, str | Real | None)}
-    return {"kind": type(estimator).__name__, "parameters": plain}
+    return [{"member": ", ".join(names), "kind": type(estimator).__name__, "parameters": plain}]
 
 
 def _flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:

@@ -65,6 +65,13 @@ class Formula:
         return stack.fit(take_rows(rows.features, one_of_each), rows.actual[one_of_each])
 
 
+def members_of(estimator: Any) -> list[tuple[str, Any]]:
+    """The names and fitted members of a classifier that `Formula.as_classifier` made. Any other has none."""
+    if not (isinstance(estimator, StackingClassifier) and isinstance(estimator.final_estimator, FrozenEstimator)):
+        return []
+    return [(name.partition("_")[2], member) for name, member in estimator.estimators]
+
+
 def logit_floor(rate: float) -> float:
     """A forest's exact 0 must not outvote every other member. The rarer a class, the smaller a chance can truly be."""
     return max(PROBABILITY_FLOOR, min(rate, 1 - rate) / 1000)
