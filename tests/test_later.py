@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from benchmarks.later import changes_of_one_batch, effect_is_covered
 from modeling import CheckFailed, InputError, compare, evaluate_run, predict_to_file
 from modeling.cli import app
+from modeling.comparison.changes import Evidence, compare_estimates
 from modeling.dataset.drift import Profile
 from modeling.dataset.seen import Fingerprints, find_seen
 from modeling.project.settings import DataSettings
@@ -232,3 +233,11 @@ def test_a_weighted_panel_is_held_back_by_group_joined_by_time_and_compared(proj
     assert (later.summary["data"]["seen_rows"], later.summary["advice"]) == (3000, "keep")
     assert compare(run.folder, run.folder).rows == run.summary["data"]["test_rows"]
     assert compare(run.folder, run.folder, pd.concat(months)).rows == 4500 - run.summary["data"]["training_rows"]
+
+
+def test_the_auc_gets_half_of_the_false_alarms_and_the_rest_share_the_other():
+    values = {"roc_auc": 0.035, "positive_rate": 0.04, "profit": 0.02}
+    before, now = ({name: {"value": side * v, "standard_error": 0.01} for name, v in values.items()} for side in (0, 1))
+    table = compare_estimates(before, now, (Evidence(1000, 100),) * 2, [])
+    auc, rate, profit = table["p_value"]
+    assert list(table["p_holm"]) == pytest.approx([2 * auc, 4 * rate, 2 * profit])

@@ -12,6 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from helpers.heuristic import HeuristicClassifier
 from modeling import InputError, evaluate, evaluate_run
+from modeling.stats.sampling import Sampling
 
 from .support import PAYOFF, append, clean_table, codes, load, message, only, quick_train, scored, shared_file
 
@@ -171,3 +172,11 @@ def test_the_heuristic_learns_from_weights_as_from_repeated_rows():
         by_weight = HeuristicClassifier(column).fit(features[kept], ACTUAL[kept], COUNTS[kept])
         by_copies = HeuristicClassifier(column).fit(features.iloc[rows], ACTUAL[rows])
         assert (by_weight.describe(), list(by_weight.rates_)) == (by_copies.describe(), approx(by_copies.rates_))
+
+
+def test_unequal_weights_count_as_fewer_units():
+    # Kish: (1 + 1 + 1 + 1 + 2 + 2 + 4)² / (4 + 8 + 16), and for groups of weight 4, 4 and 4, three.
+    weights = np.array([1.0, 1, 1, 1, 2, 2, 4])
+    assert Sampling(7, weights).effective_units == pytest.approx(144 / 28)
+    assert Sampling(7, weights, np.array([0, 0, 0, 0, 1, 1, 2])).effective_units == pytest.approx(3)
+    assert Sampling(7, weights**4).shortage == "a few rows outweigh all the others"
