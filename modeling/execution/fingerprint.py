@@ -32,7 +32,12 @@ IGNORED_ATTRIBUTES = {"__dict__", "__weakref__", "__doc__", "__firstlineno__", "
 
 
 def library_versions() -> dict[str, str]:
-    return {"python": sys.version.split()[0], **{name: metadata.version(name) for name in LIBRARIES}}
+    return {"python": sys.version.split()[0], **{name: _installed_version(name) for name in LIBRARIES}}
+
+
+@cache
+def _installed_version(library: str) -> str:
+    return metadata.version(library)
 
 
 @cache
