@@ -1,5 +1,9 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
+
+from modeling.execution.worker import COLLECT_EVERY
 
 from .support import PAYOFF, make_project, quick_train
 
@@ -7,6 +11,12 @@ settings.register_profile(
     "seeded", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # As in the commands and their workers: spare the collector the libraries' objects.
+    gc.set_threshold(COLLECT_EVERY)
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -39,7 +39,7 @@ def shared_file(*parts):
 def only(*kept, **more):
     """Settings for a quick run in this process, with just these diagnostics."""
     skip = sorted({item.name for item in (*BUILT_IN, *COMPARISONS)} - {"metrics", *kept})
-    return {"evaluation.skip": skip, "evaluation.resamples": 200, "jobs": 1, **more}
+    return {"evaluation.skip": skip, "evaluation.resamples": 200, "jobs": 1, "isolate": False, **more}
 
 
 def flags(settings):

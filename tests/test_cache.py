@@ -1,4 +1,4 @@
-"""Edit and rerun. A model that counts its fits in a file shows what was really trained."""
+"""Edit and rerun. A model that announces its fits shows what was really trained."""
 
 import random
 from collections import Counter
@@ -17,7 +17,6 @@ from modeling.project.folder import open_config, project_code
 from .support import PAYOFF, append, clean_table, make_project, quick_train, replace_in
 
 HELPER = """
-from pathlib import Path
 from sklearn.linear_model import LogisticRegression
 
 WEIGHT = 1.0
@@ -31,8 +30,7 @@ def loss(actual, p):
 class Counted(LogisticRegression):
     def fit(self, X, y):
         from helpers.lazy import SHIFT
-        with Path("fits.log").open("a") as log:
-            log.write("x")
+        print("<fit>")
         return super().fit(scaled(X) + SHIFT, y)
 """
 CONFIG = """
@@ -47,32 +45,32 @@ SEARCH_FITS, ALL_FITS = 10, 13
 
 
 @pytest.fixture
-def counted(tmp_path):
+def counted(tmp_path, capsys):
     """A project that has been trained once, and a function that trains again and returns the number of fits."""
     project = make_project(tmp_path / "project", CONFIG)
     (project / "helpers" / "own.py").write_text(HELPER, encoding="utf-8")
     (project / "helpers" / "lazy.py").write_text("SHIFT = 0", encoding="utf-8")
 
     def fits(table=None, settings=None, **options):
-        (tmp_path / "fits.log").write_bytes(b"")
         settings = {"evaluation.bias_variance_rounds": 2, "evaluation.resamples": 10, **(settings or {})}
         options = {"models": ["logistic"], **options}
         fits.result = quick_train(
             project, clean_table(300) if table is None else table, settings, ["bias_variance"], **options
         )
-        return (tmp_path / "fits.log").stat().st_size
+        fits.printed = capsys.readouterr().out
+        return fits.printed.count("<fit>")
 
     assert fits() == ALL_FITS
     fits.project, fits.config = project, project / "modeling" / "config.py"
     return fits
 
 
-def test_a_new_metric_payoff_or_model_retrains_nothing_else(counted, capsys):
+def test_a_new_metric_payoff_or_model_retrains_nothing_else(counted):
     first = counted.result
     append(counted.project / "helpers" / "own.py", "def worst(actual, p):\n    return abs(actual - p).max()")
     append(counted.config, "from helpers.own import worst\nMODEL_EVALUATION_LIST.append(('1_prob', worst, 'worst'))")
     assert counted(settings={"decision.payoff": PAYOFF}, models=["logistic", "heuristic"], verbose=True) == 0
-    assert "Reused from the cache: logistic." in capsys.readouterr().out
+    assert "Reused from the cache: logistic." in counted.printed
     second = counted.result
     assert "worst" in second.leaderboard
     # Whom to act on follows the new payoff.
@@ -148,10 +146,11 @@ def test_a_damaged_entry_is_recomputed(counted):
 
 
 def test_the_cache_keeps_to_its_size_and_touches_nothing_else(counted, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine", encoding="utf-8")
     counted(settings={"cache": {"megabytes": 0.02, "folder": tmp_path}})
     assert 0 < sum(path.stat().st_size for path in tmp_path.glob(f"*{cache.SUFFIX}")) <= 0.02 * 2**20
     Cache(tmp_path, 1e-9).trim()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["fits.log", "project"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["notes.txt", "project"]
 
 
 # Each <n> is a number that reaches the result by another road.

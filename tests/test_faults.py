@@ -131,9 +131,12 @@ def test_a_failed_candidate_alone_leaves_the_run_complete_and_no_model_leaves_it
     assert nothing.verdict == "Every model failed. broken failed: RuntimeError: boom."
 
 
-def test_a_candidate_that_kills_its_worker_is_found_and_left_out(tmp_path):
+def test_a_candidate_that_kills_its_worker_is_found_and_left_out_even_with_one_job(tmp_path):
     project = faulty_project(tmp_path, crashing=[1, 3])
-    done = omnibus(*training("--output", "run", "--models", "crashing", **{"split.folds": 2}), cwd=project)
+    settings = only(**{"split.folds": 2})
+    del settings["isolate"]
+    arguments = ["table.csv", "--target", "churn", "--output", "run", "--models", "crashing", *flags(settings)]
+    done = omnibus("train", *arguments, cwd=project)
     assert done.returncode == 0, done.stderr
     assert "worker process died" in load_run(project / "run").table("cv_results")["error"][1]
 

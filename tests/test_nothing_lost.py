@@ -80,7 +80,7 @@ def test_the_advice_after_a_failed_write_works_with_a_named_folder(project, monk
     blocker += "    MODEL_TRAINING_DICT['dummy'] = {'model': Blocking()}"
     append(project / "modeling" / "config.py", blocker)
     (project / "full").touch()
-    arguments = ["train", "table.csv", "--target", "churn", "--output", "run", *flags(only(isolate=False))]
+    arguments = ["train", "table.csv", "--target", "churn", "--output", "run", *flags(only())]
     stopped = CliRunner().invoke(app, arguments)
     assert stopped.exit_code == 1
     assert "delete the unfinished run or name another --output, and run the same command" in stopped.output
