@@ -43,9 +43,9 @@ def blocks(text):
 def follow(name, folder, quick=False):
     """Do as a page says: a block headed by a path goes into that file, and others are run. Return the output.
 
-    `quick` runs the commands without the diagnostics, and the scripts on one core, which needs no workers.
+    `quick` runs the commands without the diagnostics.
     """
-    printed, variables = "", environment(**({"LOKY_MAX_CPU_COUNT": "1"} if quick else {}))
+    printed = ""
     for language, code in blocks(page(name)):
         path = re.match(r"# (\w+/[\w.]+)\n", code)
         if path and path[1] == "modeling/config.py":
@@ -55,7 +55,7 @@ def follow(name, folder, quick=False):
         elif language == "python":
             script = [sys.executable, "-c", code]
             printed += output_of(
-                subprocess.run(script, cwd=folder, env=variables, capture_output=True, encoding="utf-8")
+                subprocess.run(script, cwd=folder, env=environment(), capture_output=True, encoding="utf-8")
             )
         elif language == "sh":
             for program, *arguments in map(shlex.split, code.splitlines()):

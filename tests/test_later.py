@@ -94,7 +94,7 @@ def test_a_model_that_ranks_worse_is_to_be_retrained_and_trips_fail_on(full_run,
     table = clean_table(2000, seed=1)
     table.assign(usage=table["usage"].to_numpy()[::-1]).to_csv("new.csv", index=False)
     arguments = ["evaluate", "new.csv", "--run", str(full_run.folder), "--output", "later", *flags(only())]
-    done = CliRunner().invoke(app, [*arguments, "--set", "isolate=false", "--fail-on", "worse"])
+    done = CliRunner().invoke(app, [*arguments, "--fail-on", "worse"])
     assert (done.exit_code, "Worse than in training" in done.output) == (3, True)
     summary = read_summary(tmp_path / "later")
     assert (summary["advice"], summary["trust"]["level"]) == ("retrain", "doubted")
