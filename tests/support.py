@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -99,20 +97,6 @@ def load(source, **settings):
     """The dataset, with settings such as data__decimal=","."""
     dotted = {key.replace("__", "."): value for key, value in settings.items()}
     return load_dataset(source, resolve_settings({"data.target": "churn"}, dotted))
-
-
-def command(*arguments):
-    return [sys.executable, "-m", "modeling", *map(str, arguments)]
-
-
-def environment(**more):
-    return {**os.environ, "PYTHONPATH": str(ROOT), "PYTHONIOENCODING": "utf-8", **more}
-
-
-def omnibus(*arguments, cwd, **variables):
-    return subprocess.run(
-        command(*arguments), cwd=cwd, env=environment(**variables), capture_output=True, encoding="utf-8", timeout=900
-    )
 
 
 def read_summary(folder):

@@ -16,7 +16,8 @@ from modeling import InputError, evaluate, load_run, train
 from modeling.diagnostics import BUILT_IN
 from modeling.evaluation import produce_predictions, run_evaluation_metrics, run_omnibus_model_evaluation
 
-from .support import clean_table, environment, only, quick_train, scored
+from .processes import environment
+from .support import clean_table, only, quick_train, scored
 
 GLOBAL_STATE = """
 import logging, random, sys, types, warnings
@@ -127,7 +128,7 @@ def test_arrays_serve_as_features(tmp_path):
 
 
 def test_a_named_table_says_that_the_project_s_settings_for_its_target_are_left_out(project):
-    result = quick_train(project)
+    result = quick_train(project, models=["logistic"])
     assert "config/settings.yaml is not read" in result.summary["notes"][0]
     assert "config/settings.yaml is not read" in result._repr_html_()
     other = train(clean_table().rename(columns={"churn": "left"}), "left", project=project, settings=only())

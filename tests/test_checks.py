@@ -38,7 +38,7 @@ def test_clean_data_raises_nothing(project, seed):
 def test_leakage_is_named_before_training_and_not_dropped(project, capsys, leak, evidence):
     table = clean_table()
     table["refund"] = leak((table["churn"] == "yes").to_numpy(), np.random.default_rng(0).random(1200))
-    result = quick_train(project, table, verbose=True)
+    result = quick_train(project, table, verbose=True, models=["logistic"])
     assert (codes(result)[0], result.summary["checks"][0]["serious"]) == ("leakage", True)
     assert "'refund'" in message(result, "leakage")
     assert evidence in message(result, "leakage")
@@ -50,24 +50,26 @@ def test_leakage_is_named_before_training_and_not_dropped(project, capsys, leak,
 
 def test_overlap_of_ids_and_of_rows(project):
     twice = pd.concat([clean_table(600)] * 2, ignore_index=True)
-    assert "customer_id" in message(quick_train(project, twice), "overlap")
-    assert "every feature" in message(quick_train(project, twice.drop(columns="customer_id")), "overlap")
-    assert "overlap" not in codes(quick_train(project, twice, {"split.group": "customer_id"}))
+    assert "customer_id" in message(quick_train(project, twice, models=["logistic"]), "overlap")
+    assert "every feature" in message(
+        quick_train(project, twice.drop(columns="customer_id"), models=["logistic"]), "overlap"
+    )
+    assert "overlap" not in codes(quick_train(project, twice, {"split.group": "customer_id"}, models=["logistic"]))
     coarse = clean_table()[["plan", "usage", "churn"]].round()
-    assert "overlap" not in codes(quick_train(project, coarse))
+    assert "overlap" not in codes(quick_train(project, coarse, models=["logistic"]))
 
 
 def test_a_zero_that_only_positives_have_is_a_leak(project):
     table, rng = clean_table(), np.random.default_rng(0)
     table["balance"] = np.where((table["churn"] == "yes") & (rng.random(1200) < 0.4), 0, rng.normal(20, 50, 1200))
-    assert "'balance'" in message(quick_train(project, table), "leakage")
+    assert "'balance'" in message(quick_train(project, table, models=["logistic"]), "leakage")
 
 
 def test_a_leak_through_two_columns_is_too_good(project):
     table, rng = clean_table(), np.random.default_rng(0)
     table["lent"] = rng.uniform(1000, 5000, 1200)
     table["repaid"] = table["lent"] - (table["churn"] == "yes") * rng.uniform(300, 900, 1200)
-    result = quick_train(project, table, keep=["importance"])
+    result = quick_train(project, table, keep=["importance"], models=["logistic"])
     assert "leakage" not in codes(result)
     assert re.search("leans on (lent and repaid|repaid and lent)", message(result, "too_good"))
     assert result.verdict.startswith("These results may be too good to be true")
@@ -76,28 +78,28 @@ def test_a_leak_through_two_columns_is_too_good(project):
 def test_many_empty_accounts_are_no_copies(project):
     table = clean_table().drop(columns="plan")
     table.loc[::3, ["usage", "calls", "value"]] = 0
-    assert "overlap" not in codes(quick_train(project, table))
+    assert "overlap" not in codes(quick_train(project, table, models=["logistic"]))
 
 
 def test_a_repeating_number_is_an_id_that_overlaps(project):
     table = clean_table().drop(columns="customer_id").assign(patient_nbr=np.arange(1200) % 400 * 7919 + 10**7)
-    assert "patient_nbr" in message(quick_train(project, table), "overlap")
+    assert "patient_nbr" in message(quick_train(project, table, models=["logistic"]), "overlap")
 
 
 def test_a_sentinel_is_named(project):
     table = clean_table()
     table.loc[::40, "value"] = 99999999
-    assert "data.missing: [99999999]" in message(quick_train(project, table), "sentinel")
+    assert "data.missing: [99999999]" in message(quick_train(project, table, models=["logistic"]), "sentinel")
 
 
 def test_few_positives(project):
-    assert "intervals" in message(quick_train(project, clean_table(300)), "few_positives")
+    assert "intervals" in message(quick_train(project, clean_table(300), models=["logistic"]), "few_positives")
 
 
 def test_drift_and_overfit(project, tmp_path):
     test = clean_table(1000, seed=1)
     test.assign(usage=1 - test["usage"]).to_csv(tmp_path / "test.csv", index=False)
-    result = quick_train(project, settings={"split.test_path": tmp_path / "test.csv"})
+    result = quick_train(project, settings={"split.test_path": tmp_path / "test.csv"}, models=["logistic"])
     assert "usage" in message(result, "drift")
     assert "calls" not in message(result, "drift")
     assert "beyond noise" in message(result, "overfit")
@@ -169,7 +171,7 @@ def test_weak_segment_allows_for_how_many_were_looked_at():
     ],
 )
 def test_a_cost_typed_as_income_is_named(project, payoff, evidence):
-    found = message(quick_train(project, settings={"decision.payoff": payoff}), "payoff_sign")
+    found = message(quick_train(project, settings={"decision.payoff": payoff}, models=["logistic"]), "payoff_sign")
     assert evidence in found
     assert bool(found) == bool(evidence)
 

@@ -7,7 +7,8 @@ from typer.testing import CliRunner
 
 from modeling.cli import app
 
-from .support import ROOT, clean_table, environment, flags, omnibus, only, read_summary, scored
+from .processes import environment, omnibus
+from .support import ROOT, clean_table, flags, only, read_summary, scored
 
 
 def test_train_py_runs_the_example_from_any_folder_and_ends_with_the_verdict(tmp_path):

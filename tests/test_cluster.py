@@ -15,7 +15,8 @@ from modeling import InputError
 from modeling.execution.journal import Journal
 from modeling.execution.pool import Pool, Shared, Task
 
-from .support import ROOT, append, omnibus, quick_train, read_summary, replace_in
+from .processes import omnibus
+from .support import ROOT, append, quick_train, read_summary, replace_in
 from .test_faults import faulty_project, start, training, wait_for
 from .test_together import weighted_groups
 

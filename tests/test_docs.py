@@ -4,8 +4,6 @@ import inspect
 import re
 import shlex
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -27,7 +25,8 @@ from modeling.project.settings import Amount
 from modeling.stats.fast_metrics import FROM_COUNTS, FROM_RANKS, FROM_ROWS
 from modeling.training.specs import ENTRY_KEYS
 
-from .support import LIGHT_MODELS, ROOT, append, environment, flags, omnibus, only, read_summary, shared_file
+from .processes import omnibus, python
+from .support import LIGHT_MODELS, ROOT, append, flags, only, read_summary, shared_file
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -53,10 +52,7 @@ def follow(name, folder, quick=False):
         elif path:
             (folder / path[1]).write_text(code, encoding="utf-8")
         elif language == "python":
-            script = [sys.executable, "-c", code]
-            printed += output_of(
-                subprocess.run(script, cwd=folder, env=environment(), capture_output=True, encoding="utf-8")
-            )
+            printed += output_of(python(code, folder))
         elif language == "sh":
             for program, *arguments in map(shlex.split, code.splitlines()):
                 assert program == "omnibus"

@@ -11,18 +11,8 @@ import pytest
 
 from modeling import InputError, load_run
 
-from .support import (
-    append,
-    clean_table,
-    command,
-    environment,
-    flags,
-    make_project,
-    omnibus,
-    only,
-    quick_train,
-    read_summary,
-)
+from .processes import command, environment, omnibus
+from .support import append, clean_table, flags, make_project, only, quick_train, read_summary
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX signals and limits")
 FAULTY = '''

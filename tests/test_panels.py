@@ -167,7 +167,8 @@ def test_changing_only_the_test_rows_moves_nothing_that_was_trained(project):
     changed.loc[1100:, "shop"] = "a 31st"
     payoff = {"true_positive": {"column": "value", "times": 0.3, "plus": -9}, "false_positive": -9}
     before, after = (
-        quick_train(project, rows, {"split.time": "day", "decision.payoff": payoff}) for rows in (table, changed)
+        quick_train(project, rows, {"split.time": "day", "decision.payoff": payoff}, models=["logistic"])
+        for rows in (table, changed)
     )
     assert before.table("out_of_fold").equals(after.table("out_of_fold"))
     assert before.summary["models"]["logistic"]["rules"] == after.summary["models"]["logistic"]["rules"]
@@ -223,4 +224,6 @@ def test_cross_validation_keeps_groups_and_weights_and_widens_its_intervals(proj
 
 
 def test_few_positives_names_cross_validation(project):
-    assert "split.test: cross_validation" in message(quick_train(project, clean_table(300)), "few_positives")
+    assert "split.test: cross_validation" in message(
+        quick_train(project, clean_table(300), models=["logistic"]), "few_positives"
+    )

@@ -18,7 +18,7 @@ from modeling.execution.journal import Journal
 from modeling.execution.pool import Failure, Pool, Shared, Task
 from modeling.execution.worker import OUT_OF_MEMORY
 
-from .support import environment
+from .processes import environment
 from .test_faults import all_gone, posix_only, wait_for
 
 # It has no `if __name__` guard, and its function can be imported from nowhere.

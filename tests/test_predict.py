@@ -10,7 +10,8 @@ from scipy.special import expit, logit
 
 from modeling import InputError, evaluate_run, load_run
 
-from .support import append, clean_table, codes, omnibus, only, quick_train
+from .processes import omnibus
+from .support import append, clean_table, codes, flags, only, quick_train
 
 
 @pytest.mark.filterwarnings("ignore:.*capacity")
@@ -51,7 +52,7 @@ def test_stored_types_apply(project, tmp_path):
     )
     table.to_csv(tmp_path / "all.csv", index=False)
     table[1:2].to_csv(tmp_path / "one.csv", index=False)
-    result = quick_train(project, tmp_path / "all.csv")
+    result = quick_train(project, tmp_path / "all.csv", models=["logistic"])
     with pytest.warns(match="day before month"):
         every, one = (result.predict(tmp_path / name)["1_prob"] for name in ("all.csv", "one.csv"))
     assert one[0] == pytest.approx(every[1], abs=1e-14)
@@ -87,7 +88,7 @@ def test_a_moved_run_predicts_with_its_project_gone(project, tmp_path):
 
 def test_predict_takes_the_newest_run_and_never_replaces_a_table(project):
     quick_train(project, models=["dummy"])
-    newest = quick_train(project)
+    newest = quick_train(project, models=["logistic"])
     for name in ("new.csv", "other.csv"):
         clean_table().to_csv(project / name, index=False)
     before = (project / "new.csv").read_bytes()
@@ -125,7 +126,8 @@ def test_a_later_check_says_what_has_changed_and_is_silent_otherwise(full_run, t
     assert "none of logistic's figures" in same.summary["verdict"]["changes"]
     assert "drift" not in codes(same)
     table.assign(usage=1 - table["usage"]).to_csv(tmp_path / "new.csv", index=False)
-    done = omnibus("evaluate", "new.csv", "--run", full_run.folder, "--output", "later", cwd=tmp_path)
+    arguments = ["new.csv", "--run", full_run.folder, "--output", "later", *flags(only("calibration"))]
+    done = omnibus("evaluate", *arguments, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     page = (tmp_path / "later" / "report.html").read_text(encoding="utf-8")
     for text in (done.stdout, page):
@@ -153,7 +155,7 @@ def test_the_verdict_leads_with_an_alternative_that_clearly_earns_more(project):
 
 
 def test_a_later_check_on_the_training_table_is_called_so(project):
-    run = quick_train(project)
+    run = quick_train(project, models=["logistic"])
     later = evaluate_run(run.folder, clean_table(), settings=only())
     assert "overlap" in codes(later)
     assert "Since training" in later.verdict
@@ -164,7 +166,7 @@ def test_a_later_check_on_the_training_table_is_called_so(project):
 def test_predicted_labels_compare_equal_to_the_table_s_own(project, labels):
     table = clean_table()
     table["churn"] = np.array(labels)[(table["churn"] == "yes").astype(int)]
-    scored = quick_train(project, table).predict(table)
+    scored = quick_train(project, table, models=["logistic"]).predict(table)
     assert list(scored["predicted_label"] == labels[1]) == list(scored["1_prob"] >= 0.5)
 
 

@@ -3,7 +3,8 @@
 import pandas as pd
 import pytest
 
-from .support import omnibus, read_summary, shared_file
+from .processes import omnibus
+from .support import read_summary, shared_file
 
 
 @pytest.mark.parametrize(

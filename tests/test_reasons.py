@@ -15,7 +15,8 @@ from modeling.reasons import shapley
 from modeling.reasons.background import Background
 from modeling.reasons.shapley import Walks, shapley_values
 
-from .support import PAYOFF, ROOT, clean_table, make_project, omnibus, quick_train
+from .processes import omnibus
+from .support import PAYOFF, ROOT, clean_table, make_project, quick_train
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 OWN_MODELS = """

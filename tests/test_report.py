@@ -116,7 +116,7 @@ def test_scores_that_are_no_probabilities_show_only_what_applies(visit, project)
 
 def test_the_index_groups_runs_by_split_and_says_what_changed(visit, project):
     for settings in ({"seed": 1}, {}, {"decision.capacity": 0.2}):
-        result = quick_train(project, settings=settings)
+        result = quick_train(project, settings=settings, models=["logistic"])
     same_split, other_seed = visit(result.folder.parent / "index.html").locator("section").all()
     assert same_split.locator("tbody tr").count() == 2
     assert same_split.locator("tbody tr td").nth(2).inner_text() == "decision.capacity: none → 0.2"

@@ -155,10 +155,12 @@ def test_protected_columns_are_no_features_unless_kept(run, project):
 
     assert not {"sex", "age"} & used(run)
     assert len(run.predict(people().drop(columns=["sex", "age"]))) == 1200
-    assert {"sex", "age"} & used(quick_train(project, people(300), SETTINGS | {"data.keep": ["age"]})) == {"age"}
+    assert {"sex", "age"} & used(
+        quick_train(project, people(300), SETTINGS | {"data.keep": ["age"]}, models=["logistic"])
+    ) == {"age"}
     for name, message in (("churn", "protected column"), ("gender", "data.protected")):
         with pytest.raises(InputError, match=message):
-            quick_train(project, people(300), {"data.protected": [name]})
+            quick_train(project, people(300), {"data.protected": [name]}, models=["logistic"])
 
 
 def test_fairness_and_segments_match_fairlearn_under_the_decision(run):
