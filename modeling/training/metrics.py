@@ -1,12 +1,14 @@
 """Check MODEL_EVALUATION_LIST by trying each metric on made-up predictions."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError, describe_error, suggest
 from ..stats.arrays import Array
+from ..stats.fast_metrics import FROM_COUNTS, FROM_RANKS, FROM_ROWS
 from ..stats.measure import CLASS, PROBABILITY, Metric, undefined_raises
 
 RESERVED_NAMES = ("model", "cv_score", "baseline", "kind", "rows", "observed_rate", "predicted_rate")
@@ -35,12 +37,17 @@ def _check_metric(entry: Any) -> Metric:
             'evaluation_named_tuple("1_prob", a_function, "its_name").'
         )
     column, function, name = entry[:3]
-    greater_is_better = entry[3] if len(entry) == 4 else None
+    greater_is_better = bool(entry[3]) if len(entry) == 4 and entry[3] is not None else None
     if column not in (PROBABILITY, CLASS):
         raise InputError(
             f"The metric {name!r} has evaluation_column {column!r}. {suggest(column, (PROBABILITY, CLASS))}"
         )
+    # A user's function may have changed since it was last tried. These of scikit-learn's cannot have.
+    is_known = any(function is known for known in (*FROM_COUNTS, *FROM_RANKS, *FROM_ROWS))
+    return (_try_known_metric if is_known else _try_metric)(name, column, function, greater_is_better)
 
+
+def _try_metric(name: str, column: str, function: Callable[..., Any], greater_is_better: bool | None) -> Metric:
     def as_given(scores: Array) -> Array:
         return scores if column == PROBABILITY else (scores >= 0.5).astype(int)
 
@@ -73,6 +80,9 @@ def _check_metric(entry: Any) -> Metric:
         raise InputError(f"The metric {name!r} is not the mean of its per_row values. Mend or remove per_row.")
     ranks_only = column == PROBABILITY and bool(np.isclose(poor, squared, rtol=1e-12, atol=0)) and good != poor
     return Metric(name, column, function, bool(greater_is_better), ranks_only, _takes_weights(function, as_given(POOR)))
+
+
+_try_known_metric = cache(_try_metric)
 
 
 def _takes_weights(function: Callable[..., Any], predicted: Array) -> bool:

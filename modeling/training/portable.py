@@ -1,6 +1,7 @@
 """Prove that a run's saved models will predict once the folder is moved and the project is gone."""
 
 import ast
+import gc
 import importlib
 import io
 import os
@@ -24,7 +25,7 @@ from joblib import cpu_count
 from ..errors import describe_error
 from ..execution.fingerprint import library_versions
 from ..execution.sources import ENGINE, is_users, snapshot_files, users_files
-from ..execution.worker import dumps, loads
+from ..execution.worker import COLLECT_EVERY, dumps, loads
 from ..project.references import imported_names, parse
 from ..project.user_code import CONFIG_MODULE, UserCode, package_of
 from ..stats.arrays import Array
@@ -44,7 +45,8 @@ REACHES_OUTSIDE = re.compile(
 )
 # The engine is loaded by its location, since in a checkout the folder above it is the project.
 START_TRIAL = f"""
-import importlib.util, sys
+import gc, importlib.util, sys
+gc.set_threshold({COLLECT_EVERY})
 spec = importlib.util.spec_from_file_location({ENGINE!r}, sys.argv[1])
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules[spec.name])
@@ -183,6 +185,8 @@ def _try_elsewhere(trial: _Trial) -> str:
 
 def stand_trial() -> None:
     """In the fresh process: load the model as `predict` does, and write down what goes wrong, if anything."""
+    # Otherwise a fifth of this short process goes on collecting the libraries' objects as it exits.
+    gc.freeze()
     answer = Path(ANSWER_FILE).resolve()
     trial: _Trial = loads(Path(REQUEST_FILE).read_bytes())
     versions, inputs = library_versions(), trial.run / "inputs"
