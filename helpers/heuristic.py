@@ -54,9 +54,9 @@ class HeuristicClassifier(ClassifierMixin, BaseEstimator):
         total, positives, rate = weights.sum(), weights @ actual, np.average(actual, weights=weights)
         best = (True, np.inf)
         for name in self._columns(features):
+            by_value = [_weigh_values(features[name], counted) for counted in (weights, weights * actual)]
             for direction, thresholds in self._rules(features[name]):
-                rows = _weigh_flagged(features[name], weights, direction, thresholds)
-                hits = _weigh_flagged(features[name], weights * actual, direction, thresholds)
+                rows, hits = (_weigh_flagged(sums, direction, thresholds) for sums in by_value)
                 loss = _log_loss(hits, rows) + _log_loss(positives - hits, total - rows)
                 # A rule should flag the riskier side, so its mirror image comes second.
                 backwards = hits <= rows * rate
@@ -117,9 +117,12 @@ def _plain(text: object) -> str:
     return " ".join(str(text).split()).casefold()
 
 
-def _weigh_flagged(values: pd.Series, weights: NDArray[Any], direction: str, thresholds: NDArray[Any]) -> NDArray[Any]:
+def _weigh_values(values: pd.Series, weights: NDArray[Any]) -> pd.Series:
+    return pd.Series(weights, index=values.index).groupby(values, observed=True).sum()
+
+
+def _weigh_flagged(by_value: pd.Series, direction: str, thresholds: NDArray[Any]) -> NDArray[Any]:
     """The weight of the rows that each threshold would flag."""
-    by_value = pd.Series(weights, index=values.index).groupby(values, observed=True).sum()
     if direction in ("below", "above"):
         up_to = np.append(0, by_value.cumsum())
         if direction == "below":
