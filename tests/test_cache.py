@@ -87,9 +87,8 @@ def test_a_new_metric_payoff_or_model_retrains_nothing_else(counted):
     assert counted(fresh=True) == ALL_FITS
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new"),
-    [
+def test_each_change_of_code_misses(counted):
+    edits = [
         ("modeling/config.py", "tol=1e-4", "tol=1e-5"),
         ("modeling/config.py", "loguniform(1, 9)", "loguniform(1, 8)"),
         ("modeling/config.py", '"iterations": 2', '"iterations": 2, "preprocessing": "ordinal"'),
@@ -97,11 +96,11 @@ def test_a_new_metric_payoff_or_model_retrains_nothing_else(counted):
         ("helpers/own.py", "X * WEIGHT", "X / WEIGHT"),
         ("helpers/own.py", "WEIGHT = 1.0", "WEIGHT = 2.0"),
         ("helpers/lazy.py", "0", "1"),
-    ],
-)
-def test_a_change_of_code_misses(counted, file, old, new):
-    replace_in(counted.project / file, old, new)
-    assert counted() == ALL_FITS
+    ]
+    for file, old, new in edits:
+        replace_in(counted.project / file, old, new)
+        assert counted() == ALL_FITS, new
+    assert counted() == 0
 
 
 @pytest.mark.parametrize(

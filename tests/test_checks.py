@@ -93,7 +93,9 @@ def test_a_sentinel_is_named(project):
 
 
 def test_few_positives(project):
-    assert "intervals" in message(quick_train(project, clean_table(300), models=["logistic"]), "few_positives")
+    found = message(quick_train(project, clean_table(300), models=["logistic"]), "few_positives")
+    assert "intervals" in found
+    assert "split.test: cross_validation" in found
 
 
 def test_drift_and_overfit(project, tmp_path):

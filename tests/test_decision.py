@@ -91,7 +91,7 @@ def test_limits_on_precision_and_recall_bound_the_rule(given, merit):
 
 
 def test_capacity_alone_takes_the_top_share_however_the_scores_move(project):
-    result = quick_train(project, settings={"decision": {"max_rows": 100, "population": 1000}})
+    result = quick_train(project, settings={"decision": {"max_rows": 100, "population": 1000}}, models=["logistic"])
     assert result.summary["decision"]["share"] == 0.1
     with pytest.warns(match="drift|range"):
         assert result.predict(clean_table(600).assign(usage=lambda rows: rows["usage"] + 2))["act"].sum() == 60

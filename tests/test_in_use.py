@@ -166,7 +166,7 @@ def test_a_run_of_format_1_is_compared_only_on_its_test_rows():
 def test_the_recipes(tmp_path):
     project = make_project(tmp_path / "project")
     append(project / "config" / "settings.yaml", yaml.safe_dump(only()))
-    printed = follow("in-use", project)
+    printed = follow("in-use", project, quick=True)
     assert '200 OK {"1_prob": ' in printed
     assert "400 Bad Request" in printed
     assert "2000 rows are scored" in printed

@@ -61,7 +61,7 @@ def test_only_an_untouched_output_is_replaced(full_run, tmp_path, suffix):
 
 
 def test_the_newest_run_is_the_newest_in_any_time_zone(project):
-    older = quick_train(project, clean_table(300)).folder
+    older = quick_train(project, clean_table(300), models=["logistic"]).folder
     newer = shutil.copytree(older, older.with_name("a_later_run"))
     for folder, created in ((older, "2026-03-01T18:00:00.000+09:00"), (newer, "2026-03-01T08:00:00.000-05:00")):
         summary = json.loads((folder / "summary.json").read_text(encoding="utf-8"))

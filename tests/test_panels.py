@@ -221,9 +221,3 @@ def test_cross_validation_keeps_groups_and_weights_and_widens_its_intervals(proj
         settings=only() | {"split.group": "customer_id", "data.weight": "w"},
     )
     assert 1.1 < result.table("metrics")["standard_error"][0] / plain.table("metrics")["standard_error"][0] < 1.3
-
-
-def test_few_positives_names_cross_validation(project):
-    assert "split.test: cross_validation" in message(
-        quick_train(project, clean_table(300), models=["logistic"]), "few_positives"
-    )
