@@ -79,7 +79,7 @@ def _try_metric(name: str, column: str, function: Callable[..., Any], greater_is
     ):
         raise InputError(f"The metric {name!r} is not the mean of its per_row values. Mend or remove per_row.")
     ranks_only = column == PROBABILITY and bool(np.isclose(poor, squared, rtol=1e-12, atol=0)) and good != poor
-    return Metric(name, column, function, bool(greater_is_better), ranks_only, _takes_weights(function, as_given(POOR)))
+    return Metric(name, column, function, greater_is_better, ranks_only, _takes_weights(function, as_given(POOR)))
 
 
 _try_known_metric = cache(_try_metric)

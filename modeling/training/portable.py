@@ -185,7 +185,7 @@ def _try_elsewhere(trial: _Trial) -> str:
 
 def stand_trial() -> None:
     """In the fresh process: load the model as `predict` does, and write down what goes wrong, if anything."""
-    # Otherwise a fifth of this short process goes on collecting the libraries' objects as it exits.
+    # Otherwise this short process collects all the libraries' objects as it exits.
     gc.freeze()
     answer = Path(ANSWER_FILE).resolve()
     trial: _Trial = loads(Path(REQUEST_FILE).read_bytes())
