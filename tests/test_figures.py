@@ -3,11 +3,14 @@
 import io
 import warnings
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.figure import Figure
 from PIL import Image
-from scipy.ndimage import maximum_filter, minimum_filter
+from scipy.ndimage import center_of_mass, maximum_filter, minimum_filter
 
 import modeling
 from modeling.comparison._pairs import pairs_to_show, who_wins
@@ -15,8 +18,9 @@ from modeling.diagnostics._drawing import distinct_labels
 from modeling.diagnostics._form import Diagnostic
 from modeling.report import gallery
 from modeling.report.figures import make_figure, make_png
-from modeling.report.fonts import characters_without_font
+from modeling.report.fonts import OWN_FONT, characters_without_font
 from modeling.report.png import palette_png
+from modeling.report.renderer import LineRenderer
 
 from .support import only, scored
 
@@ -92,3 +96,24 @@ def test_a_figure_that_would_make_the_report_too_large_is_not_embedded(tmp_path)
         (tmp_path / f"{name}.png").write_bytes(bytes(size))
     shown = [gallery.Picture(name, "", "", "", f"{name}.png", name) for name in ("huge", "small")]
     assert [picture.source[:5] for picture in gallery.Embedder().embed(shown, tmp_path)] == ["", "data:"]
+
+
+@pytest.mark.parametrize("text", ["0.812 (0.771 to 0.853)", "jQuery ↑", " £41", "_", "é"])
+@pytest.mark.parametrize(
+    "style",
+    [{}, {"weight": "bold", "size": 13}, {"color": "#c04010", "alpha": 0.5}, {"color": "#1040c080"}, {"rotation": 90}],
+)
+def test_text_is_drawn_as_matplotlib_draws_it(text, style):
+    def drawn(renderer):
+        figure = Figure((3, 3), 160)
+        label = figure.text(0.503, 0.497, text, ha="center", family=OWN_FONT, **style)
+        with matplotlib.rc_context({"text.hinting": "no_hinting"}):
+            figure.draw(renderer)
+            box = label.get_window_extent(renderer)
+        ink = 255.0 - np.asarray(renderer.buffer_rgba())[..., :3]
+        return ink.sum(axis=(0, 1)), center_of_mass(ink.sum(axis=2)), box.extents
+
+    ours, theirs = (drawn(kind(480, 480, 160)) for kind in (LineRenderer, RendererAgg))
+    assert ours[0] == pytest.approx(theirs[0], rel=0.03)
+    assert ours[1] == pytest.approx(theirs[1], abs=1.5)
+    assert ours[2] == pytest.approx(theirs[2])

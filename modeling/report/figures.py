@@ -19,7 +19,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.image import imread
@@ -31,6 +31,7 @@ from ..diagnostics._form import Diagnostic
 from ..stats.arrays import Array
 from .fonts import OWN_FONT, families_for
 from .png import palette_png
+from .renderer import LineRenderer
 
 WIDTH, HEIGHT, DPI = 7.2, 4.6, 160
 EDGE = 0.22
@@ -120,7 +121,7 @@ def _pixels(figure: Figure) -> Array:
 @lru_cache(maxsize=4)
 def _renderer(width: int, height: int) -> Any:
     """matplotlib remembers the sizes of texts for each renderer, so figures of one size share theirs."""
-    return RendererAgg(width, height, DPI)  # type: ignore[no-untyped-call]
+    return LineRenderer(width, height, DPI)  # type: ignore[no-untyped-call]
 
 
 def _figure(diagnostic: Diagnostic, table: pd.DataFrame) -> Figure:
@@ -159,13 +160,8 @@ def _find_fonts(figure: Figure, titles: str) -> None:
 
 
 def _inches(text: str, font: FontProperties) -> float:
-    # The cache's key must not change with the text that owns the font.
-    return max(_line_inches(line, font.copy()) for line in text.split("\n"))
-
-
-@lru_cache(maxsize=4096)
-def _line_inches(line: str, font: FontProperties) -> float:
-    return float(_renderer(1, 1).get_text_width_height_descent(line, font, ismath=False)[0]) / DPI
+    measure = _renderer(1, 1).get_text_width_height_descent
+    return max(float(measure(line, font, ismath=False)[0]) for line in text.split("\n")) / DPI
 
 
 def _wrapped(text: str, font: FontProperties, room: float, most_lines: int) -> str:
