@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..stats.arrays import Array
 from .text import tidy
@@ -81,8 +83,9 @@ def compound_content(column: pd.Series) -> str:
 
 def matches(text: pd.Series, pattern: str, whole: bool = True) -> Array:
     """Which values match the pattern, as a whole or anywhere. Arrow runs it, so it is in RE2's syntax."""
-    found = text.str.contains(f"^(?:{pattern})$" if whole else pattern)
-    return np.asarray(found.to_numpy(dtype=bool, na_value=False))
+    # pandas would first parse the pattern in Python, which on a short column takes longer than the matching.
+    found = pc.match_substring_regex(pa.array(text, pa.large_string()), f"^(?:{pattern})$" if whole else pattern)
+    return np.array(found.fill_null(False), dtype=bool)
 
 
 def _is_number(cell: Any) -> bool:
