@@ -98,7 +98,7 @@ def test_a_figure_that_would_make_the_report_too_large_is_not_embedded(tmp_path)
     assert [picture.source[:5] for picture in gallery.Embedder().embed(shown, tmp_path)] == ["", "data:"]
 
 
-@pytest.mark.parametrize("text", ["0.812 (0.771 to 0.853)", "jQuery ↑", " £41", "_", "é"])
+@pytest.mark.parametrize("text", ["0.812 (0.771 to 0.853)", "jQuery ↑", " £41", "_", "é", "שלום"])
 @pytest.mark.parametrize(
     "style",
     [{}, {"weight": "bold", "size": 13}, {"color": "#c04010", "alpha": 0.5}, {"color": "#1040c080"}, {"rotation": 90}],

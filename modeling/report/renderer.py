@@ -23,9 +23,9 @@ SUBPIXELS = 64
 class LineRenderer(RendererAgg):
     """Leaves mathematics, turned text and other fonts than our own to matplotlib."""
 
-    def get_text_width_height_descent(self, s: str, prop: FontProperties, ismath: Any) -> tuple[float, float, float]:
+    def get_text_width_height_descent(self, s: str, prop: FontProperties, ismath: Any) -> Any:
         if not _is_plain(s, prop, ismath):
-            return super().get_text_width_height_descent(s, prop, ismath)
+            return super().get_text_width_height_descent(s, prop, ismath)  # type: ignore[no-untyped-call]
         line = _line(s, prop.copy(), self.dpi)
         return line.width, line.height, line.descent
 
@@ -41,7 +41,8 @@ class LineRenderer(RendererAgg):
         mtext: Any = None,
     ) -> None:
         if angle or not _is_plain(s, prop, ismath):
-            return super().draw_text(gc, x, y, s, prop, angle, ismath, mtext)
+            super().draw_text(gc, x, y, s, prop, angle, ismath, mtext)  # type: ignore[no-untyped-call]
+            return
         line = _line(s, prop.copy(), self.dpi)
         *colour, alpha = gc.get_rgb()
         pixels = np.empty((*line.ink.shape, 4), np.uint8)
