@@ -1,10 +1,9 @@
-"""Real Dask processes on loopback, started in a folder that has no project."""
+"""Fits on a Dask cluster."""
 
-import json
+# ruff: noqa: F811
+
 import os
-import shutil
 import socket
-import subprocess
 import sys
 from pathlib import Path
 
@@ -15,42 +14,10 @@ from modeling import InputError
 from modeling.execution.journal import Journal
 from modeling.execution.pool import Pool, Shared, Task
 
+from .dask_cluster import cluster  # noqa: F401
 from .processes import omnibus
-from .support import ROOT, append, quick_train, read_summary, replace_in
+from .support import append, quick_train, read_summary, replace_in
 from .test_faults import faulty_project, start, training, wait_for
-from .test_together import weighted_groups
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    """The scheduler's address, and the folder that its two workers run in."""
-    elsewhere = tmp_path / "elsewhere"
-    elsewhere.mkdir()
-    pytest.importorskip("distributed")
-    # The workers find this checkout's engine under its installed name, whatever is installed.
-    shutil.copytree(ROOT / "modeling", elsewhere / "omnibus_eval")
-    local = [
-        "--host",
-        "127.0.0.1",
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-        "--scheduler-file",
-        "scheduler.json",
-    ]
-    roles = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2]
-    with (elsewhere / "log").open("wb") as log:
-        processes = [
-            subprocess.Popen([sys.executable, "-m", "dask", *role, *local], cwd=elsewhere, stdout=log, stderr=log)
-            for role in roles
-        ]
-    try:
-        wait_for(lambda: (elsewhere / "log").read_bytes().count(b"Registered to") == 2)
-        yield json.loads((elsewhere / "scheduler.json").read_text(encoding="utf-8"))["address"], elsewhere
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
 
 
 def test_a_cluster_gives_the_local_results_even_if_a_worker_is_killed_mid_search(cluster, tmp_path):
@@ -78,14 +45,6 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_is_killed_mid_search
     assert len(read_summary(project / "remote")["models"]) == 5
     for path in (project / "local").rglob("*.csv"):
         assert path.read_bytes() == (project / "remote" / path.relative_to(project / "local")).read_bytes(), path
-
-
-def test_the_features_together_give_the_local_results(cluster, tmp_path):
-    _, local = weighted_groups(tmp_path / "local")
-    _, remote = weighted_groups(tmp_path / "remote", dask_scheduler=cluster[0])
-    assert remote.summary["status"] == "complete"
-    for path in local.folder.rglob("*.csv"):
-        assert path.read_bytes() == (remote.folder / path.relative_to(local.folder)).read_bytes(), path
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(project):

@@ -14,6 +14,7 @@ from modeling import InputError, evaluate
 from modeling.comparison import COMPARISONS
 from modeling.diagnostics import BUILT_IN, bias_variance
 from modeling.files import jsonable
+from modeling.report.renderer import LineRenderer
 from modeling.stats.bootstrap import Bootstrap, percentile_interval
 from modeling.stats.sampling import Sampling
 
@@ -43,14 +44,15 @@ def done(part):
 
 
 def assert_nothing_clipped(figure):
-    figure.canvas.draw()
+    renderer = LineRenderer(*figure.canvas.get_width_height(), figure.dpi)
+    figure.draw(renderer)
     (ax,) = figure.axes
     drawn = [*figure.texts, *ax.texts, *(text for legend in figure.legends for text in legend.texts)]
     for axis, place in ((ax.xaxis, 0), (ax.yaxis, 1)) if ax.axison else ():
         low, high = sorted(axis.get_view_interval())
         drawn += [axis.label, *(label for label in axis.get_ticklabels() if low <= label.get_position()[place] <= high)]
     for text in drawn:
-        box = text.get_window_extent()
+        box = text.get_window_extent(renderer)
         assert not text.get_text() or (figure.bbox.contains(*box.p0) and figure.bbox.contains(*box.p1)), text
 
 

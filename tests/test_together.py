@@ -1,5 +1,7 @@
 """Features used together, with the headline numbers worked out again from the files."""
 
+# ruff: noqa: F811
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from data.simulate import simulate_snapshots
 from modeling import InputError, compare
 
+from .dask_cluster import cluster  # noqa: F401
 from .support import PAYOFF, append, clean_table, make_project, quick_train
 
 BLEND = """
@@ -32,8 +35,13 @@ def weighted_groups(folder, **settings):
     return table, quick_train(project, table, roles | split | decision | settings, keep=["importance", "bias_variance"])
 
 
-def test_a_blend_on_weighted_groups_under_cross_validation(tmp_path):
-    table, run = weighted_groups(tmp_path / "project")
+@pytest.fixture(scope="module")
+def households(tmp_path_factory):
+    return weighted_groups(tmp_path_factory.mktemp("households"))
+
+
+def test_a_blend_on_weighted_groups_under_cross_validation(households):
+    table, run = households
     assert run.summary["status"] == "complete"
     board = run.leaderboard.set_index("model")
     for model in board.index:
@@ -47,6 +55,14 @@ def test_a_blend_on_weighted_groups_under_cross_validation(tmp_path):
             earned = rows["act"] * np.where(left, 41, -9)
             assert run.summary["decision"]["profit"] == approx(np.average(earned, weights=weights))
     assert board.at["dummy", "roc_auc"] == 0.5 < 0.7 < board.at["blend", "roc_auc"]
+
+
+def test_a_cluster_gives_the_same_files(households, cluster, tmp_path):
+    _, local = households
+    _, remote = weighted_groups(tmp_path / "remote", dask_scheduler=cluster[0])
+    assert remote.summary["status"] == "complete"
+    for path in local.folder.rglob("*.csv"):
+        assert path.read_bytes() == (remote.folder / path.relative_to(local.folder)).read_bytes(), path
 
 
 @pytest.fixture(scope="module")

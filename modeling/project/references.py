@@ -20,7 +20,8 @@ def parse(source: bytes) -> ast.Module:
         return ast.Module([], [])
 
 
-def imported_names(source: bytes, package: str) -> set[str]:
+@lru_cache(maxsize=256)
+def imported_names(source: bytes, package: str) -> frozenset[str]:
     """The full name of all that may be a module and is imported anywhere in a file of this package."""
     names: set[str] = set()
     for node in ast.walk(parse(source)):
@@ -28,7 +29,7 @@ def imported_names(source: bytes, package: str) -> set[str]:
             names.update(name for alias in node.names for name in with_parents(alias.name))
         elif isinstance(node, ast.ImportFrom):
             names |= names_of_import(node.module or "", node.level, (alias.name for alias in node.names), package)
-    return names
+    return frozenset(names)
 
 
 def names_of_import(module: str, level: int, members: Iterable[str], package: str) -> set[str]:
