@@ -11,7 +11,7 @@ run: $(VENV)/.has-requirements
 # The tests start many processes, which should not each compile the engine.
 test: $(VENV)/.has-test
 	$(BIN)/python -m compileall -q modeling
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/.has-lint $(VENV)/.has-bench
 	$(BIN)/ruff check .

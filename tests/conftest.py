@@ -13,6 +13,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# Tests that share one of these go to the same process, which then makes it once.
+DEAR_FIXTURES = ("full_run", "browser", "awkward", "run", "households", "refitted_panel")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if shared := [name for name in DEAR_FIXTURES if name in item.fixturenames]:
+            item.add_marker(pytest.mark.xdist_group(shared[0]))
+
+
 def pytest_collection_finish():
     # As in the commands and their workers: spare the collector the libraries' objects.
     gc.set_threshold(COLLECT_EVERY)
@@ -35,4 +46,4 @@ def full_run(tmp_path_factory):
     decision = {"payoff": PAYOFF, "capacity": 0.3, "currency": "£", "population": 50_000}
     words = {"action": "Contact", "row": "customer", "positives": "churners"}
     settings = {"evaluation.skip": [], "decision": decision, "words": words}
-    return quick_train(make_project(tmp_path_factory.mktemp("full")), settings=settings)
+    return quick_train(make_project(tmp_path_factory.mktemp("full")), settings=settings, folds=5)

@@ -88,9 +88,10 @@ def replace_in(path, old, new):
     path.write_text(text.replace(old, new), encoding="utf-8")
 
 
-def quick_train(project, table=None, settings=None, keep=(), **options):
+def quick_train(project, table=None, settings=None, keep=(), folds=3, **options):
     table = clean_table() if table is None else table
-    return modeling.train(table, "churn", project=project, settings=only(*keep) | (settings or {}), **options)
+    layers = [only(*keep) | {"split.folds": folds}, settings or {}]
+    return modeling.train(table, "churn", project=project, settings=layers, **options)
 
 
 def load(source, **settings):

@@ -93,7 +93,7 @@ def test_the_blend_is_a_model_like_any_other(project):
 @pytest.mark.parametrize("split", [{}, {"split.time": "day"}, {"split.group": "home", "data.weight": "value"}])
 def test_no_fold_is_scored_by_weights_that_saw_it(project, split):
     table = clean_table().assign(day=np.arange(1200) // 10, home=np.arange(1200) % 300)
-    result = quick_train(project, table, split, models=MODELS)
+    result = quick_train(project, table, split, models=MODELS, folds=5)
     dataset = load(table, **{key.replace(".", "__"): value for key, value in split.items()})
     train, folds = dataset.train, dataset.folds
     scored = np.sort(np.concatenate([fold.held_out for fold in folds]))
@@ -111,7 +111,7 @@ def test_no_fold_is_scored_by_weights_that_saw_it(project, split):
 @pytest.mark.parametrize("scorer", ["'roc_auc'", "lambda m, X, y: metrics.roc_auc_score(y, m.predict_proba(X)[:, 1])"])
 def test_any_scorer_scores_the_blend(project, scorer):
     append(project / "modeling" / "config.py", f"CV_SCORER = {scorer}")
-    result, dataset = quick_train(project, models=MODELS, keep=["importance"]), load(clean_table())
+    result, dataset = quick_train(project, models=MODELS, keep=["importance"], folds=5), load(clean_table())
     scores = scores_of(result, "out_of_fold", ["blend"])["blend"]
     by_fold = [roc_auc_score(dataset.train.actual[fold.held_out], scores[fold.held_out]) for fold in dataset.folds]
     assert result.summary["models"]["blend"]["cv_score"] == pytest.approx(np.mean(by_fold))

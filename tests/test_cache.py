@@ -53,7 +53,7 @@ def counted(tmp_path, capsys):
 
     def fits(table=None, settings=None, **options):
         settings = {"evaluation.bias_variance_rounds": 2, "evaluation.resamples": 10, **(settings or {})}
-        options = {"models": ["logistic"], **options}
+        options = {"models": ["logistic"], "folds": 5, **options}
         fits.result = quick_train(
             project, clean_table(300) if table is None else table, settings, ["bias_variance"], **options
         )

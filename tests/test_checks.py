@@ -20,7 +20,7 @@ def test_clean_data_raises_nothing(project, seed):
         project / "modeling" / "config.py",
         'MODEL_TRAINING_DICT["logistic"]["param_grid"] = {"model__C": [0.01, 0.1, 1, 10]}',
     )
-    assert codes(quick_train(project, clean_table(4000, seed), keep=["calibration"])) == []
+    assert codes(quick_train(project, clean_table(4000, seed), keep=["calibration"], folds=5)) == []
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,7 @@ def test_the_baselines_folds_give_them_no_cutoff_of_their_own(full_run):
 def test_a_payoff_by_row_ranks_by_expected_gain(project):
     table = clean_table()
     payoff = {"true_positive": {"column": "Value", "times": 0.3, "plus": -9}, "false_positive": -9}
-    result = quick_train(project, table, {"decision.payoff": payoff}, keep=["profit"])
+    result = quick_train(project, table, {"decision.payoff": payoff}, keep=["profit"], folds=5)
 
     chances = recalibration(result.table("out_of_fold"))
 

@@ -99,5 +99,5 @@ def test_python_s_mistakes_get_a_message(full_run, project):
     with pytest.raises(InputError, match="settings must be a file or a mapping"):
         train(table, "churn", settings=3)
     from_polars = train(pl.from_pandas(table), "churn", project=project, settings=only() | {"data": None})
-    assert from_polars.leaderboard.equals(quick_train(project, table).leaderboard)
+    assert from_polars.leaderboard.equals(quick_train(project, table, folds=5).leaderboard)
     assert len(from_polars.predict(pl.from_pandas(table))) == 300

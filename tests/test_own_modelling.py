@@ -124,7 +124,7 @@ def test_the_refit_stops_early_only_if_the_folds_did_and_reports_its_trees(proje
         "model": HistGradientBoostingClassifier(max_leaf_nodes=4, learning_rate=0.5),
         "param_grid": {"model__max_iter": [80]},
     }
-    result = quick_train(project, clean_table(rows), models={"own": entry})
+    result = quick_train(project, clean_table(rows), models={"own": entry}, folds=5)
     trees = saved(result, "own")["model"].n_iter_
     assert (trees < 80) == stops
     assert result.summary["models"]["own"]["parameters"]["model__max_iter"] == trees

@@ -26,7 +26,7 @@ def test_a_full_search_gives_scikit_learn_s_fold_scores(project, scorer):
     append(project / "modeling" / "config.py", f"CV_SCORER = {scorer!r}")
     table = clean_table(600)
     table.loc[::7, ["usage", "plan"]] = None
-    result = quick_train(project, table, {"search": "full", "seed": 3}, models={"forest": FOREST})
+    result = quick_train(project, table, {"search": "full", "seed": 3}, models={"forest": FOREST}, folds=5)
     dataset = load(table, seed=3)
     features, folds = dataset.train.features, [(fold.fit, fold.held_out) for fold in dataset.folds]
     pipeline = build_pipeline(RandomForestClassifier(8, random_state=3), "ordinal", features, 3)
@@ -50,7 +50,7 @@ def test_a_full_search_gives_scikit_learn_s_fold_scores(project, scorer):
 def test_a_race_drops_the_trailing_and_finds_the_full_search_s_winner(project):
     models = {"logistic": {"model": LogisticRegression(), "param_grid": {"model__C": loguniform(1e-5, 0.05)}}}
     race, full = (
-        quick_train(project, clean_table(3500), {"search": search}, models=models).table("cv_results")
+        quick_train(project, clean_table(3500), {"search": search}, models=models, folds=5).table("cv_results")
         for search in ("race", "full")
     )
     assert race.iloc[0].equals(full.iloc[0])
@@ -106,7 +106,7 @@ def test_only_a_race_on_many_rows_of_both_classes_has_a_heat():
 
 def test_a_heat_spares_most_candidates_any_fold_and_keeps_the_winner(project):
     models = {"logistic": {"model": LogisticRegression(), "param_grid": {"model__C": loguniform(1e-6, 1e-3)}}}
-    found = quick_train(project, clean_table(32_000), models=models).table("cv_results")
+    found = quick_train(project, clean_table(32_000), models=models, folds=5).table("cv_results")
     assert list(found["folds_run"]) == [5, 2, 1, *[0] * 12]
     assert found["model__C"].is_monotonic_decreasing
     assert found["sample_score"].notna().all()
@@ -116,7 +116,7 @@ def test_a_forests_heat_has_fewer_trees_on_all_of_the_folds_rows(project):
     def scores(trees, search):
         grid = {"model__min_samples_leaf": [1000, 2000, 4000]}
         models = {"forest": {"model": RandomForestClassifier(trees, max_depth=3), "param_grid": grid}}
-        result = quick_train(project, clean_table(32_000), settings={"search": search}, models=models)
+        result = quick_train(project, clean_table(32_000), settings={"search": search}, models=models, folds=5)
         return result.table("cv_results").sort_values("model__min_samples_leaf")
 
     assert list(scores(30, "race")["sample_score"]) == list(scores(20, "full")["fold_5_score"])
@@ -144,13 +144,14 @@ class Counting(FunctionTransformer):
 def test_each_fold_s_preprocessing_is_fitted_once_unless_it_is_tuned(project):
     entry = {"model": LogisticRegression(), "param_grid": {"model__C": [1, 2, 3]}, "preprocessing": Counting()}
     FITTED_ON.clear()
-    quick_train(project, settings={"search": "full"}, models={"a": entry, "b": entry})
+    quick_train(project, settings={"search": "full"}, models={"a": entry, "b": entry}, folds=5)
     assert sorted(FITTED_ON) == [768] * 5 + [960] * 2
     FITTED_ON.clear()
     quick_train(
         project,
         settings={"search": "full"},
         models={"a": entry | {"param_grid": {"preprocessing__validate": [False, False]}}},
+        folds=5,
     )
     assert sorted(FITTED_ON) == [768] * 10 + [960]
 

@@ -24,7 +24,7 @@ def test_a_time_split_looks_only_forwards(project):
     assert days.max() < dataset.test.values["day"].min()
     assert len(dataset.test) == pytest.approx(240, abs=40)
     assert all(days[fold.fit].max() < days[fold.held_out].min() for fold in dataset.folds)
-    result = quick_train(project, table, {"split.time": "day"})
+    result = quick_train(project, table, {"split.time": "day"}, folds=5)
     assert len(result.table("out_of_fold")) == 960 + 240 - len(dataset.test) - len(dataset.folds[0].fit)
     assert "day" in result.summary["data"]["excluded"]
 

@@ -119,7 +119,7 @@ def test_unusable_weights_are_refused(weights, text):
 def test_a_fit_its_cv_score_and_its_capacity_are_weighted(project):
     table = clean_table().assign(w=lambda rows: np.where(rows["usage"] > 0, 6.0, 0.5))
     models = {"logistic": {"model": LogisticRegression()}, "bayes": {"model": KNeighborsClassifier(40)}}
-    result = quick_train(project, table, {"data.weight": "w", "decision.capacity": 0.2}, models=models)
+    result = quick_train(project, table, {"data.weight": "w", "decision.capacity": 0.2}, models=models, folds=5)
     assert result.summary["data"]["excluded"]["w"] == "the weight"
     dataset, pipeline = load(table, data__weight="w"), joblib.load(result.folder / "logistic" / "model.joblib")
     train = dataset.train

@@ -150,7 +150,7 @@ def test_the_panel_gives_what_a_new_run_gives(visit, full_run, project):
     page = visit(full_run.folder / "report.html")
     assert shown(page) == decided(full_run)
     payoff = {"true_positive": 25, "false_positive": -14, "false_negative": -6, "true_negative": 1.5}
-    again = decided(quick_train(project, settings={"decision.payoff": payoff}))
+    again = decided(quick_train(project, settings={"decision.payoff": payoff}, folds=5))
     assert shown(page, {"capacity": "", **{f"{outcome}.plus": amount for outcome, amount in payoff.items()}}) == again
     assert f"The saving, against doing nothing, is about £{again[-1]:.2f} per customer" in page.inner_text(".sentence")
     page.click("[type=reset]")
