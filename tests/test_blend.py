@@ -120,7 +120,7 @@ def test_any_scorer_scores_the_blend(project, scorer):
 
 def test_a_failed_member_is_left_out_in_nested_folds_too(project):
     models = MODELS | {"broken": {"model": LogisticRegression(C=-1)}}
-    result = quick_train(project, clean_table(400), {"split.test": "cross_validation", "split.folds": 3}, models=models)
+    result = quick_train(project, clean_table(400), {"split.test": "cross_validation"}, models=models)
     assert result.summary["models"]["broken"]["status"] == "failed"
     assert list(result.summary["models"]["blend"]["blend"]["weights"]) == list(MEMBERS)
     assert len(result.table("predictions", model="blend")) == 400
@@ -160,7 +160,7 @@ def test_a_mistaken_blend_is_refused(entry, message):
 def test_the_shipped_models_find_nothing_in_noise_and_load_with_scikit_learn_alone(tmp_path):
     start_project(tmp_path)
     table = clean_table(400).assign(churn=np.random.default_rng(1).permutation(["yes", "no"] * 200))
-    result = quick_train(tmp_path, table, {"split.folds": 3, "data.base_rate": 0.4}, keep=["coefficients"])
+    result = quick_train(tmp_path, table, {"data.base_rate": 0.4}, keep=["coefficients"])
     models = result.summary["models"]
     assert result.summary["status"] == "complete"
     assert models["spline_regression"]["diagnostics"]["coefficients"] == "skipped"

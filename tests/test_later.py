@@ -84,7 +84,7 @@ def test_a_cumulative_export_gives_the_figures_of_its_new_rows(full_run, tmp_pat
 
 
 def test_under_nested_cross_validation_every_row_is_seen(project):
-    run = quick_train(project, settings={"split.test": "cross_validation", "split.folds": 3}, models=["logistic"])
+    run = quick_train(project, settings={"split.test": "cross_validation"}, models=["logistic"])
     later = check(run, clean_table().sample(frac=1, random_state=0))
     assert later.summary["advice"] == "too_few_rows"
     assert "had already seen" in later.verdict

@@ -92,7 +92,7 @@ def test_a_constraint_by_name_binds_its_column(project, kind):
     # The outcome falls with usage, so only the constraint can keep the scores from doing so.
     entry = {"model": kind(monotonic_cst={"usage": 1}, max_depth=3), "preprocessing": "ordinal"}
     table = clean_table(600).assign(store=[f"S{n % 40}" for n in range(600)], home=np.arange(600) // 3)
-    result = quick_train(project, table, {"split.group": "home", "split.folds": 2}, models={"own": entry})
+    result = quick_train(project, table, {"split.group": "home"}, models={"own": entry}, folds=2)
     model, features = saved(result, "own"), load(table, split__group="home").train.features
 
     def rise(column):
@@ -145,7 +145,7 @@ def test_fits_are_averaged_and_trees_draw_no_more_than_the_most_rows(project):
         "forest": {"model": RandomForestClassifier(5), "most_rows": 100},
         "bayes": {"model": GaussianNB(), "most_rows": 100},
     }
-    result = quick_train(project, settings={"split.folds": 2}, models=models)
+    result = quick_train(project, models=models, folds=2)
     net, features = saved(result, "net"), load(clean_table()).test.features
     each = np.array([fit.predict_proba(net[0].transform(features))[:, 1] for fit in net["model"].estimators_])
     assert len(np.unique(each[:, 0])) == 3
@@ -158,7 +158,7 @@ def test_fits_are_averaged_and_trees_draw_no_more_than_the_most_rows(project):
 @pytest.mark.parametrize("kind", ["one_hot", "ordinal", "splines", "quantile"])
 def test_each_averaged_fit_draws_its_own_rows_after_any_preprocessing(project, kind):
     models = {"bayes": {"model": GaussianNB(), "preprocessing": kind, "average_of": 2, "most_rows": 100}}
-    result = quick_train(project, settings={"split.folds": 2}, models=models)
+    result = quick_train(project, models=models, folds=2)
     first, second = saved(result, "bayes")["model"].estimators_
     assert first.class_count_.sum() == second.class_count_.sum() == 100
     assert not np.allclose(first.theta_, second.theta_)

@@ -116,9 +116,7 @@ def test_a_model_s_own_inner_splits_keep_groups_whole(project, repeated):
         "calibrated": {"model": CalibratedClassifierCV(KNeighborsClassifier(3), cv=3)},
         "boosted": {"model": HistGradientBoostingClassifier(early_stopping=True)},
     }
-    result = quick_train(
-        project, repeated.iloc[:, :-1], {"split.group": "customer_id", "split.folds": 2}, models=models
-    )
+    result = quick_train(project, repeated.iloc[:, :-1], {"split.group": "customer_id"}, models=models, folds=2)
     # With copies on both sides, one would trust its neighbours blindly, and the other would never stop.
     assert result.leaderboard["log_loss"].max() < 0.65
     assert joblib.load(result.folder / "boosted" / "model.joblib")[-1].n_iter_ < 50
@@ -187,7 +185,7 @@ def test_cross_validation_judges_every_row_by_a_model_that_never_saw_it(project)
     table = clean_table(203)
     table["churn"] = np.random.default_rng(0).permutation(table["churn"])
     append(project / "modeling" / "config.py", "MODEL_TRAINING_DICT['memory'] = {'model': RandomForestClassifier(10)}")
-    settings = NESTED | {"split.folds": 3, "evaluation.bias_variance_rounds": 2}
+    settings = NESTED | {"evaluation.bias_variance_rounds": 2}
     result = quick_train(project, table, settings, keep=["importance", "bias_variance"])
     assert result.summary["status"] == "complete"
     assert list(result.table("predictions", "memory")["row"]) == list(range(203))
@@ -207,7 +205,7 @@ def test_cross_validation_keeps_groups_and_weights_and_widens_its_intervals(proj
         "decision": {"payoff": PAYOFF, "capacity": 0.3},
     }
     models = {"forest": {"model": RandomForestClassifier(5)}, "logistic": {"model": LogisticRegression()}}
-    result = quick_train(project, table, settings | {"split.folds": 2}, models=models)
+    result = quick_train(project, table, settings, models=models, folds=2)
     rows = result.table("predictions", "logistic")
     assert result.leaderboard.set_index("model")["roc_auc"]["forest"] < 0.8
     assert result.leaderboard["roc_auc"][0] == approx(

@@ -29,7 +29,7 @@ def weighted_groups(folder, **settings):
     table = clean_table(450).assign(household=np.arange(450) // 3, weight=1 + np.arange(450) % 4)
     derive = "DERIVE_FEATURES = lambda table: (table['usage'] * table['calls']).to_frame('product')"
     roles = {"data.weight": "weight", "data.protected": ["plan"], "split.group": "household"}
-    split = {"split.test": "cross_validation", "split.folds": 3, "evaluation.bias_variance_rounds": 2}
+    split = {"split.test": "cross_validation", "evaluation.bias_variance_rounds": 2}
     decision = {"decision.payoff": PAYOFF, "decision.capacity": 0.3}
     project = make_project(folder, BLEND + derive)
     return table, quick_train(project, table, roles | split | decision | settings, keep=["importance", "bias_variance"])

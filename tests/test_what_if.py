@@ -159,9 +159,7 @@ def test_the_panel_gives_what_a_new_run_gives(visit, full_run, project):
 
 
 def test_it_starts_at_a_cross_fitted_verdict(visit, project):
-    nested = quick_train(
-        project, clean_table(300), {"split.test": "cross_validation", "split.folds": 3, "decision.payoff": BY_ROW}
-    )
+    nested = quick_train(project, clean_table(300), {"split.test": "cross_validation", "decision.payoff": BY_ROW})
     actual, truth = scored(400)
     table = clean_table(400).assign(churn=actual, score=truth)[["churn", "score"]]
     of_scores = evaluate_table(table, "churn", ["score"], project=project, settings=only())

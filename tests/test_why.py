@@ -94,7 +94,7 @@ def test_an_outside_models_effects_match_scikit_learn(tmp_path):
 def test_nested_folds_and_a_category_that_one_of_them_never_met(project):
     table = clean_table(300)
     table.loc[0, "plan"] = "Once"
-    result = quick_train(project, table, {"split.test": "cross_validation", "split.folds": 3}, keep=NEW)
+    result = quick_train(project, table, {"split.test": "cross_validation"}, keep=NEW)
     effects = result.table("effects", "logistic")
     assert (effects.groupby("column")["rows"].sum() == 300).all()
     assert effects["effect"].notna().all()
