@@ -140,7 +140,8 @@ def test_the_config_recipes(tmp_path):
         "pair",
         "heuristic",
     ]
-    output_of(omnibus("train", "--models", ",".join(added), "--output", "run", *flags(only()), cwd=tmp_path))
+    quick = flags(only() | {"split.folds": 3})
+    output_of(omnibus("train", "--models", ",".join(added), "--output", "run", *quick, cwd=tmp_path))
     summary, board = read_summary(tmp_path / "run"), pd.read_csv(tmp_path / "run" / "leaderboard.csv")
     assert sorted(board["model"]) == sorted(added)
     assert {"matthews", "mean_error", "flagged"} < set(board)

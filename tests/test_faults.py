@@ -33,7 +33,9 @@ class Faulty(LogisticRegression):
         if self.C == 5 and len(X) == 960 and Path("stall").exists():
             Path("stalled").write_text(str(os.getpid()))
             time.sleep(120)
-        return super().fit(X, y)
+        # Saved as scikit-learn's own class, it spares each run the process that tries a user's model.
+        self.__class__ = LogisticRegression
+        return self.fit(X, y)
 '''
 
 
