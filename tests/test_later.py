@@ -221,8 +221,8 @@ def test_a_weighted_panel_is_held_back_by_group_joined_by_time_and_compared(proj
         clean_table(500, seed=month).assign(customer_id=ids, month=f"2024-{month:02d}-01", size=weights)
         for month in range(1, 10)
     ]
-    settings = {"split.time": "month", "split.group": "customer_id", "split.folds": 2, "data.weight": "size"}
-    run = quick_train(project, pd.concat(months[:6]), settings | {"decision.capacity": 0.4}, models=["logistic"])
+    settings = {"split.time": "month", "split.group": "customer_id", "data.weight": "size", "decision.capacity": 0.4}
+    run = quick_train(project, pd.concat(months[:6]), settings, models=["logistic"], folds=2)
     table, path = pd.concat(months[6:], ignore_index=True), tmp_path / "calls.parquet"
     predict_to_file(table, path, run=run.folder, control=0.3)
     calls = pd.read_parquet(path)
