@@ -116,8 +116,9 @@ def _merge(target: dict[str, Any], layer: Mapping[str, Any]) -> None:
     for dotted, value in layer.items():
         key, dot, rest = str(dotted).partition(".")
         inner = {rest: value} if dot else value
-        if not isinstance(inner, Mapping):
-            target[key] = inner
+        # The keys under data.missing are the user's columns, whose names may hold dots.
+        if not isinstance(inner, Mapping) or (key == "missing" and not dot):
+            target[key] = dict(inner) if isinstance(inner, Mapping) else inner
             continue
         if not isinstance(target.get(key), dict):
             target[key] = {}

@@ -55,7 +55,7 @@ class DataSettings(Section):
     separator: str | None = Field(default=None, min_length=1, max_length=1)
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
-    missing: Texts = ()
+    missing: Texts | dict[str, Texts] = ()
     columns: Texts | None = None
     header_row: int | None = Field(default=None, ge=1)
     skip_rows: Annotated[tuple[int, ...], BeforeValidator(_as_list)] = ()
@@ -194,6 +194,10 @@ class EvaluationSettings(Section):
     importance_rows: int = Field(default=10_000, ge=50)
 
 
+class CheckSettings(Section):
+    accept: Texts = ()
+
+
 class CacheSettings(Section):
     folder: Path | None = None
     megabytes: float = Field(default=2000, ge=0)
@@ -207,6 +211,7 @@ class Settings(Section):
     decision: DecisionSettings = Field(default_factory=DecisionSettings)
     words: WordSettings = Field(default_factory=WordSettings)
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
+    checks: CheckSettings = Field(default_factory=CheckSettings)
     cache: CacheSettings = Field(default_factory=CacheSettings)
     seed: int = Field(default=0, ge=0, lt=2**32)
     jobs: int = -1
