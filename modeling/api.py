@@ -4,11 +4,13 @@ Each function checks the settings before it imports the engine, so that a mistak
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
-from .project.resolve import GivenSettings, gather_settings, note_unread_settings, resolve_settings
+from .findings import Accepted, Names
+from .project.resolve import GivenSettings, gather_settings, names_a_file, resolve_settings
 from .runs.fail_on import Conditions, FailOn
 
 if TYPE_CHECKING:
@@ -35,7 +37,8 @@ def train(
     """Train, diagnose and compare models, and write a run folder, as `omnibus train` does.
 
     Args:
-        table: A DataFrame, or the path of a table. Without one, the project's config/settings.yaml applies.
+        table: A DataFrame, or the path of a table. The project's config/settings.yaml applies without one, and to
+            one that has its target and columns.
         target: The column to predict.
         positive: The label that counts as positive. Default: the true-like one, else the rarer.
         models: Some names from MODEL_TRAINING_DICT, or a mapping to use in its place.
@@ -63,22 +66,27 @@ def train(
     project, conditions = Path(project), FailOn.of(fail_on)
     path = Path(table).expanduser() if isinstance(table, str | Path) else None
     flags = {"data.path": path, "data.target": target, "data.positive": positive, "jobs": jobs}
-    resolved = resolve_settings(*gather_settings(settings, project, flags, project_file=table is None))
+    layers = gather_settings(settings, project, flags, project_file=table is None)
+    resolved = resolve_settings(*layers)
     if table is None and resolved.data.path is None:
         raise InputError("No table is named. Pass one (train TABLE --target COLUMN), or set data.path.")
 
     from .execution.journal import Journal
+    from .runs.project_study import with_project_settings
     from .runs.train import run_training
 
+    source, notes = _source(resolved.data.path if table is None else table), list[str]()
+    if table is not None and not names_a_file(settings):
+        resolved, notes = with_project_settings(source, layers, project)
     result = run_training(
-        _source(resolved.data.path if table is None else table),
+        source,
         resolved,
         project,
         Journal(verbose),
         models=[models] if isinstance(models, str) else models,
         output=_path(output),
         fresh=fresh,
-        notes=[] if table is None else note_unread_settings(settings, project, resolved.data.target),
+        notes=notes,
     )
     conditions.check_run(result)
     return result
@@ -142,10 +150,10 @@ def evaluate_table(
     resolved = resolve_settings(*gather_settings(settings, Path(project), {"data.target": target}))
 
     from .execution.journal import Journal
-    from .report.folder import refuse_used_folder
+    from .report.claim import refuse_taken_folder
     from .runs.scores import evaluate_scores
 
-    refuse_used_folder(_path(output))
+    refuse_taken_folder(_path(output))
     names = [scores] if isinstance(scores, str) else scores
     result = evaluate_scores(_source(table), names, resolved, Path(project), Journal(verbose)).write(_path(output))
     conditions.check_run(result)
@@ -202,52 +210,61 @@ def predict_to_file(
     project: str | Path = ".",
     verbose: bool = False,
     fail_on: Conditions = None,
+    accept: Names = None,
 ) -> list[str]:
     """Rank new rows with a stored run, mark whom to act on, and write that to a file, as `omnibus predict` does.
 
     Args:
-        table, model, top, each, control, reasons, settings, fail_on: As for `Result.predict`.
+        table, model, top, each, control, reasons, settings, fail_on, accept: As for `Result.predict`.
         output: A .csv or .parquet file. It may replace an earlier output with no control group, but nothing else.
-        run: A run folder that you trust. Default: the project's promoted run, or else its newest training run.
+        run: A run folder that you trust. Default: the project's promoted run, or else its newest training run that
+            fits the table.
         project, verbose: As for `train`.
 
     Returns:
         The notes on the run and on these rows, which `verbose` also shows.
     """
-    conditions = FailOn.of(fail_on)
+    conditions, accepted = FailOn.of(fail_on), Accepted.of(accept)
 
     from .execution.journal import Journal
-    from .runs.pinned import default_run
+    from .runs.pinned import ChosenRun, default_run
     from .runs.predict import Request, score_to_file
     from .runs.stored import StoredRun
 
     request = Request(model=model, top=top, each=each, control=control, reasons=reasons, settings=settings or {})
-    stored, why = (StoredRun.open(Path(run)), "") if run else default_run(Path(project, "diagnostics"))
-    scored = score_to_file(stored, _source(table), Path(output).expanduser(), Journal(verbose), request, why)
+    source = _source(table)
+    chosen = ChosenRun(StoredRun.open(Path(run))) if run else default_run(Path(project), source, request.settings)
+    request = replace(request, accept=Accepted.of(accepted.names, chosen.accepted.names))
+    scored = score_to_file(chosen.run, source, Path(output).expanduser(), Journal(verbose), request, chosen.why)
     conditions.check(scored.notes, scored.findings)
     return scored.notes
 
 
-def promote(run: str | Path, *, project: str | Path = ".", verbose: bool = False) -> list[str]:
+def promote(run: str | Path, *, project: str | Path = ".", verbose: bool = False, accept: Names = None) -> list[str]:
     """Pin the run that `predict_to_file` and `omnibus predict` use when they are given none.
 
     Args:
         run: A training run that you trust. Its recommended model is loaded, to show that it can be.
         project, verbose: As for `train`.
+        accept: The run's findings that you have looked into. They stay accepted for as long as it is pinned.
 
     Returns:
-        The doubts about the run, if there are any.
+        The doubts about the run that remain, if there are any.
+
+    Raises:
+        CheckFailed: If the run leaks, and that finding is not accepted. Nothing is pinned.
     """
     from .execution.journal import Journal
     from .runs.pinned import pin_run
     from .runs.stored import StoredRun
 
     stored, journal = StoredRun.open(Path(run).expanduser()), Journal(verbose)
-    pin_run(stored, Path(project, "diagnostics"))
-    for doubt in stored.doubts:
+    accepted = Accepted.of(accept)
+    pin_run(stored, Path(project), accepted)
+    for doubt in stored.doubts(accepted):
         journal.say(doubt, "red")
     journal.say(f"predict now uses {stored.model_name(None)} from {stored.folder.name}, unless --run names another.")
-    return stored.doubts
+    return stored.doubts(accepted)
 
 
 def compare(

@@ -30,7 +30,7 @@ def _option(name: str, metavar: str, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text, show_default=False)
 
 
-Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV, Parquet or Excel file.")]
+Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, Parquet, Excel or other table.")]
 Target = Annotated[str | None, _option("--target", "COLUMN", "The column to predict.")]
 Positive = Annotated[str | None, _option("--positive", "LABEL", "The label that counts as positive.")]
 SettingsFile = Annotated[Path | None, _option("--settings", "FILE", "A settings file.")]
@@ -38,6 +38,7 @@ Assignments = Annotated[list[str] | None, _option("--set", "KEY=VALUE", "Any set
 Output = Annotated[Path | None, _option("--output", "DIR", "The run folder. Default: diagnostics/<timestamp>.")]
 Jobs = Annotated[int | None, _option("--jobs", "N", "Worker processes. Default: one per core.")]
 FailOn = Annotated[list[str] | None, _option("--fail-on", "WHAT", "Exit 3 on: serious, worse or findings' codes.")]
+Accept = Annotated[list[str] | None, _option("--accept", "WHAT", "Findings that you accept: a code, or code:column.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]
 
 
@@ -82,7 +83,7 @@ def train(
     debug: Debug = False,
 ) -> None:
     """Train, diagnose and compare the models in modeling/config.py."""
-    with _plain_errors(debug, output):
+    with _plain_errors(debug):
         from . import api
 
         given = _settings(settings, assignments, {"data.target": target, "data.positive": positive, "jobs": jobs})
@@ -96,7 +97,9 @@ def predict(
     output: Annotated[Path, _option("--output", "FILE", "The .csv or .parquet file to write.")],
     run: Annotated[
         Path | None,
-        _option("--run", "DIR", "A run folder that you trust. Default: the promoted one, or else the newest."),
+        _option(
+            "--run", "DIR", "A run folder that you trust. Default: the promoted one, or else the newest that fits."
+        ),
     ] = None,
     model: Annotated[str | None, _option("--model", "NAME", "Default: the recommended model.")] = None,
     top: Annotated[int | None, _option("--top", "N", "Act on the top N rows, in place of the run's decision.")] = None,
@@ -105,6 +108,7 @@ def predict(
     reasons: Annotated[int | None, _option("--reasons", "N", "Give N reasons for each row that is acted on.")] = None,
     assignments: Assignments = None,
     fail_on: FailOn = None,
+    accept: Accept = None,
     debug: Debug = False,
 ) -> None:
     """Rank new rows with a stored run, and mark whom to act on."""
@@ -114,7 +118,9 @@ def predict(
 
         given = parse_assignments(assignments or [])
         options: dict[str, Any] = {"model": model, "top": top, "each": each, "control": control, "reasons": reasons}
-        api.predict_to_file(table, output, run=run, settings=given, verbose=True, fail_on=fail_on, **options)
+        api.predict_to_file(
+            table, output, run=run, settings=given, verbose=True, fail_on=fail_on, accept=accept, **options
+        )
 
 
 @app.command()
@@ -133,7 +139,7 @@ def evaluate(
     debug: Debug = False,
 ) -> None:
     """Diagnose predictions made anywhere, or a stored run on newer rows."""
-    with _plain_errors(debug, output):
+    with _plain_errors(debug):
         from . import api
 
         if bool(_names(scores)) == bool(run):
@@ -169,13 +175,15 @@ def compare(
 
 @app.command()
 def promote(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A training run that you trust.")], debug: Debug = False
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A training run that you trust.")],
+    accept: Accept = None,
+    debug: Debug = False,
 ) -> None:
     """Pin the run that predict uses when it is given none."""
     with _plain_errors(debug):
         from . import api
 
-        api.promote(run, verbose=True)
+        api.promote(run, verbose=True, accept=accept)
 
 
 def main() -> None:
@@ -220,29 +228,29 @@ def _finish(result: Any) -> None:
 
 
 @contextmanager
-def _plain_errors(debug: bool, output: Path | None = None) -> Iterator[None]:
-    """Turn an error into its message and exit code. `output` is the run folder that the user named."""
+def _plain_errors(debug: bool) -> Iterator[None]:
+    """Turn an error into its message and exit code."""
     try:
         yield
     except CheckFailed as error:
         from .execution.journal import printable
 
-        typer.echo(printable(f"Failed, as --fail-on asks: {error}"), err=True)
+        opening = "Refused" if error.result is None else "Failed, as --fail-on asks"
+        typer.echo(printable(f"{opening}: {error}"), err=True)
         raise typer.Exit(EXIT_CHECK_FAILED) from None
     except (InputError, OSError, MemoryError, KeyboardInterrupt) as error:
         if debug:
             sys.excepthook(type(error), error, error.__traceback__)
-        again = "run the same command"
-        if output and (output / "run.log").exists():
-            again = f"delete the unfinished {output} or name another --output, and {again}"
         if isinstance(error, InputError):
             message, code = f"Error: {error}", EXIT_BAD_INPUT
         elif isinstance(error, MemoryError):
             message, code = f"Error: {OUT_OF_MEMORY}", EXIT_PARTIAL
         elif isinstance(error, OSError):
-            message = f"Error: the work stopped: {error}\nMend that, then {again}: finished fits are reused."
+            message = (
+                f"Error: the work stopped: {error}\nMend that, then run the same command: finished fits are reused."
+            )
             code = EXIT_PARTIAL
         else:
-            message, code = f"Stopped. To go on, {again}: finished fits are reused.", EXIT_INTERRUPTED
+            message, code = "Stopped. To go on, run the same command: finished fits are reused.", EXIT_INTERRUPTED
         typer.echo(message, err=True)
         raise typer.Exit(code) from None

@@ -19,7 +19,6 @@ from .checks.leakage import too_good
 from .checks.models import check_model
 from .dataset.load import Holdout
 from .dataset.split import make_folds
-from .decision.finding import Finding
 from .diagnostics import metrics as metrics_diagnostic
 from .diagnostics._evaluation import ModelEvaluation, evaluate_in_pool
 from .diagnostics._form import Diagnostic
@@ -28,10 +27,11 @@ from .diagnostics._setup import EvaluationSetup
 from .errors import InputError, describe_error
 from .execution.journal import Journal
 from .execution.pool import Failure, Pool
+from .findings import Accepted, Finding
 from .project.folder import open_config, project_code
 from .project.resolve import resolve_settings
 from .project.settings import DEFAULT_CUTOFF
-from .report.folder import refuse_used_folder
+from .report.claim import refuse_used_folder
 from .report.model_folder import write_evaluation, write_model_page
 from .report.tables import prediction_table
 from .study import check_config
@@ -122,6 +122,7 @@ def run_omnibus_model_evaluation(
     if isinstance(evaluation, Failure):
         raise InputError(f"The estimator failed: {evaluation.reason}")
     findings += [*check_model(evaluation), *disparity(evaluation), *too_good(evaluation, findings)]
+    findings = Accepted.of(run.setup.settings.checks.accept).applied_to(findings)
     write_model_page(evaluation, run.diagnostics, findings, folder, in_run=False)
     return {name: outcome.status for name, outcome in evaluation.outcomes.items()}
 

@@ -15,7 +15,6 @@ from .checks.models import check_models
 from .comparison import COMPARISONS, pairwise
 from .comparison.changes import Evidence, compare_estimates, estimates, word_changes
 from .comparison.panel import seen_and_new
-from .decision.finding import Finding
 from .decision.policies import Decision, decide
 from .decision.standing import Standing, recommend, standing
 from .decision.trust import Trust, assess_trust
@@ -24,6 +23,7 @@ from .diagnostics import check_diagnostics
 from .diagnostics._evaluation import ModelEvaluation
 from .diagnostics._form import SKIPPED_BY_SETTING, Diagnostic, Outcome, run_diagnostic
 from .diagnostics._setup import EvaluationSetup
+from .findings import Accepted, Finding
 from .project.folder import Config
 from .project.settings import Settings
 from .stats.measure import Metric
@@ -104,6 +104,7 @@ class Study:
 
 def check_config(config: Config, settings: Settings) -> tuple[Scorer, list[Metric], list[Diagnostic]]:
     """Check what config.py says about evaluation, and return its scorer, its metrics and all the diagnostics."""
+    Accepted.of(settings.checks.accept)
     diagnostics = check_diagnostics(config.diagnostics, settings.evaluation.skip, [item.name for item in COMPARISONS])
     scorer, metrics = check_scoring(config.scorer, config.metrics, settings.decision.cutoff)
     return scorer, metrics, diagnostics
@@ -124,15 +125,15 @@ def conclude(
         pairs = pairwise.compute(models)
     standings = {model.name: standing(model.name, pairs, setup.primary.name) for model in models}
     decision = decide(case, baselines, setup.test, setup.bootstrap, setup.settings.decision)
-    findings = [*info.findings, *_check_results(info, models, standings, decision)]
+    accepted = Accepted.of(setup.settings.checks.accept)
+    findings = accepted.applied_to([*info.findings, *_check_results(info, models, standings, decision)])
     changes, changed, advice = None, "", None
     if info.later:
         changes = _changes(info.later, models, decision)
         figures = changes[changes["model"] == case.name].set_index("measure")
         changed = word_changes(figures, case)
-        findings += ranks_worse(figures, case.name)
+        findings = accepted.applied_to([*findings, *ranks_worse(figures, case.name)])
         advice = advise(info.later, figures, findings, case)
-    findings.sort(key=lambda finding: finding.order)
     trust = assess_trust(decision, findings)
     verdict = word_verdict(
         trust,

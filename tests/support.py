@@ -37,7 +37,14 @@ def shared_file(*parts):
 def only(*kept, **more):
     """Settings for a quick run in this process, with just these diagnostics."""
     skip = sorted({item.name for item in (*BUILT_IN, *COMPARISONS)} - {"metrics", *kept})
-    return {"evaluation.skip": skip, "evaluation.resamples": 200, "jobs": 1, "isolate": False, **more}
+    return {
+        "evaluation.skip": skip,
+        "evaluation.resamples": 200,
+        "jobs": 1,
+        "isolate": False,
+        "split.test": "holdout",
+        **more,
+    }
 
 
 def flags(settings):
@@ -97,7 +104,7 @@ def quick_train(project, table=None, settings=None, keep=(), folds=3, **options)
 def load(source, **settings):
     """The dataset, with settings such as data__decimal=","."""
     dotted = {key.replace("__", "."): value for key, value in settings.items()}
-    return load_dataset(source, resolve_settings({"data.target": "churn"}, dotted))
+    return load_dataset(source, resolve_settings({"data.target": "churn", "split.test": "holdout"}, dotted))
 
 
 def read_summary(folder):

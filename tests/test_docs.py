@@ -17,8 +17,8 @@ from data.simulate import simulate_snapshots
 from modeling import evaluation
 from modeling.cli import app
 from modeling.comparison import COMPARISONS
-from modeling.decision.finding import CODES
 from modeling.diagnostics import BUILT_IN
+from modeling.findings import CODES
 from modeling.project.folder import start_project
 from modeling.project.resolve import resolve_settings, setting_keys
 from modeling.project.settings import Amount

@@ -9,12 +9,12 @@ import pytest
 from modeling import evaluate
 from modeling.dataset.payoffs import Payoffs
 from modeling.decision.cutoffs import choose_rules
-from modeling.decision.finding import CODES, Finding
 from modeling.decision.policies import decide
 from modeling.decision.rules import Actions
 from modeling.decision.standing import Standing
 from modeling.decision.trust import assess_trust
 from modeling.decision.verdict import word_rule, word_verdict
+from modeling.findings import CODES, Finding
 from modeling.phrases import Words
 from modeling.project.resolve import resolve_settings
 from modeling.stats.bootstrap import Bootstrap

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping
 from ..dataset.drift import Profile, describe_drift, drifted_columns
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
-from ..decision.finding import Finding
+from ..dataset.split_choice import ENOUGH_GROUPS, ENOUGH_OF_A_CLASS
 from ..diagnostics._setup import EvaluationSetup
+from ..findings import Accepted, Finding
 from ..phrases import Words, counted
 from .columns import sentinel
 from .leakage import leakage
 from .overlap import label_overlap, overlap
 
-FEW_POSITIVES, VERY_FEW_POSITIVES = 50, 20
-FEW_GROUPS = 20
+VERY_FEW_POSITIVES = 20
 
 
 def check_data(schema: Schema, setup: EvaluationSetup) -> list[Finding]:
@@ -22,7 +22,7 @@ def check_data(schema: Schema, setup: EvaluationSetup) -> list[Finding]:
     findings = [*payoff_sign(test, words), *too_few(setup)]
     if train is not None:
         findings += leakage(schema, train, words)
-        findings += sentinel(train.values, schema.columns)
+        findings += sentinel(schema.columns)
         findings += label_overlap(schema, train, setup.settings.split)
         if setup.outer:
             fold = setup.outer[0]
@@ -30,7 +30,7 @@ def check_data(schema: Schema, setup: EvaluationSetup) -> list[Finding]:
         else:
             findings += overlap(schema, train, test)
             findings += drift(schema.profiles, test, "test rows", include_empty=True)
-    return sorted(findings, key=lambda finding: finding.order)
+    return Accepted.of(setup.settings.checks.accept).applied_to(findings)
 
 
 def payoff_sign(rows: Sample, words: Words) -> Iterator[Finding]:
@@ -70,7 +70,7 @@ def too_few(setup: EvaluationSetup) -> Iterator[Finding]:
     elif split.time and setup.holdout.train is not None:
         remedy = f"Add {more}, or test on a longer period (split.test_share or split.test_from)."
     sampling = test.sampling
-    if test.groups is not None and (sampling.units < FEW_GROUPS or sampling.shortage):
+    if test.groups is not None and (sampling.units < ENOUGH_GROUPS or sampling.shortage):
         effect = (
             f"there are no intervals or tests: {sampling.shortage}" if sampling.shortage else "the intervals are wide"
         )
@@ -80,7 +80,7 @@ def too_few(setup: EvaluationSetup) -> Iterator[Finding]:
     elif sampling.shortage:
         doubt = f"A few {words.rows} outweigh all the others, so there is no saying how sure any figure is."
         yield Finding("few_positives", doubt, "Check data.weight, or add rows.", serious=True, doubt=doubt)
-    elif test.rarer_count < FEW_POSITIVES:
+    elif test.rarer_count < ENOUGH_OF_A_CLASS:
         whom = words.positives if test.class_count(1) == test.rarer_count else words.negatives
         held = f"{test.rarer_count} {'' if test.groups is None else 'groups of '}{whom}"
         evidence = f"The test rows hold only {held}, so the intervals are wide and real differences may go unseen."

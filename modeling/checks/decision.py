@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..decision.finding import Finding
 from ..decision.policies import TIE, Decision
 from ..decision.rules import FIXED
+from ..findings import Finding
 from ..phrases import Words
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..decision.finding import Finding
 from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics.fairness import gap_in_words
+from ..findings import Finding
 from ..phrases import counted, interval, percent
 
 
@@ -27,4 +27,4 @@ def disparity(model: ModelEvaluation) -> Iterator[Finding]:
             "Have whoever answers for the decision judge whether the gap is justified. "
             "Leaving a column out of the features does not stop others from standing in for it."
         )
-        yield Finding("disparity", evidence, remedy, model.name)
+        yield Finding("disparity", evidence, remedy, model.name, column=str(column))

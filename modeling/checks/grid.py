@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..decision.finding import Finding
 from ..diagnostics._setup import EvaluationSetup
+from ..findings import Finding
 from ..stats.bootstrap import Bootstrap
 from ..stats.measure import measure
 from ..training.search import Search

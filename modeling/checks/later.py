@@ -11,8 +11,8 @@ from ..comparison.stability import word_shift
 from ..dataset.faults import export_faults
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
-from ..decision.finding import Finding
 from ..diagnostics._case import Case
+from ..findings import Finding
 from ..phrases import joined, number, percent
 from ..stats.significance import ALPHA
 
@@ -74,7 +74,7 @@ class Advice:
 def faulty_export(schema: Schema, rows: Sample) -> list[Finding]:
     """Columns that seem to be recorded otherwise than in training."""
     remedy = "Export it as it was or, if the change is meant, train again on rows that have it."
-    return [Finding("drift", fault, remedy, serious=True) for fault in export_faults(schema, rows)]
+    return [Finding("drift", fault, remedy, serious=True, column=name) for name, fault in export_faults(schema, rows)]
 
 
 def ranks_worse(figures: pd.DataFrame, model: str) -> Iterator[Finding]:
@@ -101,7 +101,7 @@ def _choose(check: LaterCheck, figures: pd.DataFrame, findings: Sequence[Finding
     serious = {finding.code for finding in findings if finding.serious}
     more_rows = TOO_FEW_ROWS, "Check again when there are more new rows with known outcomes."
     retrain = RETRAIN, "Train on newer rows, and set the two runs side by side with `omnibus compare`."
-    if check.faults:
+    if any(fault.serious for fault in check.faults):
         return FIX_DATA, "Export the table as it was in training, and check again. If the change is meant, retrain."
     if _has_fallen(figures):
         return retrain

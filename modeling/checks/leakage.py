@@ -8,8 +8,8 @@ import pandas as pd
 from ..dataset.bins import Bins
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
-from ..decision.finding import Finding
 from ..diagnostics._evaluation import ModelEvaluation
+from ..findings import Finding
 from ..phrases import Words, joined, number, percent
 from ..stats.arrays import Array
 from ..stats.thresholds import Thresholds
@@ -30,14 +30,20 @@ def leakage(schema: Schema, train: Sample, words: Words) -> Iterator[Finding]:
     if np.bincount(actual, minlength=2).min() < FEWEST_ROWS:
         return
     groups = np.arange(len(rows)) if train.groups is None else train.groups[rows]
+    named = set()
     for column in schema.features:
-        if evidence := _gives_away(train.values[column.name].iloc[rows], actual, groups, words):
+        evidence = _gives_away(train.values[column.name].iloc[rows], actual, groups, words)
+        if evidence and column.header not in named:
+            named.add(column.header)
+            if column.source:
+                evidence = f"in {column.name!r}, {evidence}"
             yield Finding(
                 "leakage",
-                f"The column {column.name!r} nearly gives the target away: {evidence}.",
+                f"The column {column.header!r} nearly gives the target away: {evidence}.",
                 "If it is known only after the outcome, list it in data.drop. It was kept.",
                 serious=True,
-                doubt=f"These results may be too good to be true: {column.name} seems to give the outcome away.",
+                doubt=f"These results may be too good to be true: {column.header} seems to give the outcome away.",
+                column=column.header,
             )
 
 

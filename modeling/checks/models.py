@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from ..decision.finding import Finding
 from ..decision.standing import Standing
 from ..diagnostics._case import Case
 from ..diagnostics._evaluation import ModelEvaluation
+from ..findings import Finding
 from ..phrases import interval, joined, metric_title, number, percent
 from ..stats.sampling import Z_95, Estimate
 from ..stats.significance import auc_estimate
@@ -219,7 +219,7 @@ def weak_segment(case: Case) -> Iterator[Finding]:
             f"The gap stands after allowing for the {len(gaps)} segments tested."
         )
         remedy = "Rely on it less there, or add columns that describe those rows."
-        yield Finding("weak_segment", evidence, remedy, case.name)
+        yield Finding("weak_segment", evidence, remedy, case.name, column=gap.column)
 
 
 def _segment_gaps(case: Case, column: str) -> Iterator[_SegmentGap]:

@@ -5,23 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ..dataset.copies import copy_numbers
 from ..dataset.sample import Sample, group_numbers
 from ..dataset.schema import Schema
-from ..decision.finding import Finding
+from ..findings import Finding
 from ..phrases import percent
 from ..project.settings import SplitSettings
-from ..stats.arrays import Array
 
 FROM_MEMORY = "These results are likely too good: the model was tested on cases that it had already seen."
-# A row that this share of the training rows has, and over ten of them, is a common kind of case and no copy.
-COMMON_SHARE, COMMON_ROWS = 0.02, 10
 # With outcomes that look two periods ahead, a row's outcome correlates at about 0.5 with the next one's.
 LABEL_CORRELATION, FEWEST_REPEATS = 0.3, 20
 
 
 def overlap(schema: Schema, train: Sample, test: Sample) -> Iterator[Finding]:
     """The same id or group on both sides of the split or, failing that, copies of training rows among the test rows."""
-    if train.times is not None and train.groups is not None:
+    if train.times is not None and schema.group:
         # A panel's groups are meant to come again, and their rows may not have changed.
         return
     for name, known, new in _identities(schema, train, test):
@@ -33,10 +31,10 @@ def overlap(schema: Schema, train: Sample, test: Sample) -> Iterator[Finding]:
             if by_time:
                 remedy = "Set split.group to it too, so that the intervals allow for that."
             serious = not by_time and shared >= 0.01 * len(test)
-            yield Finding("overlap", evidence, remedy, serious=serious, doubt=FROM_MEMORY)
+            yield Finding("overlap", evidence, remedy, serious=serious, doubt=FROM_MEMORY, column=name)
             return
     if names := [column.name for column in schema.features]:
-        yield from _copies(train, test.values[names])
+        yield from _copies(train, test, names)
 
 
 def same_table(content_hash: str, trained_on: str) -> Iterator[Finding]:
@@ -60,7 +58,7 @@ def label_overlap(schema: Schema, train: Sample, split: SplitSettings) -> Iterat
         if np.bincount(earlier[earlier == later], minlength=2).min() < FEWEST_REPEATS:
             continue
         if np.corrcoef(earlier, later)[0, 1] >= LABEL_CORRELATION:
-            group = "" if train.groups is not None else f" Set split.group to {name} too."
+            group = "" if schema.group else f" Set split.group to {name} too."
             yield Finding(
                 "label_overlap",
                 f"After a positive row, the next row of the same {name} is positive in "
@@ -81,22 +79,16 @@ def _identities(schema: Schema, train: Sample, test: Sample) -> Iterator[tuple[s
         yield str(schema.group), train.values[schema.group], test.values[schema.group]
 
 
-def _copies(train: Sample, test_values: pd.DataFrame) -> Iterator[Finding]:
-    rows, counts = np.unique(_row_hashes(train.values[test_values.columns]), return_counts=True)
-    known = rows[counts <= max(COMMON_SHARE * len(train), COMMON_ROWS)]
-    copies = int(np.isin(_row_hashes(test_values), known).sum())
-    # With few distinct values, rows repeat by chance. Shuffling each column on its own shows how often.
-    rng, size = np.random.default_rng(0), len(test_values)
-    shuffled = pd.DataFrame({name: column.array.take(rng.permutation(size)) for name, column in test_values.items()})
-    by_chance = int(np.isin(_row_hashes(shuffled), known).sum())
-    if copies >= max(0.02 * size, 3 * by_chance + 3):
-        evidence = (
-            f"{copies:,} of {size:,} test rows equal a training row in every feature; "
-            f"chance would give about {by_chance:,}."
-        )
-        remedy = "If they are copies, remove them, since a model scores them from memory."
-        yield Finding("overlap", evidence, remedy, serious=copies >= 0.05 * size, doubt=FROM_MEMORY)
-
-
-def _row_hashes(values: pd.DataFrame) -> Array:
-    return np.asarray(pd.util.hash_pandas_object(values, index=False))
+def _copies(train: Sample, test: Sample, names: list[str]) -> Iterator[Finding]:
+    # As hashes, since the two samples' categories may differ.
+    hashed = {
+        name: np.concatenate([pd.util.hash_pandas_object(rows.values[name], index=False) for rows in (train, test)])
+        for name in names
+    }
+    if (numbers := copy_numbers(pd.DataFrame(hashed), np.concatenate([train.actual, test.actual]))) is None:
+        return
+    copies = int(np.isin(numbers[len(train) :], numbers[: len(train)]).sum())
+    if copies >= 0.02 * len(test):
+        evidence = f"{copies:,} of {len(test):,} test rows are copies of a training row, in every feature."
+        remedy = "Remove them, since a model scores them from memory."
+        yield Finding("overlap", evidence, remedy, serious=copies >= 0.05 * len(test), doubt=FROM_MEMORY)

@@ -9,10 +9,24 @@ from matplotlib.axes import Axes
 from ..diagnostics import _drawing as drawing
 from ..diagnostics._evaluation import ModelEvaluation
 from ..phrases import joined
-from ..stats.significance import ALPHA
+from ..stats.arrays import Array
+from ..stats.significance import ALPHA, holm
 
 ONE_MODEL = "there is only one model"
 MOST_PAIRS_SHOWN = 15
+
+
+def corrected(table: pd.DataFrame, models: Sequence[ModelEvaluation]) -> Array:
+    """A table of pairs' p-values, corrected for their number by Holm's method, but for a model against a baseline.
+
+    A model has to beat every baseline, and a claim that needs all its tests to pass needs no correction (Berger
+    1982). So whether it does cannot depend on which other models were trained.
+    """
+    baselines = [model.name for model in models if model.case.baseline]
+    among_peers = (table["model_a"].isin(baselines) == table["model_b"].isin(baselines)).to_numpy()
+    p_values = table["p_value"].to_numpy(dtype=float, copy=True)
+    p_values[among_peers] = holm(p_values[among_peers])
+    return np.asarray(p_values)
 
 
 def who_wins(table: pd.DataFrame, first_is_ahead: pd.Series, measure: str) -> str:
@@ -55,7 +69,7 @@ def draw_differences(table: pd.DataFrame, ax: Axes, label: str) -> None:
     ax.hlines(rows, shown["low"], shown["high"], colors=colours, linewidth=2.5, alpha=0.55)
     faces = [colour if filled else "white" for colour, filled in zip(colours, clear, strict=True)]
     ax.scatter(shown["difference"], rows, facecolors=faces, edgecolors=colours, linewidths=1.5, s=40, zorder=3)
-    ax.plot([], [], "o", color=drawing.MUTED, label="Clear after Holm's correction")
+    ax.plot([], [], "o", color=drawing.MUTED, label="Clear")
     ax.plot([], [], "o", color=drawing.MUTED, mfc="white", label="Not clear")
     drawing.baseline(ax, [0, 0], [-0.6, len(shown)], "No difference")
     pairs = zip(shown["model_a"], shown["model_b"], strict=True)

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import with_headline
 from ..stats.arrays import Array, ratio
-from ..stats.significance import auc_influence, holm, two_sided_p
+from ..stats.significance import auc_influence, two_sided_p
 from ..stats.thresholds import Thresholds
-from ._pairs import ONE_MODEL, draw_differences, who_wins
+from ._pairs import ONE_MODEL, corrected, draw_differences, who_wins
 
 TITLE = "DeLong's test"
 
@@ -30,7 +30,7 @@ def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
     table = pd.DataFrame(
         rows, columns=["model_a", "model_b", "auc_a", "auc_b", "difference", "low", "high", "z", "p_value"]
     )
-    table["p_holm"] = holm(table["p_value"].to_numpy())
+    table["p_holm"] = corrected(table, models)
     why_no_z = sampling.shortage or "the difference has no variance, or a class has one row"
     table["note"] = np.where(table["z"].isna(), f"no z: {why_no_z}", "")
     return with_headline(table, who_wins(table, table["difference"] > 0, "ROC AUC"))

@@ -15,8 +15,7 @@ from ..diagnostics import _drawing as drawing
 from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import with_headline
 from ..phrases import p_value
-from ..stats.significance import holm
-from ._pairs import pairs_to_show, who_wins, why_no_test_of_classes
+from ._pairs import corrected, pairs_to_show, who_wins, why_no_test_of_classes
 
 TITLE = "McNemar's test"
 CELLS = {
@@ -40,7 +39,7 @@ def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
         _, p = mcnemar(counts, exact=True)
         rows.append((a.name, b.name, both_right, only_a, only_b, both_wrong, p))
     table = pd.DataFrame(rows, columns=["model_a", "model_b", *CELLS, "p_value"])
-    table["p_holm"] = holm(table["p_value"].to_numpy())
+    table["p_holm"] = corrected(table, models)
     first_is_ahead = table["only_a_right"] > table["only_b_right"]
     return with_headline(table, who_wins(table, first_is_ahead, f"accuracy at a cutoff of {models[0].case.cutoff:g}"))
 
@@ -58,7 +57,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         ]
         drawing.matrix(ax, left, top, cells, table.attrs["colours"][pair["model_a"]], 9)
         names = f"A: {labels[pair['model_a']]}\nB: {labels[pair['model_b']]}"
-        ax.text(left, top - 0.08, f"{names}\n{p_value(pair['p_holm'])} (Holm)", va="bottom", fontsize=9)
+        ax.text(left, top - 0.08, f"{names}\n{p_value(pair['p_holm'])}", va="bottom", fontsize=9)
     ax.set(xlim=(0, 2.2 * across - 0.2), ylim=(3.7 * down - 1.7, -1.4))
     ax.set_axis_off()
     ax.text(0, 3.7 * down - 1.6, note, va="top", fontsize=9, color=drawing.MUTED)

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import with_headline
 from ..phrases import capitalised, metric_title
-from ..stats.significance import ALPHA, holm, two_sided_p
-from ._pairs import ONE_MODEL, draw_differences, who_wins
+from ..stats.significance import ALPHA, two_sided_p
+from ._pairs import ONE_MODEL, corrected, draw_differences, who_wins
 
 TITLE = "Paired differences"
 COLUMNS = ["model_a", "model_b", "metric", "difference", "low", "high", "p_value"]
@@ -28,7 +28,7 @@ def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
     tables = []
     for metric in setup.metrics:
         table = pd.DataFrame([_row(a, b, metric.name, degrees) for a, b in combinations(models, 2)], columns=COLUMNS)
-        table["p_holm"] = holm(table["p_value"].to_numpy())
+        table["p_holm"] = corrected(table, models)
         ahead = table["model_a"].where(table["difference"] * metric.sign > 0, table["model_b"])
         table["better"] = ahead.where(table["p_holm"] < ALPHA, "")
         table["note"] = np.where(

@@ -10,11 +10,16 @@ import pandas as pd
 from ..reading.dates import date_text
 from ..reading.text import match_column
 from ..stats.arrays import Array, quantile_bins
+from ..stats.sampling import Sampling
 from .columns import CATEGORY, DATE, NUMBER, Column
 from .sample import Sample
 
 MISSING_LEVEL, POOLED_LEVEL = "(missing)", "(other)"
 MOST_PROTECTED_GROUPS = 20
+# The rate of fewer rows than this, or of fewer people, would tell on them.
+FEWEST_SHOWN_ROWS, FEWEST_SHOWN_PEOPLE = 10, 3
+# Fewer groups than this are places or firms, rather than people.
+FEWEST_GROUPS_OF_PEOPLE = 20
 
 
 @dataclass(frozen=True)
@@ -60,44 +65,49 @@ class Bins:
         return np.bincount(self.assign(values), weights, minlength=self.count)
 
 
-def segment(values: pd.Series, kind: str, weights: Array | None = None) -> pd.Categorical:
-    """A column's segments: numbers in quantile bins, rare levels pooled, and missing a level of its own."""
-    fewest_rows = max(len(values) // 200, 2 if len(values) < 50 else 5)
-    return named_levels(values, kind, weights, categories=12, quantiles=4, fewest_rows=fewest_rows)
-
-
 def named_levels(
-    values: pd.Series, kind: str, weights: Array | None, *, categories: int, quantiles: int, fewest_rows: int = 1
+    values: pd.Series, kind: str, sampling: Sampling, *, categories: int, quantiles: int, fewest_rows: int = 0
 ) -> pd.Categorical:
-    """Each row's level, by name. Missing is a level of its own.
+    """Each row's level, by name. Missing is a level of its own. Rows have none where it would hold only a handful.
 
     Args:
         values, kind: A typed column.
-        weights: The rows' weights, if any.
+        sampling: The rows' weights and groups.
         categories, fewest_rows: How many categories are kept apart, and the rows that each needs. The rest are pooled.
-        quantiles: How many bins numbers and dates go in, if they have more than six values.
+        quantiles: How many bins numbers and dates go in, if they have more than six values and the rows allow it.
     """
     if kind == CATEGORY:
-        bins = Bins.of(values, most=categories, fewest_rows=fewest_rows, weights=weights)
+        bins = Bins.of(values, categories, max(fewest_rows, FEWEST_SHOWN_ROWS), sampling.weights)
         names = [*(bins.levels or []), POOLED_LEVEL]
     else:
-        bins = Bins.of(values, most=6 if values.nunique() <= 6 else quantiles, weights=weights)
+        quantiles = int(np.clip(values.count() // FEWEST_SHOWN_ROWS, 2, quantiles))
+        bins = Bins.of(values, most=6 if values.nunique() <= 6 else quantiles, weights=sampling.weights)
         ranges = values.groupby(bins.assign(values)).agg(["min", "max"]).dropna()
         names = _range_names(ranges, kind) or [POOLED_LEVEL]
     names.append(MISSING_LEVEL)
     # A real category may be called (other) or (missing); it gets a star.
     while len(set(names)) < len(names):
         names = [name + "*" * names[position + 1 :].count(name) for position, name in enumerate(names)]
-    return pd.Categorical.from_codes(bins.assign(values), names).remove_unused_categories()
+    codes = bins.assign(values)
+    too_few = np.bincount(codes) < FEWEST_SHOWN_ROWS
+    if sampling.groups is not None and sampling.units >= FEWEST_GROUPS_OF_PEOPLE:
+        too_few |= (
+            np.bincount(np.unique(codes * sampling.units + sampling.groups) // sampling.units) < FEWEST_SHOWN_PEOPLE
+        )
+    return pd.Categorical.from_codes(np.where(too_few[codes], -1, codes), names).remove_unused_categories()
 
 
 def segment_columns(rows: Sample, kinds: Mapping[str, str], chosen: bool) -> dict[str, pd.Categorical]:
     """The segments of these columns. Unless the user chose them, only of those that bin sensibly."""
-    segments = {name: segment(rows.values[name], kind, rows.weights) for name, kind in kinds.items()}
+    sampling, fewest = rows.sampling, len(rows) // 200
+    segments = {
+        name: named_levels(rows.values[name], kind, sampling, categories=12, quantiles=4, fewest_rows=fewest)
+        for name, kind in kinds.items()
+    }
     return {
         name: levels
         for name, levels in segments.items()
-        if chosen or (len(levels.categories) > 1 and (levels == POOLED_LEVEL).mean() < 0.5)
+        if len(levels.categories) > (0 if chosen else 1) and (chosen or (levels == POOLED_LEVEL).mean() < 0.5)
     }
 
 
@@ -108,14 +118,15 @@ def protected_columns(columns: Sequence[Column], names: Sequence[str]) -> list[C
 
 
 def protected_groups(rows: Sample, columns: Sequence[Column]) -> dict[str, pd.Categorical]:
-    """The groups of each of these columns that the rows have. A group is not pooled for being small."""
-    return {
+    """The groups of each of these columns that the rows have, unless all are too small to show."""
+    groups = {
         column.name: named_levels(
-            rows.values[column.name], column.kind, rows.weights, categories=MOST_PROTECTED_GROUPS, quantiles=4
+            rows.values[column.name], column.kind, rows.sampling, categories=MOST_PROTECTED_GROUPS, quantiles=4
         )
         for column in columns
         if column.name in rows.values
     }
+    return {name: levels for name, levels in groups.items() if len(levels.categories)}
 
 
 def _range_names(ranges: pd.DataFrame, kind: str) -> list[str]:

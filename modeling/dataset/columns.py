@@ -1,5 +1,6 @@
 """Decide what each column is, and turn typed columns into what the models see."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,19 +11,21 @@ import pandas as pd
 from ..errors import listing
 from ..project import limits
 from ..reading.cells import compound_content, matches
+from ..reading.counted_dates import shows_dates
 from ..reading.dates import date_features
 from ..reading.numbers import DAYS
 from ..reading.parse import Parser
 from ..reading.problems import ColumnError
 from ..reading.raw import RawColumn, Reading
+from ..reading.text import value_key
 from ..stats.arrays import Array
 from . import identifiers
 
 NUMBER, DATE, CATEGORY, ID, UNUSED = "number", "date", "category", "id", "unused"
-# 1927 to 2064, as a spreadsheet counts days.
-SERIAL_DATES = (10_000, 60_000)
 # 1900 to 2099, written as 20240131.
 COMPACT_DATES = (19_000_000, 21_000_000)
+COMPACT_NEVER = 99_991_231
+PSEUDONYM_LENGTH = 8
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,11 @@ class Column:
         distinct: Its different values, where they were read.
         notes: What reading did to it, for the user.
         reading: How its values were written, which later tables are read by.
+        codes: The numbers or days in it that stand for "unknown", and are read as gaps.
+        source: For a column that marks another's codes or blanks, that one's name.
+        ranges: For a date, the lowest and highest value of each of its features in the training rows.
+        says_whom: Whether it says whom a row is about, as a customer's id or name does.
+        pseudonyms: Whether its categories are people, and so go by a hash in the place of their names.
     """
 
     name: str
@@ -49,11 +57,31 @@ class Column:
     distinct: int | None = None
     notes: list[str] = field(default_factory=list)
     reading: Reading = field(default_factory=Reading)
+    codes: list[float] = field(default_factory=list)
+    source: str | None = None
+    ranges: dict[str, list[float]] = field(default_factory=dict)
+    says_whom: bool = False
+    pseudonyms: bool = False
+
+    @property
+    def header(self) -> str:
+        """The table's column that it is read from."""
+        return self.source or self.name
+
+
+# A column's type, and its values or None.
+TypedColumn = tuple[Column, Any]
 
 
 def type_column(
-    parser: Parser, name: str, *, categorical: bool = False, keep: bool = False, quantity: bool = False
-) -> tuple[Column, Any]:
+    parser: Parser,
+    name: str,
+    *,
+    categorical: bool = False,
+    keep: bool = False,
+    quantity: bool = False,
+    is_time: bool = False,
+) -> TypedColumn:
     """Decide what a column of a training table is, and read it.
 
     Args:
@@ -62,6 +90,7 @@ def type_column(
         categorical: Read it as categories, whatever it holds.
         keep: Never take it for an id.
         quantity: Its role needs amounts or times, so go by its values even if its dtype is categorical.
+        is_time: It is the split's time.
 
     Returns:
         The column, and its values or None if they are of no use.
@@ -75,7 +104,9 @@ def type_column(
         return Column(name, UNUSED, f"made of {content}, which no model reads; turn it into numbers or text"), None
     if not keep and (reason := _why_named_an_id(raw)):
         return Column(name, ID, reason), None
-    kind = CATEGORY if categorical or (_declared_categories(raw) and not quantity) else _guess_kind(raw)
+    kind = CATEGORY if categorical or (_declared_categories(raw) and not quantity) else _guess_kind(raw, is_time)
+    if kind == NUMBER and not keep and identifiers.numbers_name_things(name, raw):
+        kind = CATEGORY
     values = read_values(parser, raw, kind)
     present = pd.Series(values).dropna()
     distinct, missing = int(present.nunique()), len(values) - len(present)
@@ -87,15 +118,36 @@ def type_column(
     if kind == CATEGORY:
         return replace(column, features=[name], levels=list(values.categories)), values
     if kind == DATE:
-        parts = date_features(name, values)
-        varying = [part for part, numbers in parts.items() if pd.Series(numbers).nunique() > 1]
-        # Where no part varies, the days still tell the gaps from the one date.
-        return replace(column, features=varying or [f"{name} (days)"]), values
-    if "date" in identifiers.name_words(name) and present.between(*SERIAL_DATES).all():
-        raw.notes.append("read as numbers; if these are a spreadsheet's dates, save them as dates to use their months")
-    elif not keep and identifiers.look_like_codes(name, present):
+        return with_date_features(column, values), values
+    if not keep and identifiers.look_like_codes(name, present):
         raw.notes.append("read as amounts; if these numbers are codes, list the column in data.categorical")
     return replace(column, features=[name]), values
+
+
+def with_date_features(column: Column, days: Array) -> Column:
+    """A column of dates with those of its parts that vary as its features."""
+    parts = date_features(column.name, days)
+    varying = [part for part, numbers in parts.items() if pd.Series(numbers).nunique() > 1]
+    # Where no part varies, the days still tell the gaps from the one date.
+    return replace(column, features=varying or [f"{column.name} (days)"])
+
+
+def with_ranges(column: Column, days: Array) -> Column:
+    """A column of dates with its features' ranges over these training rows."""
+    if np.isnan(days).all():
+        return column
+    parts = date_features(column.name, days)
+    ranges = {name: [float(np.nanmin(parts[name])), float(np.nanmax(parts[name]))] for name in column.features}
+    return replace(column, ranges=ranges)
+
+
+def pseudonyms(names: pd.Categorical, known: Sequence[str] = ()) -> pd.Categorical:
+    """Each name's hash, which is the same in any table. New ones follow the `known`."""
+    hashes = [
+        f"#{hashlib.sha256(value_key(name).encode()).hexdigest()[:PSEUDONYM_LENGTH]}" for name in names.categories
+    ]
+    levels = pd.Index([*known, *sorted(set(hashes) - set(known))], dtype=object)
+    return pd.Categorical.from_codes(np.append(levels.get_indexer(hashes), -1)[names.codes], levels)
 
 
 def read_values(parser: Parser, raw: RawColumn, kind: str, levels: Sequence[str] = ()) -> Any:
@@ -129,7 +181,10 @@ def feature_frame(values: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFra
     for column in columns:
         if column.kind == DATE and column.features:
             parts = date_features(column.name, values[column.name].to_numpy())
-            features |= {name: parts[name] for name in column.features}
+            # Every later date lies past the training rows', where a model could only run away with it.
+            features |= {
+                name: parts[name].clip(*column.ranges.get(name, (-np.inf, np.inf))) for name in column.features
+            }
         elif column.features:
             features[column.name] = values[column.name].array
     return pd.DataFrame(features, index=pd.RangeIndex(len(values)))
@@ -139,7 +194,10 @@ def _why_named_an_id(raw: RawColumn) -> str:
     if raw.stored_as_dates or not identifiers.says_id(raw.name):
         return ""
     distinct = raw.values.nunique() if raw.stored_as_numbers else int((~raw.gaps).sum())
-    return identifiers.why_named_an_id(raw.name, distinct, len(raw.values))
+    filled = raw.values.count() if raw.stored_as_numbers else int(raw.cells.counts[~raw.gaps].sum())
+    if distinct >= identifiers.NEARLY_ALL * filled > 0:
+        return "an id: its name says so, and its values hardly repeat"
+    return ""
 
 
 def _as_id_or_index(column: Column, present: pd.Series) -> Column | None:
@@ -162,11 +220,15 @@ def _declared_categories(raw: RawColumn) -> bool:
     return bool(matches(raw.cells.text[~raw.gaps], "-?[0-9]+").all())
 
 
-def _guess_kind(raw: RawColumn) -> str:
+def _guess_kind(raw: RawColumn, is_time: bool) -> str:
     if raw.stored_as_dates:
         return DATE
-    if raw.stored_as_numbers and not raw.values.dropna().head(100).between(*COMPACT_DATES).all():
-        return NUMBER
+    if (form := raw.counted_form) and shows_dates(raw.name, raw.numbers.by_mark["."][~raw.gaps], form, is_time=is_time):
+        return DATE
+    if raw.stored_as_numbers:
+        first = raw.values.dropna().head(100)
+        if not (first.between(*COMPACT_DATES) | (first == COMPACT_NEVER)).all():
+            return NUMBER
     cells, filled = raw.cells, ~raw.gaps
     if not filled.any():
         return CATEGORY

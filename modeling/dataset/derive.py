@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, describe_error, listing
+from ..reading.dates import days_of
 from ..stats.arrays import Array
 from .columns import CATEGORY, DATE, NUMBER, Column
 
 Derive = Callable[[pd.DataFrame], Any]
 MOST_SINGLE_ROWS = 60
+UNCHANGED = "as it was given, in every training row"
 ROW_BY_ROW = (
     "A new row would then be scored by the company that it keeps. Work row by row, and put what must be learnt "
     'from many rows (a mean, a rank, a count) in a transformer, as an entry\'s "preprocessing".'
@@ -35,9 +37,8 @@ def learn_derived(derive: Any, table: pd.DataFrame) -> list[Column]:
     if not callable(derive):
         raise InputError("DERIVE_FEATURES must be a function that takes a DataFrame and returns one, or None.")
     made = _call(derive, table)
-    columns = [
-        _column(name, values) for name, values in made.items() if not (name in table and values.equals(table[name]))
-    ]
+    # One that equals the given column here, as a filled one does without gaps, may differ in later rows.
+    columns = [_column(name, values, table) for name, values in made.items()]
     if not columns:
         raise InputError("DERIVE_FEATURES returns no new column. Return a DataFrame of them, or set it to None.")
     whole = _typed(made, columns)
@@ -78,8 +79,14 @@ def _call(derive: Derive, table: pd.DataFrame) -> pd.DataFrame:
     return made.sort_index()
 
 
-def _column(name: str, values: pd.Series) -> Column:
+def _column(name: str, values: pd.Series, given: pd.DataFrame) -> Column:
     values = values.infer_objects()
+    if name in given and values.dtype.kind == given[name].dtype.kind == "M":
+        return Column(name, DATE, UNCHANGED if values.equals(given[name]) else "")
+    if name in given and values.equals(given[name]):
+        is_category = values.dtype == "category"
+        levels = list(values.cat.categories) if is_category else []
+        return Column(name, CATEGORY if is_category else NUMBER, UNCHANGED, features=[name], levels=levels)
     if values.dtype.kind == "M":
         raise InputError(f"DERIVE_FEATURES returns dates in {name!r}. Turn them into numbers, such as .dt.month.")
     if values.dtype.kind in "biufm":
@@ -95,6 +102,8 @@ def _as_kind(values: pd.Series, column: Column) -> Any:
     if column.kind == CATEGORY:
         text = _as_text(values)
         return pd.Categorical(text, [*column.levels, *sorted(set(text.dropna().unique()) - set(column.levels))])
+    if column.kind == DATE:
+        return days_of(values)
     if values.dtype.kind == "m":
         values = values / pd.Timedelta(days=1)
     numbers = values.to_numpy(dtype=float, na_value=np.nan)

@@ -10,7 +10,7 @@ from scipy.stats import chi2_contingency
 
 from ..stats.arrays import Array
 from ..stats.sampling import Sampling
-from .bins import Bins
+from .bins import FEWEST_SHOWN_ROWS, Bins
 
 FALSE_ALARM_RATE = 0.001
 SMALLEST_SHIFT = 0.1
@@ -30,7 +30,9 @@ class Profile:
     def of(cls, values: pd.Series, sampling: Sampling | None = None) -> "Profile":
         """The profile of a typed column, in at most ten bins and two more for the rest and the gaps."""
         sampling = sampling or Sampling(len(values))
-        bins = Bins.of(values, most=10, fewest_rows=len(values) // 100, weights=sampling.weights)
+        bins = Bins.of(
+            values, most=10, fewest_rows=max(len(values) // 100, FEWEST_SHOWN_ROWS), weights=sampling.weights
+        )
         counts = _tally(bins, values, sampling).tolist()
         return cls(bins, counts, sampling.effective_units / sampling.rows, mean_of(values, sampling))
 

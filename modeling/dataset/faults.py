@@ -8,7 +8,7 @@ import pandas as pd
 from ..errors import listing
 from ..phrases import percent
 from ..stats.sampling import Sampling
-from .columns import Column
+from .columns import DATE, Column
 from .drift import Profile, drifted_columns
 from .sample import Sample
 from .schema import Schema
@@ -18,13 +18,13 @@ COMMON_SHARE, LEFT_OF_IT = 0.05, 0.1
 MORE_GAPS, FAR_OUT = 0.3, 0.2
 
 
-def export_faults(schema: Schema, rows: Sample) -> Iterator[str]:
-    """A sentence for each column that has drifted, and has a renamed category, many new gaps or another scale."""
+def export_faults(schema: Schema, rows: Sample) -> Iterator[tuple[str, str]]:
+    """Each column that has drifted, and has a renamed category, many new gaps or another scale, with a sentence."""
     drifted = drifted_columns(schema.profiles, rows.values, rows.sampling, include_empty=True)
     columns = {column.name: column for column in schema.features}
     for name in drifted:
         if fault := _fault(columns[name], schema.profiles[name], rows.values[name], rows.sampling):
-            yield fault
+            yield name, fault
 
 
 def _fault(column: Column, profile: Profile, values: pd.Series, sampling: Sampling) -> str:
@@ -43,7 +43,7 @@ def _fault(column: Column, profile: Profile, values: pd.Series, sampling: Sampli
             )
         return ""
     low, high = column.reading.low, column.reading.high
-    if low is None or high is None:
+    if low is None or high is None or column.kind == DATE:
         return ""
     width = high - low or abs(high)
     if (far := sampling.mean(((values < low - width) | (values > high + width)).to_numpy())) >= FAR_OUT:

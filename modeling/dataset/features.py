@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from .columns import Column, feature_frame
+from .columns import DATE, Column, feature_frame
 from .derive import Derive, derived_features, typed_table
 from .sample import Sample
 from .schema import Schema
@@ -28,10 +28,13 @@ class FeatureMaker:
         return cls(schema.features, derive, schema.derived)
 
     def __call__(self, values: pd.DataFrame) -> pd.DataFrame:
-        features = feature_frame(values, self.columns)
-        if self.derive is not None:
-            made = derived_features(self.derive, typed_table(values, self.columns), self.derived)
-            features[list(made)] = made
+        if self.derive is None:
+            return feature_frame(values, self.columns)
+        made = derived_features(self.derive, typed_table(values, self.columns), self.derived)
+        # A date that it replaces is taken apart as the given one would be.
+        dates = {column.name: made.pop(column.name).to_numpy() for column in self.derived if column.kind == DATE}
+        features = feature_frame(values.assign(**dates), self.columns)
+        features[list(made)] = made
         return features
 
     def added_to(self, rows: Sample) -> Sample:

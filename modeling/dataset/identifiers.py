@@ -4,7 +4,9 @@ import re
 
 import pandas as pd
 
+from ..reading.raw import RawColumn
 from ..reading.table import is_unnamed
+from ..reading.text import name_words
 
 ID_WORDS = {"id", "uuid", "guid", "key", "identifier"}
 NUMBER_WORDS = {"no", "nr", "nbr", "number", "num"}
@@ -16,13 +18,12 @@ NUMBERED = {
     *("household", "loan", "member", "patient", "person", "policy", "student", "subject", "subscriber", "user"),
 }
 CODE_WORDS = {*ID_WORDS, "code", "cd", "type", "category", "zip", "zipcode", "postcode"}
+AMOUNT_WORDS = {
+    *("amount", "amt", "assets", "balance", "budget", "cost", "debt", "fee", "income", "limit", "population"),
+    *("premium", "price", "profit", "revenue", "salary", "sales", "spend", "total", "turnover", "value", "volume"),
+}
 FEWEST_ROWS_FOR_ID = 20
 NEARLY_ALL = 0.9
-
-
-def name_words(name: str) -> list[str]:
-    """The words of customerID, customer_id or Customer ID, in lower case."""
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
 def says_id(name: str) -> bool:
@@ -32,14 +33,22 @@ def says_id(name: str) -> bool:
     )
 
 
-def why_named_an_id(name: str, distinct: int, rows: int) -> str:
-    """Why a column is an id by its name, or nothing.
+def is_named_a_key(name: str) -> bool:
+    """Whether the name is that of an id or of somebody's number, such as `patient_nbr`."""
+    words = name_words(name)
+    return says_id(name) or (len(words) > 1 and words[-2] in NUMBERED and words[-1] in {*NUMBER_WORDS, "ref"})
 
-    An id may repeat, as in one row per customer and month, but `store_id` with few values is none.
-    """
-    if says_id(name) and distinct >= NEARLY_ALL * rows:
-        return "an id: its name says so, and its values hardly repeat"
-    return _repeating_id(distinct, rows) if says_id(name) else ""
+
+def numbers_name_things(name: str, raw: RawColumn) -> bool:
+    """Whether a column of numbers holds ids that repeat, such as `store_id`. Those are no amounts."""
+    if not (is_named_a_key(name) or _last_word(name) in NUMBER_WORDS):
+        return False
+    filled = ~raw.gaps
+    numbers, rows = pd.Series(raw.numbers.by_mark["."][filled]), raw.cells.counts[filled].sum()
+    too_long_for_a_count = numbers.median() >= 1e6
+    return (
+        (is_named_a_key(name) or too_long_for_a_count) and _are_whole(numbers) and 2 < len(numbers) < NEARLY_ALL * rows
+    )
 
 
 def why_text_is_an_id(name: str, values: pd.Series) -> str:
@@ -47,22 +56,27 @@ def why_text_is_an_id(name: str, values: pd.Series) -> str:
     distinct = values.nunique()
     if len(values) >= FEWEST_ROWS_FOR_ID and distinct >= NEARLY_ALL * len(values):
         return "an id or free text: nearly every row has its own value"
-    return _repeating_id(distinct, len(values)) if _says_whose_number(name) else ""
+    return ""
 
 
 def why_numbers_are_ids(name: str, values: pd.Series) -> str:
     """Why a column of numbers, given without its gaps, is an id; or nothing."""
-    if len(values) < FEWEST_ROWS_FOR_ID or not _are_whole(values):
+    if len(values) < FEWEST_ROWS_FOR_ID or not _are_whole(values) or is_named_an_amount(name):
         return ""
     distinct = values.nunique()
     if distinct >= NEARLY_ALL * len(values):
         serial = values.max() - values.min() < 1.5 * distinct
-        one_length = values.min() >= 1e7 and len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
+        # Prices and turnovers have eight digits too, so that many make an id only under a name that hints at one.
+        fewest = 1e7 if WEAK_ID_WORDS.union(NUMBERED).intersection(name_words(name)) else 1e10
+        one_length = values.min() >= fewest and len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
         in_order = values.is_monotonic_increasing and values.diff().median() <= 10
         if serial or (distinct == len(values) and (one_length or in_order or _last_word(name) in WEAK_ID_WORDS)):
             return "an id: whole numbers, each its own, that look like serial numbers (data.keep keeps it)"
-    too_long_for_a_count = _last_word(name) in NUMBER_WORDS and values.median() >= 1e6
-    return _repeating_id(distinct, len(values)) if _says_whose_number(name) or too_long_for_a_count else ""
+    return ""
+
+
+def is_named_an_amount(name: str) -> bool:
+    return bool(AMOUNT_WORDS.intersection(name_words(name))) and _last_word(name) not in WEAK_ID_WORDS | ID_WORDS
 
 
 def is_repeating_index(name: str, values: pd.Series) -> bool:
@@ -76,17 +90,6 @@ def is_repeating_index(name: str, values: pd.Series) -> bool:
 def look_like_codes(name: str, values: pd.Series) -> bool:
     """Whether these numbers probably name categories. With only two values, that makes no difference."""
     return _last_word(name) in CODE_WORDS and _are_whole(values) and values.nunique() > 2
-
-
-def _repeating_id(distinct: int, rows: int) -> str:
-    if distinct < max(100, rows / 25):
-        return ""
-    return f"an id: its name says so, and it has {distinct:,} values in {rows:,} rows (data.keep keeps it)"
-
-
-def _says_whose_number(name: str) -> bool:
-    words = name_words(name)
-    return len(words) > 1 and words[-2] in NUMBERED and words[-1] in {*NUMBER_WORDS, "ref"}
 
 
 def _last_word(name: str) -> str:

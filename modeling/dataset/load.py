@@ -12,15 +12,16 @@ from ..project.settings import Settings
 from ..reading.read import Source
 from ..reading.text import find_column
 from ..stats.arrays import Array, median
-from .columns import CATEGORY, DATE, NUMBER
+from .columns import CATEGORY, DATE, NUMBER, with_ranges
 from .derive import Derive, learn_derived, typed_table
 from .drift import Profile
 from .features import FeatureMaker
 from .periods import first_test_time, time_text
-from .roles import times_are_dates, to_evaluate, with_payoffs
+from .roles import time_column, to_evaluate, with_payoffs
 from .sample import Sample
 from .schema import Schema, payoff_gap_notes
-from .split import Fold, choose_test_rows, has_both_classes, make_folds
+from .split import Fold, choose_test_rows, has_both_classes, make_folds, outer_folds
+from .split_choice import choose_split, with_copies_grouped
 from .typed import open_table, type_training_table
 
 MOST_DEFAULT_SEGMENT_COLUMNS = 50
@@ -37,7 +38,7 @@ class Holdout:
     test: Sample
     train: Sample | None = None
     folds: Sequence[Fold] = ()
-    shared: dict[str, Any] = field(default_factory=dict)
+    shared: dict[Any, Any] = field(default_factory=dict)
 
     def without_columns(self) -> "Holdout":
         return Holdout(self.test.without_columns(), None if self.train is None else self.train.without_columns())
@@ -50,6 +51,8 @@ class Dataset:
     Attributes:
         folds: The cross-validation folds of the training rows.
         source: What the user knows the table by.
+        settings: The given ones, with the split as it is used.
+        why_this_split: What was chosen where the settings left the split open, why, and what overrides it.
         outer: Under `split.test: cross_validation`, the outer folds. `train` and `test` then both hold every row.
         gap: The rows that `split.gap` kept out of both, if any.
         derive: DERIVE_FEATURES.
@@ -62,6 +65,8 @@ class Dataset:
     folds: list[Fold]
     source: str
     notes: list[str]
+    settings: Settings
+    why_this_split: str = ""
     outer: Sequence[Holdout] = ()
     gap: Sample | None = None
     derive: Derive | None = None
@@ -79,13 +84,12 @@ class Dataset:
 def load_dataset(source: Source, settings: Settings, derive: Derive | None = None) -> Dataset:
     """Read a table, type its columns, and split its rows into test rows and folds of training rows."""
     parser = open_table(source, settings)
-    schema, rows, notes = type_training_table(parser, settings)
-    rows, weight_notes = to_evaluate(rows, schema, settings)
-    notes, outer, gap, all_rows = notes + weight_notes, [], None, None
+    choice = choose_split(parser, settings, type_training_table)
+    settings, schema, rows, notes = choice.settings, choice.schema, choice.rows, choice.notes
+    outer, gap, all_rows = [], None, None
     if settings.split.is_nested:
         train = test = rows
-        # Another seed than the inner folds', which would otherwise be these very folds.
-        for fold in make_folds(rows, settings.model_copy(update={"seed": (settings.seed + 2) % 2**32})):
+        for fold in outer_folds(rows, settings):
             _, outer_train, outer_test = _prepared(
                 schema, rows.take(fold.fit), rows.take(fold.held_out), settings, derive
             )
@@ -99,14 +103,19 @@ def load_dataset(source: Source, settings: Settings, derive: Derive | None = Non
         _refuse_one_class(train, test, settings)
         if settings.refit:
             every = _joined(rows, test, schema, settings) if settings.split.test_path else rows
-            all_rows = _prepared(schema, every, every, settings, derive)[1]
+            # The stored schema holds dates to the training rows' range, so the refit must too.
+            ranged = _with_date_ranges(schema, train)
+            all_rows = _prepared(ranged, every, every, settings, derive)[1]
     schema, train, test = _prepared(schema, train, test, settings, derive)
     notes += payoff_gap_notes(rows.values, schema.payoff_columns)
     folds = make_folds(train, settings)
     if len(folds) < settings.split.folds:
         notes.append(f"split.gap leaves periods for {len(folds)} folds, not {settings.split.folds}.")
     schema = with_profiles(schema, train)
-    return Dataset(schema, train, test, folds, parser.table.source, notes, outer, gap, derive, all_rows)
+    source_name = parser.table.source
+    return Dataset(
+        schema, train, test, folds, source_name, notes, settings, choice.sentence, outer, gap, derive, all_rows
+    )
 
 
 def known_before(train: Sample, test: Sample) -> Array:
@@ -148,8 +157,9 @@ def _hold_out(schema: Schema, rows: Sample, settings: Settings) -> tuple[Sample,
     if split.test_from is None or rows.times is None:
         is_test = choose_test_rows(rows, split.test_share, settings.seed)
         return rows.take(~is_test), rows.take(is_test), []
-    are_dates = times_are_dates(schema, settings)
-    is_test = rows.times >= first_test_time(split.test_from, are_dates)
+    time = time_column(schema, settings)
+    are_dates = time.kind == DATE
+    is_test = rows.times >= first_test_time(split.test_from, time)
     if is_test.all() or not is_test.any():
         first, last = time_text(rows.times.min(), are_dates), time_text(rows.times.max(), are_dates)
         raise InputError(
@@ -167,7 +177,7 @@ def _joined(rows: Sample, test: Sample, schema: Schema, settings: Settings) -> S
     values = pd.concat([rows.values, test.values], ignore_index=True)
     values = values.astype(dict.fromkeys(rows.values.select_dtypes("category"), "category"))
     both = Sample(actual=np.concatenate([rows.actual, test.actual]), position=np.arange(len(values)), values=values)
-    return to_evaluate(both, schema, settings)[0]
+    return with_copies_grouped(to_evaluate(both, schema, settings)[0], schema, settings)
 
 
 def _refuse_one_class(train: Sample, test: Sample, settings: Settings) -> None:
@@ -192,7 +202,7 @@ def _prepared(
 ) -> tuple[Schema, Sample, Sample]:
     """Settle the categories and the payoffs' fill values on the training rows alone, and make the features."""
     columns, train_values, test_values = [], train.values.copy(deep=False), test.values.copy(deep=False)
-    for column in schema.columns:
+    for column in _with_date_ranges(schema, train).columns:
         if column.kind == CATEGORY and column.features:
             train_values[column.name] = train_values[column.name].cat.remove_unused_categories()
             known, in_test = train_values[column.name].cat.categories, test_values[column.name].cat
@@ -210,6 +220,17 @@ def _prepared(
         return FeatureMaker.of(schema, derive).added_to(with_payoffs(rows, schema, settings))
 
     return schema, finished(replace(train, values=train_values)), finished(replace(test, values=test_values))
+
+
+def _with_date_ranges(schema: Schema, train: Sample) -> Schema:
+    """The schema with the training rows' range for each date that has none yet."""
+    columns = [
+        with_ranges(column, train.values[column.name].to_numpy())
+        if column.kind == DATE and column.features and not column.ranges
+        else column
+        for column in schema.columns
+    ]
+    return replace(schema, columns=columns)
 
 
 def _fill_value(train: Sample, name: str) -> float:

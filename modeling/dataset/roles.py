@@ -9,11 +9,13 @@ from ..errors import InputError, listing
 from ..project.settings import Settings
 from ..reading.text import match_column
 from ..stats.arrays import Array
-from .columns import DATE
+from .columns import Column
 from .payoffs import Payoffs
 from .periods import outcome_times
 from .sample import Sample, group_numbers
 from .schema import Schema
+
+FEWEST_ROWS_TO_OUTWEIGH = 20
 
 
 def with_roles(rows: Sample, schema: Schema, settings: Settings) -> Sample:
@@ -23,7 +25,7 @@ def with_roles(rows: Sample, schema: Schema, settings: Settings) -> Sample:
     times = _times(values[time]) if time else None
     known_at = None
     if times is not None and split.gap is not None:
-        known_at = outcome_times(times, split.gap, times_are_dates(schema, settings))
+        known_at = outcome_times(times, split.gap, time_column(schema, settings))
     return replace(
         with_payoffs(rows, schema, settings),
         weights=_weights(rows, settings),
@@ -43,6 +45,8 @@ def to_evaluate(rows: Sample, schema: Schema, settings: Settings) -> tuple[Sampl
     rows = with_roles(rows, schema, settings)
     if rows.weights is None:
         return rows, []
+    if settings.data.weight:
+        _refuse_lopsided(rows, rows.weights, settings.data.weight)
     notes = []
     if nobody := int((rows.weights == 0).sum()):
         rows = rows.take(rows.weights > 0)
@@ -55,16 +59,33 @@ def to_evaluate(rows: Sample, schema: Schema, settings: Settings) -> tuple[Sampl
     return rows, notes
 
 
-def times_are_dates(schema: Schema, settings: Settings) -> bool:
-    kinds = {column.name: column.kind for column in schema.columns}
-    return kinds[str(match_column(str(settings.split.time), kinds))] == DATE
+def time_column(schema: Schema, settings: Settings) -> Column:
+    """The column in `split.time`, which must be set."""
+    columns = {column.name: column for column in schema.columns}
+    return columns[str(match_column(str(settings.split.time), columns))]
+
+
+def _refuse_lopsided(rows: Sample, weights: Array, name: str) -> None:
+    """Refuse weights under which one row would decide the model, or one class would not count."""
+    heaviest = int(weights.argmax())
+    if len(rows) >= FEWEST_ROWS_TO_OUTWEIGH and weights[heaviest] > weights.sum() / 2:
+        raise InputError(
+            f"The weight {name!r} is {weights[heaviest]:,.10g} in data row {rows.position[heaviest] + 1}, more than in "
+            "all other rows together, so that row alone would decide the result. Correct it, or remove the row."
+        )
+    for value, which in ((1, "positive"), (0, "negative")):
+        if (rows.actual == value).any() and not weights[rows.actual == value].any():
+            raise InputError(
+                f"The weight {name!r} is 0 in every {which} row, so only one class would count. "
+                "Give those rows weights, or remove data.weight."
+            )
 
 
 def _times(column: pd.Series) -> Array:
     if column.isna().any() or column.dtype == "category":
         raise InputError(
             f"split.time needs a date or number in every row, but {column.name!r} has text or gaps. "
-            "Fill or delete those rows, or name another column."
+            "Fill or delete those rows, or name another column. Dates such as 2024-01-31, 2024-01 and 2024Q1 are read."
         )
     return np.asarray(column)
 

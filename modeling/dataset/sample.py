@@ -10,6 +10,8 @@ from ..stats.arrays import Array
 from ..stats.sampling import Sampling
 from .payoffs import Payoffs
 
+NOBODY = {"unknown", "guest", "anonymous", "none", "na", "missing", "-", "0", "-1"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
@@ -96,7 +98,10 @@ def take_rows(table: Any, rows: Array) -> Any:
 
 
 def group_numbers(values: pd.Series) -> Array:
-    """Number the groups from 0. A row with no group is a group of its own."""
+    """Number the groups from 0. A row with no group, or with a stand-in such as `guest`, is a group of its own."""
+    sizes = values.value_counts()
+    if len(sizes) > 1 and str(sizes.index[0]).casefold() in NOBODY and sizes.iloc[0] > 10 * sizes.iloc[1]:
+        values = values.mask(values == sizes.index[0])
     numbers = pd.factorize(values, sort=True)[0]
     alone = numbers < 0
     numbers[alone] = numbers.max() + 1 + np.arange(alone.sum())

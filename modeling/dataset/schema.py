@@ -18,6 +18,7 @@ from ..reading.text import find_column, match_column
 from .columns import Column
 from .drift import Profile
 from .later import read_columns
+from .marks import NO, NO_CODE
 from .sample import Sample
 from .target import UNLABELLED, Labels, encode_target
 
@@ -62,6 +63,16 @@ class Schema:
         return [column for column in self.columns if column.features]
 
     @property
+    def headers(self) -> list[str]:
+        """The table's columns that the features are read from."""
+        return list(dict.fromkeys(column.header for column in self.features))
+
+    def are_blank(self, values: pd.DataFrame) -> pd.Series:
+        """Which typed rows have nothing in any column. A mark is never a gap, and so does not count."""
+        marks = [column.name for column in self.columns if column.source]
+        return values.drop(columns=marks).isna().all(axis=1) & values[marks].isin([NO, NO_CODE]).all(axis=1)
+
+    @property
     def id_columns(self) -> list[str]:
         """The columns in which equal values mean the same person or thing."""
         return [*filter(None, [self.id]), *self.other_ids]
@@ -90,24 +101,25 @@ class Schema:
         Raises:
             InputError: With every column that is absent or cannot be read.
         """
-        needed = {column.name for column in self.features} | {name for name, _ in self.payoff_columns.values()}
-        table = read_table(source, sorted(needed), settings, keep_blank=not labelled)
+        amounts = {name for name, _ in self.payoff_columns.values()}
+        table = read_table(source, sorted({*self.headers, *amounts}), settings, keep_blank=not labelled)
+        needed = amounts | {column.name for column in self.features}
         needed |= {name for name in optional if match_column(name, table.frame.columns)}
         parser, problems = Parser(table, settings), Problems()
         columns = [self._with_habits(column, table.separator) for column in self.columns if column.name in needed]
-        values, notes = read_columns(parser, columns, problems)
+        values, notes = read_columns(parser, columns, problems, {*amounts, *filter(None, [settings.weight])})
         actual = np.full(len(values), UNLABELLED, dtype=np.int8)
         if labelled:
             with problems.collecting():
                 target = find_column(self.labels.target, table.frame.columns, "data.target")
-                actual = encode_target(table.frame[target], self.labels, parser.missing)
+                actual = encode_target(table.frame[target], self.labels, parser.missing(target))
         problems.refuse_if_any()
         notes = [*table.notes, *notes, *payoff_gap_notes(values, self.payoff_columns)]
         rows = Sample(actual=actual, position=np.arange(len(values)), values=values, ids=self.ids_of(parser))
         if labelled:
             rows, dropped = drop_unlabelled(rows, table.source)
             return rows, notes + dropped
-        if blank := int(values.isna().all(axis=1).sum()):
+        if blank := int(self.are_blank(values).sum()):
             notes.append(f"{blank:,} of the rows of {table.source} are blank in every feature, and are scored as such.")
         return rows, notes
 
@@ -142,8 +154,8 @@ class Schema:
 
 def _stored_reading(column: Mapping[str, Any], habits: Mapping[str, Any]) -> Reading:
     if "reading" in column:
-        return Reading(**column["reading"])
-    known = {"decimal": habits.get("decimal")}
+        return Reading(**({"first_year": 1950} | column["reading"]))
+    known = {"decimal": habits.get("decimal"), "first_year": 1950}
     for note in column["notes"]:
         known |= READINGS_IN_FIRST_NOTES.get(note, {})
     return Reading(**known)

@@ -29,6 +29,9 @@ def choose_test_rows(rows: Sample, share: float, seed: int) -> Array:
     test = np.zeros(len(actual), dtype=bool)
     if np.bincount(actual).min() >= 2 and min(share, 1 - share) * len(actual) >= 2:
         test[train_test_split(np.arange(len(actual)), test_size=share, stratify=actual, random_state=seed)[1]] = True
+    else:
+        # One side will lack a class, which the caller reports with these counts.
+        test[np.random.default_rng(seed).permutation(len(actual))[: round(share * len(actual))]] = True
     return test
 
 
@@ -54,6 +57,11 @@ def make_folds(rows: Sample, settings: Settings) -> list[Fold]:
             "both classes. Lower split.folds, or add rows."
         )
     return folds
+
+
+def outer_folds(rows: Sample, settings: Settings) -> list[Fold]:
+    """The folds of nested cross-validation. They have another seed than the inner ones, or they would be the same."""
+    return make_folds(rows, settings.model_copy(update={"seed": (settings.seed + 2) % 2**32}))
 
 
 def group_folds(actual: Array, groups: Array, count: int, seed: int) -> list[Fold]:

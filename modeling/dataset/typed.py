@@ -2,105 +2,27 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, listing
+from ..findings import Accepted, Finding
+from ..phrases import joined
 from ..project.settings import Settings
 from ..reading.parse import Parser
 from ..reading.problems import ColumnError, Problems
 from ..reading.read import Source, read_table
-from ..reading.table import no_header_hint
-from ..reading.text import find_column
-from .columns import ID, NUMBER, UNUSED, Column, type_column
+from .anonymous import with_people_hidden
+from .columns import DATE, ID, NUMBER, UNUSED, Column, TypedColumn, type_column, with_date_features
 from .identifiers import NEARLY_ALL, says_id
+from .marks import code_texts, filled_mark, with_codes_as_gaps
+from .named_columns import Roles
 from .sample import Sample
 from .schema import Schema, drop_unlabelled
 from .target import Labels, choose_labels, encode_target
-
-# A column's type, and its values or None.
-TypedColumn = tuple[Column, Any]
-
-
-@dataclass(frozen=True)
-class Roles:
-    """The table's columns that the settings name, by what they are for."""
-
-    target: str
-    id: str | None
-    group: str | None
-    time: str | None
-    weight: str | None
-    # Each payoff column as the settings name it, and its name in the table.
-    payoffs: dict[str, str]
-    segments: list[str]
-    protected: list[str]
-    categorical: list[str]
-    keep: list[str]
-    drop: list[str]
-
-    @classmethod
-    def of(cls, settings: Settings, columns: Sequence[str]) -> "Roles":
-        """Find the columns. One InputError names every setting whose column is not there."""
-        problems, hint = Problems(), no_header_hint(columns)
-        if_stale = hint or "If a setting is left from another table, remove it."
-
-        def find(name: str | None, setting: str, remedy: str = if_stale) -> str | None:
-            if name is not None:
-                with problems.collecting():
-                    return find_column(name, columns, setting, remedy)
-            return None
-
-        def find_all(names: Sequence[str] | None, setting: str) -> list[str]:
-            return [found for name in names or () if (found := find(name, setting))]
-
-        data, payoff = settings.data, settings.decision.payoff
-        payoff_keys = payoff.columns if payoff else []
-        roles = cls(
-            target=find(str(data.target), "data.target (or --target)", remedy=hint) or "",
-            id=find(data.id, "data.id"),
-            group=find(settings.split.group, "split.group"),
-            time=find(settings.split.time, "split.time"),
-            weight=find(data.weight, "data.weight"),
-            payoffs={key: found for key in payoff_keys if (found := find(key, "decision.payoff"))},
-            segments=find_all(data.segments, "data.segments"),
-            protected=find_all(data.protected, "data.protected"),
-            categorical=find_all(data.categorical, "data.categorical"),
-            keep=find_all(data.keep, "data.keep"),
-            drop=find_all(data.drop, "data.drop"),
-        )
-        problems.refuse_if_any()
-        if roles.target in roles.needed:
-            raise InputError(
-                f"The target {roles.target!r} cannot also be a segment, a weight, a payoff column, a protected column "
-                "or part of the split."
-            )
-        return roles
-
-    @property
-    def needed(self) -> set[str]:
-        """The columns whose values are used even if they are no features."""
-        single = filter(None, [self.group, self.time, self.weight])
-        return {*single, *self.payoffs.values(), *self.segments, *self.protected}
-
-    @property
-    def exclusions(self) -> dict[str, str]:
-        """The columns whose role keeps them from being features, each with that reason."""
-        reasons = {name: "listed in data.protected" for name in self.protected if name not in self.keep}
-        reasons |= dict.fromkeys(self.drop, "listed in data.drop")
-        for name, reason in (
-            (self.weight, "the weight"),
-            (self.time, "the split's time column"),
-            (self.group, "the split's group column"),
-            (self.id, "the id"),
-            (self.target, "the target"),
-        ):
-            if name is not None:
-                reasons[name] = reason
-        return reasons
 
 
 def open_table(source: Source, settings: Settings) -> Parser:
@@ -129,7 +51,7 @@ def type_training_table(parser: Parser, settings: Settings) -> tuple[Schema, Sam
         with problems.collecting():
             typed.append(_type(parser, name, roles, exclusions.get(name, "")))
     labels = _labels(parser, settings, roles, problems)
-    schema, rows, notes = _assemble(parser, roles, typed, labels)
+    schema, rows, notes = _assemble(parser, settings, roles, typed, labels)
     _check_features(schema)
     return schema, rows, notes
 
@@ -158,13 +80,15 @@ def type_scored_table(
                 problems.add(error.cause, error.remedy)
             note = f"left out of the segments. {error.cause.rstrip('.')}"
             typed.append((Column(name, UNUSED, "unreadable", notes=[note]), None))
-    return _assemble(parser, roles, typed, _labels(parser, settings, roles, problems))
+    return _assemble(parser, settings, roles, typed, _labels(parser, settings, roles, problems))
 
 
 def _labels(parser: Parser, settings: Settings, roles: Roles, problems: Problems) -> Labels:
     """The target's labels, unless it or any column before it has a problem: then all are raised at once."""
     with problems.collecting():
-        labels = choose_labels(parser.table.frame[roles.target], roles.target, settings.data.positive, parser.missing)
+        labels = choose_labels(
+            parser.table.frame[roles.target], roles.target, settings.data.positive, parser.missing(roles.target)
+        )
     problems.refuse_if_any()
     return labels
 
@@ -172,20 +96,26 @@ def _labels(parser: Parser, settings: Settings, roles: Roles, problems: Problems
 def _type(parser: Parser, name: str, roles: Roles, excluded: str) -> TypedColumn:
     needed = name in roles.needed
     if excluded and not needed:
-        return Column(name, ID if name == roles.id else UNUSED, excluded), None
+        return Column(name, ID if name == roles.id else UNUSED, excluded, says_whom=name == roles.id), None
     categorical = name in roles.categorical or name == roles.group
     quantity = name in (roles.time, roles.weight) or name in roles.payoffs.values()
     keep = needed or name in roles.keep
-    column, values = type_column(parser, name, categorical=categorical, keep=keep, quantity=quantity)
+    column, values = type_column(
+        parser, name, categorical=categorical, keep=keep, quantity=quantity, is_time=name == roles.time
+    )
     if excluded:
         column = replace(column, excluded=excluded, features=[])
     return column, values if needed or column.features else None
 
 
 def _assemble(
-    parser: Parser, roles: Roles, typed: Sequence[TypedColumn], labels: Labels
+    parser: Parser, settings: Settings, roles: Roles, typed: Sequence[TypedColumn], labels: Labels
 ) -> tuple[Schema, Sample, list[str]]:
     frame = parser.table.frame
+    typed = with_people_hidden(parser, typed, roles)
+    typed = [
+        part for column in typed for part in _with_marks(parser, *column, roles, Accepted.of(settings.checks.accept))
+    ]
     columns = [column for column, _ in typed]
     values = pd.DataFrame({column.name: found for column, found in typed if found is not None}, index=frame.index)
     payoff_columns = _payoff_columns(roles.payoffs, columns, values)
@@ -193,7 +123,7 @@ def _assemble(
     schema = Schema(columns, labels, group=roles.group, habits=habits, payoff_columns=payoff_columns)
     schema = _with_ids(schema, parser, roles)
     rows = Sample(
-        actual=encode_target(frame[roles.target], labels, parser.missing),
+        actual=encode_target(frame[roles.target], labels, parser.missing(roles.target)),
         position=np.arange(len(frame)),
         values=values,
         ids=schema.ids_of(parser),
@@ -201,6 +131,30 @@ def _assemble(
     rows, dropped = drop_unlabelled(rows, parser.table.source)
     notes = [f"{column.name}: {note}." for column in columns for note in column.notes]
     return schema, rows, [*parser.table.notes, *dropped, *notes]
+
+
+def _with_marks(parser: Parser, column: Column, values: Any, roles: Roles, accepted: Accepted) -> list[TypedColumn]:
+    """A column without its codes for "unknown", and any column that marks those, or its blanks."""
+    if column.kind == ID:
+        is_free = column.name not in roles.exclusions
+        return [(column, None), *(filled_mark(column, parser.column(column.name)) if is_free else ())]
+    if column.kind == UNUSED:
+        return [(column, None)]
+    (plain, amounts), *marks = with_codes_as_gaps(column, values)
+    if plain.codes and column.name in (roles.weight, *roles.payoffs.values()):
+        if accepted.covers(Finding("sentinel", "", "", column=column.name)):
+            return [(column, values)]
+        texts, role = code_texts(plain), "data.weight" if column.name == roles.weight else "decision.payoff"
+        first = parser.table.where(int(np.isin(values, plain.codes).argmax()))
+        gaps = "" if role == "data.weight" else f", or set data.missing: {{{column.name}: [{', '.join(texts)}]}}"
+        raise InputError(
+            f"The column {column.name!r}, which {role} names, has {joined(texts)}, first at {first}, while its other "
+            f"values lie between {plain.reading.low:,.10g} and {plain.reading.high:,.10g}. A code for unknown is no "
+            f"amount. Correct those rows{gaps}. If it is a real amount, add 'sentinel:{column.name}' to checks.accept."
+        )
+    if plain.kind == DATE and plain.codes and plain.features:
+        plain = with_date_features(plain, amounts)
+    return [(plain, amounts), *marks]
 
 
 def _habits(columns: Sequence[Column]) -> dict[str, Any]:
@@ -251,4 +205,6 @@ def _check_features(schema: Schema) -> None:
         raise InputError(f"No column is left to learn from: {reasons}. Add columns, or list one in data.keep.")
     counts = Counter(name for column in schema.features for name in column.features)
     if clashes := [name for name, count in counts.items() if count > 1]:
-        raise InputError(f"The columns {listing(clashes)} have the names of a date's parts. Rename or drop them.")
+        raise InputError(
+            f"The columns {listing(clashes)} have the names of columns that Omnibus makes, such as a date's parts. Rename or drop them."
+        )

@@ -8,7 +8,7 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Standing:
-    """How one model fares against each other one in the paired test of `metric`, after Holm's correction."""
+    """How one model fares against each other one in the paired test of `metric`."""
 
     metric: str
     beats: list[str]

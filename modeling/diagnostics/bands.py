@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..execution.fingerprint import fingerprint
+from ..execution.keys import cache_key
 from ..execution.pool import Task
 from ..files import read_csv
 from ..phrases import number, percent
@@ -32,7 +32,7 @@ def plan_tasks(case: Case) -> dict[str, Task]:
     if case.tuning is None:
         return {}
     arguments = (case.tuning_scores, case.tuning.weights)
-    return {"edges": Task(f"score bands for {case.name}", _edges, arguments, fingerprint("bands", *arguments))}
+    return {"edges": Task(f"score bands for {case.name}", _edges, arguments, cache_key("bands", *arguments))}
 
 
 def compute(case: Case, results: Mapping[str, Array]) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from matplotlib.axes import Axes
 
 from ..dataset.sample import Sample
 from ..dataset.split import has_both_classes
+from ..execution.keys import joined_keys
 from ..execution.pool import Task
 from ..phrases import number, percent
 from ..project.settings import Settings
@@ -39,7 +40,7 @@ def plan_tasks(case: Case) -> dict[tuple[int, int], Task] | str:
         if __name__ not in holdout.shared:
             holdout.shared.setdefault(__name__, _bootstrap_folds(holdout.train, holdout.test, case.settings))
         for draw, fold in enumerate(holdout.shared[__name__]):
-            tasks[fit, draw] = scores_task(model, partial(_refit_task, fold), holdout.shared)
+            tasks[fit, draw] = scores_task(model, partial(_refit_task, fold), fold.label, holdout.shared)
     return tasks or NO_ESTIMATOR
 
 
@@ -82,13 +83,13 @@ def _bootstrap_folds(train: Sample, test: Sample, settings: Settings) -> list[Sh
     """Bootstrap samples of the training rows, each with the same test rows to predict."""
     most, seed = settings.evaluation.bias_variance_rows, settings.seed
     train, test = train.for_fitting(), test.for_fitting().at_most(most, seed)
-    key = f"{sample_key(train)} {sample_key(test)} {most} {seed}"
+    key = joined_keys(sample_key(train), sample_key(test), f"{most} {seed}")
 
     def make_rows(number: int) -> FoldRows:
         return FoldRows(_draw_rows(train, min(len(train), most), np.random.default_rng([seed, number])), test)
 
     return [
-        SharedFold(f"bootstrap sample {number + 1}", f"{key} {number}", partial(make_rows, number))
+        SharedFold(f"bootstrap sample {number + 1}", joined_keys(key, str(number)), partial(make_rows, number))
         for number in range(settings.evaluation.bias_variance_rounds)
     ]
 

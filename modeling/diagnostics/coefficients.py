@@ -4,17 +4,19 @@ standard deviation, so that they can be compared; a category is read against the
 They are the fitted model's, shrunk by its penalty, and so have no intervals.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 
-from ..dataset.bins import MISSING_LEVEL
+from ..dataset.bins import FEWEST_SHOWN_ROWS, MISSING_LEVEL
 from ..phrases import number
 from ..training.combined import members_of
 from ..training.foreign import Foreign
@@ -35,26 +37,46 @@ class Term:
     level: str = ""
     mean: float = 0.0
     scale: float = 1.0
+    # The standard deviation of an input that the preprocessing has not brought to 1.
+    spread: float = 1.0
 
 
 def compute(case: Case) -> pd.DataFrame | str:
     if case.estimator is None:
         return NO_ESTIMATOR
-    table = _weights(case.estimator, [Term(str(name)) for name in case.setup.test.features.columns])
+    table = _weights(case.estimator, _given_terms(case.setup.test.features))
     if table is None:
-        return "it is for linear models whose inputs have names"
+        return "it is for linear models whose inputs are your columns, as they are or scaled or one-hot encoded"
+    table = _without_rare_levels(table, case.features)
     table = table.sort_values("scaled", key=np.abs, ascending=False, kind="stable")
     # A plain number has no level, which is a missing value here as it is when the CSV is read back.
     table["level"] = table["level"].mask(table["level"] == "")
     first = table.iloc[0]
     headline = "Every coefficient is zero"
-    if first["scaled"]:
+    if abs(first["scaled"]) > 0:
         headline = f"The largest coefficient is {number(first['scaled'], 2)}, for {_label(first)}"
     return with_headline(table, headline)
 
 
+def _given_terms(features: pd.DataFrame) -> list[Term]:
+    spreads = features.select_dtypes("number").std(ddof=0).fillna(0)
+    return [Term(str(name), spread=float(spreads.get(name, 1))) for name in features.columns]
+
+
+def _without_rare_levels(table: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
+    """Blank `scaled` for the levels of a handful of rows, so that no figure shows them. The table still adds up."""
+    rare = {
+        (str(name), level)
+        for name, values in features.select_dtypes("category").items()
+        for level, count in values.value_counts().items()
+        if count < FEWEST_SHOWN_ROWS
+    }
+    is_rare = [pair in rare for pair in zip(table["column"], table["level"], strict=True)]
+    return table.assign(scaled=table["scaled"].mask(is_rare))
+
+
 def _weights(model: Any, terms: list[Term]) -> pd.DataFrame | None:
-    """Each term's `coefficient`, per unit of its column, and as the model holds it (`scaled`). None if not linear."""
+    """Each term's `coefficient`, per unit of its column, and per standard deviation (`scaled`). None if not linear."""
     if isinstance(model, Foreign):
         sign = 1 if model.labels[1] == model.estimator.classes_[1] else -1
         return _added([(sign, _weights(model.estimator, terms))], 0)
@@ -73,7 +95,7 @@ def _weights(model: Any, terms: list[Term]) -> pd.DataFrame | None:
     if not terms or len(scaled) != len(terms):
         return None
     inputs = pd.DataFrame(terms)
-    table = inputs[["column", "level"]].assign(coefficient=scaled / inputs["scale"], scaled=scaled)
+    table = inputs[["column", "level"]].assign(coefficient=scaled / inputs["scale"], scaled=scaled * inputs["spread"])
     intercept = np.ravel(getattr(model, "intercept_", 0))[0] - table["coefficient"] @ inputs["mean"]
     return _added([(1, table)], intercept)
 
@@ -94,10 +116,60 @@ def _after(step: Any, terms: list[Term]) -> list[Term]:
         return terms
     if MANY_CATEGORIES in getattr(step, "named_transformers_", ()):
         return _built_in_terms(step)
-    try:
-        return [Term(str(name)) for name in step.get_feature_names_out([term.column for term in terms])]
-    except (AttributeError, ValueError):
+    if isinstance(step, Pipeline):
+        for _, inner in step.steps:
+            terms = _after(inner, terms)
+        return terms
+    if not terms:
         return []
+    if isinstance(step, ColumnTransformer):
+        return _terms_by_part(step, terms)
+    if isinstance(step, StandardScaler):
+        means = step.mean_ if step.with_mean else np.zeros(len(terms))
+        return _rescaled(terms, means, step.scale_ if step.with_std else np.ones(len(terms)), step.with_std)
+    if isinstance(step, MinMaxScaler):
+        return _rescaled(terms, -step.min_ / step.scale_, 1 / step.scale_, standardised=False)
+    if isinstance(step, SimpleImputer) and len(step.get_feature_names_out()) == len(terms) and not step.add_indicator:
+        return terms
+    if isinstance(step, OneHotEncoder):
+        if step.min_frequency or step.max_categories:
+            return []
+        dropped = [None] * len(terms) if step.drop_idx_ is None else step.drop_idx_
+        return [
+            Term(term.column, MISSING_LEVEL if pd.isna(level) else str(level))
+            for term, levels, drop in zip(terms, step.categories_, dropped, strict=True)
+            for place, level in enumerate(levels)
+            if place != drop
+        ]
+    # A coefficient of a logarithm or a component is not one per unit of a column.
+    return terms if isinstance(step, FunctionTransformer) and step.func is None else []
+
+
+def _rescaled(terms: list[Term], means: Any, scales: Any, standardised: bool) -> list[Term]:
+    return [
+        replace(
+            term,
+            mean=term.mean + mean * term.scale,
+            scale=term.scale * scale,
+            spread=1 if standardised else term.spread / scale,
+        )
+        for term, mean, scale in zip(terms, means, scales, strict=True)
+    ]
+
+
+def _terms_by_part(transformer: ColumnTransformer, terms: list[Term]) -> list[Term]:
+    if transformer.transformer_weights:
+        return []
+    by_name, found = pd.Series(terms, index=[term.column for term in terms]), []
+    for _, part, columns in transformer.transformers_:
+        by_position = not isinstance(columns, slice) and np.asarray(columns).dtype.kind in "iub"
+        chosen = by_name.iloc[np.atleast_1d(columns)] if by_position else by_name.loc[columns]
+        own = [chosen] if isinstance(chosen, Term) else list(chosen)
+        if own and part != "drop":
+            if not (after := _after(part, own)):
+                return []
+            found += after
+    return found
 
 
 def _built_in_terms(preprocessing: Any) -> list[Term]:

@@ -13,16 +13,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..dataset.bins import POOLED_LEVEL, named_levels
+from ..dataset.bins import FEWEST_SHOWN_ROWS, POOLED_LEVEL, named_levels
 from ..dataset.columns import CATEGORY, DATE, NUMBER
 from ..dataset.features import FeatureMaker
 from ..dataset.representatives import representatives
 from ..dataset.sample import Sample
-from ..execution.fingerprint import fingerprint
+from ..execution.keys import cache_key, joined_keys
 from ..execution.pool import Task
 from ..phrases import percent
 from ..reading.dates import date_text
 from ..stats.arrays import ROUNDING, Array, quantiles, weighted
+from ..stats.sampling import Sampling
 from ..training.preprocessing import positive_probability
 from . import _drawing as drawing
 from ._case import NO_ESTIMATOR, Case
@@ -52,10 +53,12 @@ def plan_tasks(case: Case) -> dict[str, Task] | str:
     if not case.fits:
         return NO_ESTIMATOR
     make_features, levels = case.setup.make_features, _candidate_levels(case)
+    if levels["pooled"].all():
+        return f"no value of a column has the {FEWEST_SHOWN_ROWS} rows that it takes to be shown"
     few, many = (_rows(case, most) for most in (ROWS_TO_SCREEN, ROWS_TO_MEASURE))
     keys = [model.key for model, _ in case.fits]
     tried = [(rows.table, rows.shares) for rows in (*few, *many)]
-    key = fingerprint("effects", keys, levels, tried, make_features) if all(keys) else None
+    key = joined_keys(cache_key("effects", levels, tried, make_features), *keys)
     return {"levels": Task(f"effects for {case.name}", _leading_effects, (levels, few, many, make_features), key)}
 
 
@@ -105,21 +108,22 @@ def _candidate_levels(case: Case) -> pd.DataFrame:
     test, shared = case.setup.test, case.setup.holdout.shared
     if "levels" not in shared:
         inputs = _inputs(case, test)
-        shared["levels"] = [_levels(inputs[name], *typed, test.weights) for name, typed in _typed(case, test).items()]
+        shared["levels"] = [_levels(inputs[name], *typed, test.sampling) for name, typed in _typed(case, test).items()]
     tables = []
     for codes, table in shared["levels"]:
-        rows = np.bincount(codes, test.weights)
+        # The first bin takes the rows that have no level.
+        rows = np.bincount(codes + 1, test.weights)[1:]
         observed, predicted = (
-            np.bincount(codes, weighted(of, test.weights)) / rows for of in (case.actual, case.scores)
+            np.bincount(codes + 1, weighted(of, test.weights))[1:] / rows for of in (case.actual, case.scores)
         )
         tables.append(table.assign(rows=rows, observed=observed, predicted=predicted))
     return _widest(pd.concat(tables, ignore_index=True), "predicted", CANDIDATES)
 
 
-def _levels(given: pd.Series, values: pd.Series, kind: str, weights: Array | None) -> tuple[Array, pd.DataFrame]:
+def _levels(given: pd.Series, values: pd.Series, kind: str, sampling: Sampling) -> tuple[Array, pd.DataFrame]:
     """Each row's level, and a table of the levels. `setting` is the level's `value` as the model's input holds it."""
-    levels = named_levels(values, kind, weights, categories=CATEGORIES, quantiles=QUANTILES)
-    found = []
+    levels = named_levels(values, kind, sampling, categories=CATEGORIES, quantiles=QUANTILES)
+    found, weights = [], sampling.weights
     for code, level in enumerate(levels.categories):
         rows = np.flatnonzero(levels.codes == code)
         row, value = rows[0], level
@@ -130,7 +134,7 @@ def _levels(given: pd.Series, values: pd.Series, kind: str, weights: Array | Non
         pooled = level == POOLED_LEVEL and values.iloc[rows].nunique() > 1
         found.append((str(given.name), value, level, given.name, given.iloc[row], pooled))
     table = pd.DataFrame(found, columns=["column", "value", "level", "input", "setting", "pooled"], dtype=object)
-    return levels.codes, table.astype({"pooled": bool})
+    return levels.codes.astype(int), table.astype({"pooled": bool})
 
 
 def _widest(levels: pd.DataFrame, by: str, most: int) -> pd.DataFrame:

@@ -44,7 +44,11 @@ SHOWN_GROUPS = 7
 def compute(case: Case) -> pd.DataFrame | str:
     protected, named = case.setup.protected, case.settings.data.protected
     if not protected:
-        return f"these rows have no values in {listing(named)}" if named else "data.protected is not set"
+        return (
+            f"these rows have no values in {listing(named)}, or too few of each to show"
+            if named
+            else "data.protected is not set"
+        )
     table = pd.DataFrame([row for column, groups in protected.items() for row in _measure_column(case, column, groups)])
     # Precision then differs with the groups' own rates, but nobody is treated otherwise than anybody else.
     treats_all_alike = case.acted.all() or not case.acted.any()

@@ -18,14 +18,14 @@ from sklearn import config_context
 
 from ..dataset.features import FeatureMaker
 from ..dataset.sample import Sample
-from ..execution.fingerprint import fingerprint
+from ..execution.keys import cache_key, joined_keys
 from ..execution.pool import Shared, Task
 from ..phrases import joined, metric_title
 from ..stats.arrays import ROUNDING, Array
 from ..training.fits import sample_key
 from ..training.fitted import FittedModel
 from ..training.preprocessing import output_sources, positive_probability
-from ..training.scoring import Replay, Scorer
+from ..training.scoring import Scorer
 from . import _drawing as drawing
 from ._case import NO_ESTIMATOR, Case
 from ._form import with_headline
@@ -98,17 +98,17 @@ def plan_tasks(case: Case) -> dict[tuple[int, int], Task] | str:
     for fit, (model, holdout) in enumerate(case.fits):
         rows = (holdout.test if maker else holdout.test.for_fitting()).at_most(settings.importance_rows, seed)
         experiment = Shared(partial(Experiment, rows, scorer, repeats, seed, maker))
-        key = fingerprint(sample_key(rows), maker and (maker, rows.values), dict(columns), repeats, seed)
+        key = joined_keys(sample_key(rows), cache_key(maker and (maker, rows.values), dict(columns), repeats, seed))
         for start in range(0, len(names), size):
-            some, own_key = {name: columns[name] for name in names[start : start + size]}, f"{key} {start}"
+            some, own_key = {name: columns[name] for name in names[start : start + size]}, joined_keys(key, str(start))
             if scorer.probabilities_only:
                 plan = partial(_predict_task, experiment, some, own_key, maker is None)
-                scores = Shared(replace(scores_task(model, plan, holdout.shared), key=None))
+                scores = Shared(replace(scores_task(model, plan, f"shuffles from {start}", holdout.shared), key=None))
                 task = Task(f"importance for {case.name}", _score_predictions, (experiment, some, scores))
             else:
                 arguments = (experiment, some, model.estimator, maker is None and _is_built_in(model))
                 task = Task(f"importance for {case.name}", _score_estimator, arguments)
-            tasks[fit, start] = replace(task, key=model.key and f"shuffle {model.key} {own_key} {scorer.key}")
+            tasks[fit, start] = replace(task, key=joined_keys("shuffle", model.key, own_key, scorer.key))
     return tasks
 
 
@@ -133,9 +133,9 @@ def _is_built_in(model: FittedModel) -> bool:
     return model.candidate is not None and model.candidate.spec.built_in
 
 
-def _predict_task(experiment: Shared, columns: Columns, key: str, underived: bool, model: FittedModel) -> Task:
+def _predict_task(experiment: Shared, columns: Columns, key: str | None, underived: bool, model: FittedModel) -> Task:
     arguments = (experiment, columns, model.estimator, underived and _is_built_in(model))
-    return Task(f"importance for {model.name}", _predict, arguments, model.key and f"shuffled {model.key} {key}")
+    return Task(f"importance for {model.name}", _predict, arguments, joined_keys("shuffled", model.key, key))
 
 
 def _predict(experiment: Experiment, columns: Columns, estimator: Any, built_in: bool) -> Array:
@@ -152,7 +152,7 @@ def _predict(experiment: Experiment, columns: Columns, estimator: Any, built_in:
 
 
 def _score_predictions(experiment: Experiment, columns: Columns, predictions: Array) -> list[Shuffled]:
-    scores = [experiment.scorer.score(Replay(), experiment.rows, own) for own in predictions]
+    scores = [experiment.scorer.score_response(own, experiment.rows) for own in predictions]
     return _drops(experiment, columns, scores)
 
 

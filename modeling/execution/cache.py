@@ -9,7 +9,7 @@ from pathlib import Path
 import sklearn
 
 from ..files import write_file
-from .fingerprint import engine_digest, library_versions
+from .versions import engine_digest, library_versions
 
 SUFFIX = ".omnibus-cache"
 CHECKSUM_BYTES = 32

@@ -1,13 +1,13 @@
 """Run tasks on an existing Dask cluster."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, describe_error
 from .dispatch import WorkerLostError
-from .fingerprint import engine_digest, library_versions
+from .versions import engine_digest
 from .worker import Call, Reply, loads
 
 CONNECT_SECONDS = 5
@@ -80,22 +80,34 @@ class Cluster:
     def close(self) -> None:
         self.client.close()
 
+    def check_packages(self, versions: Mapping[str, str]) -> None:
+        """Refuse workers whose fits could differ from this machine's. The packages go by the names that import them."""
+        for package, wanted in versions.items():
+            for worker, found in self._ask_workers("package_version", package).items():
+                if found != wanted:
+                    raise InputError(
+                        f"The Dask worker {worker} has {package} {found}, and this machine has {wanted}. "
+                        "Install the same version on each."
+                    )
+
     def _check_workers(self, address: str) -> None:
         try:
             self.client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
-            engines = self.client.run(_on_worker("fingerprint", "engine_digest"))
-            versions = self.client.run(_on_worker("fingerprint", "library_versions"))
         except TimeoutError as error:
             raise InputError(f"The Dask scheduler has no workers. Start one with `dask worker {address}`.") from error
-        except ImportError as error:
-            raise InputError(f"A Dask worker lacks a package ({error}). Install omnibus-eval on each.") from error
-        wanted = library_versions()["scikit-learn"]
-        for worker, engine in engines.items():
-            if engine != engine_digest() or versions[worker]["scikit-learn"] != wanted:
+        for worker, engine in self._ask_workers("engine_digest").items():
+            if engine != engine_digest():
                 raise InputError(
-                    f"The Dask worker {worker} has another omnibus-eval or scikit-learn than this machine. "
-                    f"Install this omnibus-eval and scikit-learn=={wanted} on each."
+                    f"The Dask worker {worker} has another omnibus-eval than this machine. Install this one on each."
                 )
+
+    def _ask_workers(self, function: str, *arguments: str) -> dict[str, str]:
+        try:
+            return dict(self.client.run(_on_worker("versions", function), *arguments))
+        except ImportError as error:
+            raise InputError(
+                f"A Dask worker lacks a package ({error}). Install omnibus-eval and your models' packages on each."
+            ) from error
 
 
 def _on_worker(module: str, name: str) -> Callable[..., Any]:

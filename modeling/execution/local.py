@@ -1,4 +1,4 @@
-"""Worker processes on this machine. loky starts them without running the user's script again."""
+"""Worker processes on this machine. joblib's loky starts them without running the user's script again."""
 
 import os
 import signal
@@ -7,9 +7,10 @@ from concurrent.futures import BrokenExecutor, Future
 from multiprocessing import resource_tracker
 from pathlib import Path
 
+from joblib.externals.loky import ProcessPoolExecutor
+
 from ..errors import describe_error
 from .dispatch import WorkerLostError
-from .loky_import import LokyContext, ProcessPoolExecutor
 from .worker import Call, Reply, execute, start_worker
 
 # A library reads these as it loads, which may be long after the worker starts.
@@ -32,6 +33,7 @@ class LocalWorkers:
         # Each worker has its next call at hand, so that none waits for this process.
         self.capacity = 2 * jobs
         self._executor: ProcessPoolExecutor | None = None
+        self._unfinished: set[Future[Reply]] = set()
 
     def submit(self, call: Call) -> Future[Reply]:
         self._executor = self._executor or self._new_executor()
@@ -40,9 +42,11 @@ class LocalWorkers:
             future = self._executor.submit(execute, call)
         except BrokenExecutor as error:
             future.set_exception(error)
+        self._unfinished.add(future)
         return future
 
     def collect(self, future: Future[Reply]) -> Reply:
+        self._unfinished.discard(future)
         try:
             return future.result()
         except BrokenExecutor as error:
@@ -54,13 +58,12 @@ class LocalWorkers:
     def close(self) -> None:
         executor, self._executor = self._executor, None
         if executor:
-            executor.shutdown(kill_workers=True)
+            # Only killing needs psutil, so idle workers are just told to end.
+            executor.shutdown(kill_workers=bool(self._unfinished))
 
     def _new_executor(self) -> ProcessPoolExecutor:
         executor = ProcessPoolExecutor(
             self._jobs,
-            # By name, "loky" may be the copy inside joblib.
-            context=LokyContext(),
             initializer=start_worker,
             initargs=(os.getpid(), self._scratch),
             env=dict.fromkeys(THREAD_LIMITS, "1"),

@@ -81,6 +81,7 @@ class Pool:
         self._scheduler = scheduler
         self._in_process = self.jobs == 1 and not isolated
         self._worker_count = self.jobs
+        self._cluster: Cluster | None = None
         self._local: Dispatcher | None = None
         self._remote: Dispatcher | None = None
         self._crew = Crew()
@@ -96,7 +97,7 @@ class Pool:
             scratch = tempfile.TemporaryDirectory(prefix="omnibus-", ignore_cleanup_errors=True)
             self._scratch = Path(cleanup.enter_context(scratch))
             if self._scheduler:
-                cluster = Cluster(self._scheduler)
+                self._cluster = cluster = Cluster(self._scheduler)
                 self._remote = cleanup.enter_context(self._dispatcher(cluster))
                 self._worker_count = max(self.jobs, cluster.threads)
             if not self._in_process:
@@ -108,6 +109,11 @@ class Pool:
         self._cleanup.close()
         if self.cache:
             self.cache.trim()
+
+    def check_cluster(self, versions: Mapping[str, str]) -> None:
+        """If fits go to a cluster, refuse workers that lack these versions of these packages."""
+        if self._cluster:
+            self._cluster.check_packages(versions)
 
     def warm_up(self) -> None:
         """Start this machine's workers and have them import the engine, without waiting for them."""

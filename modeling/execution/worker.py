@@ -28,7 +28,7 @@ from threadpoolctl import ThreadpoolController
 
 from ..errors import describe_error
 from ..project.user_code import CONFIG_MODULE, ENGINE_NAMES, SourceFile, UserCode
-from .sources import ENGINE
+from .versions import ENGINE
 
 COLLECT_EVERY = 50_000
 OUT_OF_MEMORY = "it ran out of memory. Use fewer jobs, rows or columns, or a smaller model"

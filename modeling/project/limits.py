@@ -10,6 +10,8 @@ PACKING_ALLOWANCE_BYTES = 256 * 2**20
 COLUMNS = 20_000
 LINE_CHARACTERS = 4 * 2**20
 SHEET_CELLS = 100_000_000
+# Past the allowance, a sheet may span this many cells for each that is filled.
+SHEET_EMPTINESS, SHEET_ALLOWANCE_CELLS = 20, 10_000_000
 # Scaling squares a number, which overflows from about 1e154.
 LARGEST_NUMBER = 1e150
 SETTINGS_BYTES = 256 * 2**10

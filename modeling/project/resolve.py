@@ -1,7 +1,6 @@
 """How settings files, mappings and flags are merged into checked settings."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -55,7 +54,7 @@ def gather_settings(
     """
     sources = _sources(given)
     layers = [item if isinstance(item, Mapping) else read_settings_file(Path(item), project) for item in sources]
-    if project_file and all(isinstance(item, Mapping) for item in sources):
+    if project_file and not names_a_file(given):
         data = _merged(layers).get("data")
         names_table = isinstance(data, dict) and data.get("path")
         if (project / PROJECT_FILE).exists() or not names_table:
@@ -72,17 +71,9 @@ def _sources(given: GivenSettings) -> list[SettingsSource]:
     return sources
 
 
-def note_unread_settings(given: GivenSettings, project: Path, target: str | None) -> list[str]:
-    """For a run on a named table: a note if the project's settings, which it leaves out, are for the same target."""
-    if any(isinstance(source, str | Path) for source in _sources(given)):
-        return []
-    with suppress(InputError):
-        if resolve_settings(read_settings_file(project / PROJECT_FILE, project)).data.target == target:
-            return [
-                f"{PROJECT_FILE} is not read when a table is named, so its dropped columns, payoffs and capacity do "
-                f'not apply. To use them, pass --settings {PROJECT_FILE} (in Python, settings="{PROJECT_FILE}").'
-            ]
-    return []
+def names_a_file(given: GivenSettings) -> bool:
+    """Whether a settings file is among the given settings. It then stands in for the project's."""
+    return any(not isinstance(source, Mapping) for source in _sources(given))
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

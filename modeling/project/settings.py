@@ -22,8 +22,13 @@ def _as_share(value: Any) -> Any:
     return f"{value[:-1].strip()}e-2" if isinstance(value, str) and value.endswith("%") else value
 
 
+def _as_column_or_false(value: Any) -> Any:
+    return False if str(value).casefold() == "false" else _as_text(value)
+
+
 Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+ColumnOrFalse = Annotated[str | Literal[False], BeforeValidator(_as_column_or_false)]
 Share = Annotated[float, BeforeValidator(_as_share)]
 
 
@@ -83,18 +88,19 @@ class DataSettings(Section):
 
 
 class SplitSettings(Section):
-    test: Literal["holdout", "cross_validation"] = "holdout"
+    test: Literal["auto", "holdout", "cross_validation"] = "auto"
     test_share: Share = Field(default=0.2, gt=0, lt=1)
     folds: int = Field(default=5, ge=2, le=100)
-    time: Text | None = None
-    group: Text | None = None
+    # Unset, each is decided from the table. False rules it out.
+    time: ColumnOrFalse | None = None
+    group: ColumnOrFalse | None = None
     test_path: Path | None = None
     test_from: Text | None = None
     gap: Text | None = None
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
-        if self.time is None and (self.test_from is not None or self.gap is not None):
+        if not self.time and (self.test_from is not None or self.gap is not None):
             raise ValueError("needs time, the column that test_from and gap speak of. Add it")
         if self.test_from is not None and self.test_path:
             raise ValueError("takes test_from or test_path, not both: each says which rows are the test")

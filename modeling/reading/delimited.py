@@ -48,9 +48,10 @@ def read_delimited(path: Path, wanted: Sequence[str], settings: DataSettings, ke
         return _read(path, wanted, settings, keep_blank)
     except UnicodeError as error:
         raise InputError(
-            f"{path.name} is not {settings.encoding} text, and may not be text at all. If it is, set data.encoding: "
-            "cp1252 for a Western CSV from Excel, utf-16 for Excel's Unicode text. A workbook or Parquet file needs "
-            "its own extension, and a database's table must be exported first."
+            f"{path.name} is not {settings.encoding} text, and may not be text at all. If it is, save it as UTF-8 "
+            '(in Excel, "CSV UTF-8"), or set data.encoding to what it was saved in. That depends on its language, and '
+            "a wrong one garbles it: gbk for Chinese, cp932 for Japanese, cp1251 for Cyrillic, cp1252 for Western "
+            "European, or utf-16 for Excel's Unicode text. Any other kind of file needs its own extension."
         ) from error
 
 

@@ -26,7 +26,8 @@ def read_parquet(path: Path) -> pd.DataFrame:
     import pyarrow.parquet as pq
 
     with path.open("rb") as stream:
-        parquet = pq.ParquetFile(stream)
+        # Spark's INT96 times would be read as nanoseconds, in which the year 9999 wraps round to 1816.
+        parquet = pq.ParquetFile(stream, coerce_int96_timestamp_unit="us")
         schema = parquet.schema_arrow
         check_width(len(schema), path.name)
         flat = [field.name for field in schema if not pa.types.is_nested(field.type)]

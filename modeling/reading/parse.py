@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -12,12 +13,13 @@ from ..errors import listing
 from ..project.settings import DataSettings
 from ..stats.arrays import Array
 from .cells import Cells, matches
-from .dates import CENTURY_PIVOT, days_of
+from .counted_dates import FORM_NAMES, counted_days
+from .dates import BIRTH_WORDS, days_of, first_of_the_century_around, first_of_the_years, read_dates
 from .numbers import NO_UNIT, OTHER_MARK, PLAIN
 from .problems import ColumnError
 from .raw import RawColumn, Reading
 from .table import Table
-from .text import MISSING_ANYWHERE, fold, matching_key, value_key
+from .text import MISSING_ANYWHERE, fold, matching_key, name_key, name_words, value_key
 from .units import settle_unit
 
 # Such as V10, E80.1 or 12B.
@@ -35,12 +37,17 @@ class Parser:
 
     def __init__(self, table: Table, settings: DataSettings) -> None:
         self.table, self.settings = table, settings
-        self.missing = {fold(spelling) for spelling in settings.missing}
-        self._missing_numbers = [float(spelling) for spelling in self.missing if re.fullmatch(PLAIN, spelling)]
+
+    def missing(self, name: str) -> set[str]:
+        """The folded spellings that `data.missing` lists for a column."""
+        listed = self.settings.missing
+        if isinstance(listed, dict):
+            listed = tuple(text for key, texts in listed.items() if name_key(key) == name_key(name) for text in texts)
+        return set(map(fold, listed))
 
     def column(self, name: str, trained: Reading | None = None) -> RawColumn:
         """A column by its exact name. For a later table, `trained` is how training read it."""
-        return RawColumn(name, self.table.frame[name], self.table, self.missing, trained)
+        return RawColumn(name, self.table.frame[name], self.table, self.missing(name), trained)
 
     def numbers(self, column: RawColumn) -> Array:
         """Each row's number, or NaN for a gap. A column of True and False is 1 and 0.
@@ -48,7 +55,7 @@ class Parser:
         Raises:
             ColumnError: A value is no number, could be two, or is in another unit.
         """
-        if column.stored_as_numbers and not self.missing and not (column.trained and column.trained.unit):
+        if column.stored_as_numbers and not column.missing and not (column.trained and column.trained.unit):
             values = column.values.to_numpy(dtype=float, na_value=np.nan)
             column.reading = Reading(unit=NO_UNIT)
         else:
@@ -67,22 +74,28 @@ class Parser:
             ColumnError: A value is no date, or could be two.
         """
         if column.stored_as_dates:
-            return days_of(column.values)
-        dates = column.dates
-        _refuse_strays(column, dates.is_date, "dates")
-        column.note_gaps(column.gaps)
-        if dates.short_years:
-            column.notes.append(f"two-digit years read as 19{CENTURY_PIVOT} to 20{CENTURY_PIVOT - 1}")
-        day_first = self._day_first(column)
-        if day_first is not None:
-            column.notes.append(ORDER_NAMES[day_first])
-        column.reading = Reading(day_first=day_first)
-        return np.asarray(dates.preferring(bool(day_first))[column.cells.codes])
+            days = days_of(column.values)
+        elif form := column.counted_form:
+            column.note_gaps(column.gaps)
+            column.notes.append(f"read as dates, written as {FORM_NAMES[form]}")
+            column.reading = Reading(unit=form)
+            days = counted_days(column.numbers.by_mark["."], form)[column.cells.codes]
+        else:
+            days = self._written_dates(column)
+        if column.missing:
+            # data.missing: [1900-01-01] holds however the table writes or stores that day.
+            listed = Cells.of(pd.Series(sorted(column.missing), dtype=object))
+            codes = read_dates(listed, np.zeros(len(listed.text), dtype=bool)).preferring(
+                bool(column.reading.day_first)
+            )
+            days = np.where(np.isin(days, codes), np.nan, days)
+        column.reading = replace(column.reading, first_year=first_of_the_century_around(days))
+        return days
 
     def categories(self, column: RawColumn, known: Sequence[str] = ()) -> pd.Categorical:
         """Each row's category. Spellings of one `value_key` are one, and new categories follow the `known`."""
         cells = column.cells
-        gaps = cells.spelt_as(MISSING_ANYWHERE | self.missing)
+        gaps = cells.spelt_as(MISSING_ANYWHERE | column.missing)
         column.note_gaps(gaps)
         text = cells.text.tolist()
         keys = [value_key(value) for value in text]
@@ -111,6 +124,23 @@ class Parser:
         cells = Cells.of(values)
         return cells.text.take(cells.codes).reset_index(drop=True).rename(name)
 
+    def _written_dates(self, column: RawColumn) -> Array:
+        dates, are_births = column.dates, bool(BIRTH_WORDS.intersection(name_words(column.name)))
+        _refuse_strays(column, dates.is_date, "dates")
+        column.note_gaps(column.gaps)
+        if dates.short_years:
+            first = (column.trained and column.trained.first_year) or first_of_the_years(dates.short_years, are_births)
+            if are_births:
+                first = min(first, date.today().year - 99)
+            dates = read_dates(column.cells, column.gaps, first)
+            years = sorted(first + (year - first) % 100 for year in dates.short_years)
+            column.notes.append(f"two-digit years read as {years[0]} to {years[-1]}")
+        day_first = self._day_first(column)
+        if day_first is not None:
+            column.notes.append(ORDER_NAMES[day_first])
+        column.reading = Reading(day_first=day_first, unit=dates.period)
+        return np.asarray(dates.preferring(bool(day_first))[column.cells.codes])
+
     def _distinct_numbers(self, column: RawColumn) -> Array:
         numbers = column.numbers
         if not numbers.is_number.any() and (column.cells.spelt_as({"true", "false"}) | column.gaps).all():
@@ -120,7 +150,7 @@ class Parser:
         mark = self._decimal_mark(column)
         values = numbers.preferring(mark or ".")
         # data.missing: [99999] also means 99,999 and $99999.00.
-        gaps = column.gaps | np.isin(values, self._missing_numbers)
+        gaps = column.gaps | np.isin(values, [float(text) for text in column.missing if re.fullmatch(PLAIN, text)])
         values[gaps] = np.nan
         column.reading = Reading(decimal=mark, unit=settle_unit(column, values))
         column.note_gaps(gaps)
@@ -194,7 +224,7 @@ class Parser:
         """The first rows of each column that was typed as text: enough to show the file's habits."""
         top = self.table.frame.head(ROWS_THAT_SHOW_HABITS)
         names = [name for name in top if top[name].dtype.kind not in "iufbMm"]
-        return [RawColumn(name, top[name], self.table, self.missing) for name in names]
+        return [RawColumn(name, top[name], self.table, self.missing(name)) for name in names]
 
     @cached_property
     def _file_mark(self) -> str | None:
@@ -247,6 +277,8 @@ def _refuse_strays(column: RawColumn, readable: Array, kind: str) -> None:
         remedies = [as_codes, as_gaps]
     else:
         remedies = [as_gaps, as_codes]
+    if kind == "dates":
+        remedies.insert(0, "Write a date as 2024-01-31, or as 2024-01-31 09:30:00.")
     row = column.cells.first_row(strays)
     if rows == 1 and row in (0, len(column.values) - 1) and len(column.values) > 1:
         remedies.insert(0, f"For a row of units or totals, set data.skip_rows: [{column.table.lines[row]}].")

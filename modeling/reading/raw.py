@@ -9,6 +9,7 @@ import pandas as pd
 from ..errors import listing
 from ..stats.arrays import Array
 from .cells import Cells
+from .counted_dates import counted_form
 from .dates import DateReadings, read_dates
 from .numbers import NumberReadings, read_numbers
 from .table import Table
@@ -22,9 +23,10 @@ class Reading:
     Attributes:
         decimal: The decimal mark.
         day_first: Whether 01/02/2024 is in February.
-        unit: `numbers.NO_UNIT`, `PERCENT`, `DAYS` or a currency.
+        unit: `numbers.NO_UNIT`, `PERCENT`, `DAYS` or a currency. For dates, the periods or the form of count.
         low: The smallest number.
         high: The largest number.
+        first_year: Two-digit years are the hundred from this one.
     """
 
     decimal: str | None = None
@@ -32,6 +34,7 @@ class Reading:
     unit: str | None = None
     low: float | None = None
     high: float | None = None
+    first_year: int | None = None
 
 
 @dataclass
@@ -39,7 +42,7 @@ class RawColumn:
     """One column with its possible readings, each worked out when first asked for.
 
     Attributes:
-        missing: The folded spellings in `data.missing`.
+        missing: The folded spellings that `data.missing` lists for it.
         trained: How training read the column, if this is a later table.
         reading: How it was read here; the parser fills it in.
         notes: What the parser did to it, for the user.
@@ -77,6 +80,13 @@ class RawColumn:
     @cached_property
     def dates(self) -> DateReadings:
         return read_dates(self.cells, self.gaps)
+
+    @cached_property
+    def counted_form(self) -> str | None:
+        """The form in which its values could be dates, if all are plain numbers."""
+        if self.stored_as_numbers and not self.missing:
+            return counted_form(self.values.dropna().to_numpy(dtype=float))
+        return counted_form(self.numbers.by_mark["."][~self.gaps])
 
     def example(self, chosen: Array) -> str:
         """The first of the chosen distinct values with its place, such as "'kg' at line 2 of t.csv"."""

@@ -19,6 +19,7 @@ from ..project.settings import DataSettings
 from .cells import compound_content
 from .delimited import read_delimited
 from .odd_rows import refuse_repeated_header, refuse_totals_row
+from .other_formats import READERS, read_other_format
 from .parquet import EXACT_INTEGERS, read_parquet
 from .table import Table, check_width, named_frame
 from .text import match_column
@@ -110,6 +111,8 @@ def _read_file(path: Path, wanted: Sequence[str], settings: DataSettings, keep_b
             return read_workbook(path, wanted, settings, keep_blank)
         if path.suffix.lower() in PARQUET_SUFFIXES:
             return _from_frame(read_parquet(path), path.name, settings)
+        if path.suffix.lower() in READERS:
+            return _from_frame(read_other_format(path, settings.encoding), path.name, settings)
         return read_delimited(path, wanted, settings, keep_blank)
     except MemoryError as error:
         raise InputError(f"{path.name} does not fit in memory. Use a sample of its rows, or fewer columns.") from error

@@ -50,6 +50,11 @@ def name_key(name: object) -> str:
     return re.sub(r"[ _-]", "", fold(name))
 
 
+def name_words(name: str) -> list[str]:
+    """The words of customerID, customer_id or Customer ID, in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
 def match_column(name: str, columns: Iterable[str]) -> str | None:
     """The column of this name or else the only one that differs just in case, spaces, `_` or `-`; None if none."""
     columns = list(columns)

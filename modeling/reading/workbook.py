@@ -5,26 +5,25 @@ import zipfile
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from ..errors import InputError, listing, suggest
-from ..project import limits
 from ..project.settings import DataSettings
 from .table import HEADER_SEARCH_ROWS, Record, Table, find_header, is_blank, named_frame, read_heading, usable_records
 from .text import match_column
+from .workbook_xml import refuse_oversized, refuse_uncalculated
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-FILLED_CELL = re.compile(rb"""\br=["']([A-Z]{1,3})(\d+)["'][^<>]*(?<!/)>""")
 
 
 def read_workbook(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool) -> Table:
     """Read the sheet that holds the table. The arguments are those of `read.read_table`."""
     if zipfile.is_zipfile(path):
-        _refuse_oversized(path)
+        refuse_oversized(path)
     try:
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
@@ -37,6 +36,8 @@ def read_workbook(path: Path, wanted: Sequence[str], settings: DataSettings, kee
             "Save it again as .xlsx with no password; if it is text, name it .csv."
         ) from error
     source = f"{path.name} (sheet {name!r})"
+    if zipfile.is_zipfile(path):
+        refuse_uncalculated(path, name)
     top = _top(records, settings)
     heading = read_heading(top, wanted, source, settings)
     first_line = heading.record.line + 1 if heading.record else top[0].line
@@ -109,42 +110,3 @@ def _choose_sheet(book: CalamineWorkbook, source: str, wanted: Sequence[str], se
 
 def _column(cells: list[Any]) -> pd.Series:
     return pd.Series([None if cell == "" else cell for cell in cells], dtype=object).infer_objects()
-
-
-def _refuse_oversized(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        limit = limits.unpacked_bytes(path.stat().st_size, limits.PACKING_RATIO, limits.WORKBOOK_UNPACKED_BYTES)
-        if sum(member.file_size for member in archive.infolist()) > limit:
-            raise InputError(
-                f"{path.name} unpacks to more than its limit of {limit // 2**20:,} MB. Save the table as CSV."
-            )
-        for name in archive.namelist():
-            if "worksheets/" in name and name.endswith(".xml"):
-                with archive.open(name) as sheet:
-                    if _spanned_cells(sheet) > limits.SHEET_CELLS:
-                        raise InputError(
-                            f"A sheet of {path.name} spans more than the limit of {limits.SHEET_CELLS:,} cells. "
-                            "Delete stray cells far from the table, or save the table as CSV."
-                        )
-
-
-def _spanned_cells(sheet: IO[bytes]) -> int:
-    """The reader allocates a sheet's whole rectangle, so one far cell in a tiny file asks for terabytes."""
-    rows = columns = 0
-    tail = b""
-    while block := sheet.read(2**22):
-        if references := FILLED_CELL.findall(tail + block):
-            letters, numbers = map(set, zip(*references, strict=True))
-            widest = max(letters, key=lambda name: (len(name), name))
-            columns = max(columns, _column_number(widest))
-            rows = max(rows, *map(int, numbers))
-        tail = block[-200:]
-    return rows * columns
-
-
-def _column_number(letters: bytes) -> int:
-    """A is 1, Z is 26 and AA is 27."""
-    number = 0
-    for letter in letters:
-        number = 26 * number + letter - ord("A") + 1
-    return number

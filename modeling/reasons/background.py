@@ -1,4 +1,4 @@
-"""The few training rows that every explained row is set against, which the run folder keeps."""
+"""The made-up rows that every explained row is set against, which the run folder keeps."""
 
 import json
 from collections.abc import Sequence
@@ -7,34 +7,55 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 
 from ..dataset.columns import CATEGORY, Column
-from ..dataset.representatives import representatives
+from ..dataset.features import FeatureMaker
+from ..dataset.representatives import content_keys, representatives
 from ..dataset.sample import Sample
 from ..errors import InputError, describe_error
 from ..files import write_file
-from ..stats.arrays import Array
+from ..stats.arrays import Array, quantiles
 from ..training.fitted import FittedModel
+from ..training.preprocessing import positive_probability
+from .synthetic import synthetic_rows
 
-ROWS = 100
+ROWS, CANDIDATES, REAL_ROWS = 100, 600, 2000
+# With this many groups, they are taken to be people.
+FEWEST_PEOPLE = 50
 FILE = Path("inputs", "background.json")
 
 
 @dataclass(frozen=True)
 class Background:
-    """Some training rows' typed columns, without ids or outcomes, and the share of all rows that each stands for."""
+    """Typed rows that are spread as the training rows are, and the share of all rows that each stands for."""
 
     values: pd.DataFrame
     shares: Array
 
     @classmethod
-    def of(cls, train: Sample, columns: Sequence[Column], models: Sequence[FittedModel]) -> "Background":
-        """Rows spread evenly over the best model's out-of-fold scores, so that its `base` is near their mean."""
-        values = train.values[[column.name for column in columns]]
-        best = max(models, key=lambda model: -np.inf if model.cv_score is None else model.cv_score, default=None)
-        scores = train.actual if best is None or best.out_of_fold is None else best.out_of_fold
-        rows, shares = representatives(values, scores, train.weights, ROWS)
-        return cls(values.iloc[rows].reset_index(drop=True), shares)
+    def of(cls, train: Sample, make_features: FeatureMaker, models: Sequence[FittedModel]) -> "Background":
+        """Made-up rows that the best model scores as it does the training rows, so that `base` is their mean."""
+        best = max(models, key=lambda model: -np.inf if model.cv_score is None else model.cv_score)
+
+        def score(values: pd.DataFrame) -> Array:
+            return positive_probability(best.estimator, make_features(values))
+
+        values = train.values[[column.name for column in make_features.columns]]
+        people, weights = _one_row_for_each_person(train, values)
+        spread_over = train.actual if best.out_of_fold is None else best.out_of_fold
+        rows, shares = representatives(values.iloc[people], spread_over[people], weights, REAL_ROWS)
+        real = values.iloc[people[rows]].reset_index(drop=True)
+        scores = score(real).round(10)
+        made = synthetic_rows(real, scores, shares, CANDIDATES)
+        count = min(ROWS, len(made))
+        wanted = quantiles(scores, (np.arange(count) + 0.5) / count, shares)
+        try:
+            chosen = linear_sum_assignment((wanted[:, None] - score(made).round(10)) ** 2)[1]
+        except Exception:
+            # A model of the user's may refuse mixed rows. Asking for reasons then says so.
+            chosen = np.linspace(0, len(made) - 1, count).astype(int)
+        return cls(made.iloc[chosen].reset_index(drop=True), np.full(count, 1 / count))
 
     def write(self, run_folder: Path) -> None:
         cells = self.values.astype(object).where(self.values.notna(), None)
@@ -51,7 +72,7 @@ class Background:
         path = run_folder / FILE
         if not path.is_file():
             raise InputError(
-                f"Reasons need a sample of the training rows, and the run {run_folder.name} has none: "
+                f"Reasons need background rows, and the run {run_folder.name} has none: "
                 f"{FILE.as_posix()} was removed, or the run is from an earlier version of Omnibus. "
                 "It still scores rows. To get reasons too, train again."
             )
@@ -68,3 +89,11 @@ class Background:
             raise InputError(
                 f"{path} cannot be read ({describe_error(error)}). Copy the run folder whole, or train again."
             ) from error
+
+
+def _one_row_for_each_person(train: Sample, values: pd.DataFrame) -> tuple[Array, Array | None]:
+    """The positions of the rows to learn from, and their weights. Ten rows of one person are not ten people."""
+    if train.groups is None or train.sampling.units < FEWEST_PEOPLE:
+        return np.arange(len(train)), train.weights
+    first = pd.Series(content_keys(values)).groupby(train.groups).idxmin().to_numpy()
+    return first, np.bincount(train.groups, train.weights).astype(float)

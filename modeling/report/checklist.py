@@ -6,12 +6,12 @@ import numpy as np
 
 from ..checks.leakage import FEWEST_PURE_ROWS, FEWEST_ROWS
 from ..checks.models import SEGMENT_ROWS
-from ..decision.finding import CODES
 from ..diagnostics._case import Case
+from ..findings import CODES
 from ..phrases import joined
 from ..study import LATER, SCORES, TRAINING, Study
 
-FOUND, PASSED, NOT_RUN = "found", "passed", "not run"
+FOUND, ACCEPTED, PASSED, NOT_RUN = "found", "accepted", "passed", "not run"
 LOOKS_FOR = {
     "payoff_sign": "Payoffs that reward a mistake",
     "leakage": "A column that gives the outcome away",
@@ -51,8 +51,8 @@ def checklist(study: Study) -> list[Check]:
         found = [finding for finding in study.findings if finding.code == code]
         others = list(dict.fromkeys(item.model for item in found if item.model and item.model != study.featured.name))
         reason = next((reason for holds, reason in obstacles[code] if holds), "")
-        if any(item.serious or item.model not in others for item in found):
-            status, reason = FOUND, ""
+        if own := [item for item in found if item.serious or item.model not in others]:
+            status, reason = ACCEPTED if all(item.accepted for item in own) else FOUND, ""
         else:
             status = NOT_RUN if reason else PASSED
         note = "; ".join(filter(None, [reason, f"found for {joined(others)}" if others else ""]))
@@ -68,7 +68,7 @@ def _data_obstacles(study: Study) -> Obstacles:
     setup, kind = study.setup, study.info.kind
     train, test, split = setup.holdout.train, setup.test, setup.settings.split
     untrained = (train is None, "there are no training rows in this run")
-    is_panel = train is not None and train.times is not None and train.groups is not None
+    is_panel = train is not None and train.times is not None and bool(split.group)
     rarer_rows = 0 if train is None else np.bincount(train.actual, minlength=2).min()
     has_numbers = any(test.values[name].dtype.kind in "fiu" for name in setup.columns if name in test.values)
     return {

@@ -3,8 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,6 @@ import yaml
 
 from ..comparison import COMPARISONS
 from ..dataset.schema import Schema
-from ..errors import InputError
 from ..execution.pool import Pool
 from ..files import write_csv, write_file, write_json
 from ..project.resolve import PATH_KEYS
@@ -23,30 +20,6 @@ from . import tables
 from .model_folder import model_folder, write_diagnostics, write_model_page
 from .pages import COMPARISON, comparison_page, run_page
 from .summary import summarise
-
-
-def refuse_used_folder(folder: Path | None) -> None:
-    if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} already holds files, and a run never replaces them. Choose a new or empty folder.")
-
-
-def claim_folder(folder: Path | None, runs: Path) -> Path:
-    """Make the run folder, by default a new one in `runs`. Of two runs that want one folder, only one gets it."""
-    refuse_used_folder(folder)
-    stamp = datetime.now().strftime("%Y-%m-%d_%H%M%S")
-    for attempt in count(1):
-        claimed = folder or runs / (stamp if attempt == 1 else f"{stamp}_{attempt}")
-        try:
-            claimed.mkdir(parents=True, exist_ok=True)
-            (claimed / "run.log").touch(exist_ok=False)
-        except OSError as error:
-            if folder or not (claimed / "run.log").exists():
-                raise InputError(
-                    f"The run folder {claimed} cannot be made ({error.strerror}). Choose another with --output."
-                ) from error
-        else:
-            break
-    return claimed
 
 
 def write_inputs(folder: Path, settings: Settings, code: UserCode, schema: Schema, project: Path) -> None:

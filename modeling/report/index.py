@@ -39,7 +39,7 @@ class _Run:
     def split(self) -> dict[str, str]:
         """The settings that decide its test rows. The folds within the training rows do not."""
         is_training = self.summary.get("kind") == TRAINING
-        own = {key: text for key, text in self.settings.items() if key.startswith(OF_THE_TEST)}
+        own = {key: text for key, text in self.settings.items() if key.startswith(OF_THE_TEST) and text != "False"}
         if own.get("split.test", "holdout") == "holdout":
             own = {key: text for key, text in own.items() if key not in ("split.test", "split.folds")}
         if not is_training:

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ..dataset.sample import Sample
-from ..decision.finding import Finding
 from ..diagnostics import OTHER_FILES
 from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import FAILED, Diagnostic, Outcome
-from ..execution.fingerprint import fingerprint
+from ..execution.keys import cache_key
 from ..execution.pool import Failure, Pool, Task
 from ..files import csv_text, safe_name, write_csv, write_file
+from ..findings import Finding
 from ..study import Study
 from ..training.fitted import FittedModel
 from ..training.saved import save_model
@@ -55,7 +55,7 @@ def write_diagnostics(
     done = [(item, table) for item in diagnostics if (table := outcomes[item.name].table) is not None]
     tasks = []
     for item, table in done:
-        key = fingerprint("figure", item, table) if pool.cache else None
+        key = cache_key("figure", item, table) if pool.cache else None
         tasks.append(Task(f"the figure {item.name} of {folder.name}", _render, (item, table), key))
     written = dict(outcomes)
     for (item, table), rendered in zip(done, pool.run("Figures", tasks), strict=True):

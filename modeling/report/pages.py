@@ -12,13 +12,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from .. import phrases
 from ..comparison import COMPARISONS
-from ..decision.finding import Finding
 from ..decision.verdict import word_rule
 from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import Diagnostic
 from ..diagnostics._listed import who_is_on_the_list
 from ..diagnostics.fairness import MEASURE_TITLES
 from ..files import safe_name
+from ..findings import Finding
 from ..stats.measure import CLASS, Metric
 from ..study import Study
 from .checklist import checklist

@@ -15,12 +15,12 @@ from ..decision.policies import Policy
 from ..diagnostics._evaluation import ModelEvaluation
 from ..diagnostics._form import FAILED, Outcome
 from ..diagnostics._listed import who_is_on_the_list
-from ..execution.fingerprint import library_versions
+from ..execution.versions import library_versions
 from ..files import jsonable, safe_name
 from ..reading.read import Source, content_hash
 from ..study import TRAINING, RunInfo, Study
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RUNNING, COMPLETE, PARTIAL = "running", "complete", "partial"
 
 
@@ -41,16 +41,22 @@ def describe_data(schema: Schema, source: Source, name: str, test: Sample) -> di
         "positive": labels.positive,
         "negative": labels.negative,
         "id": schema.id,
-        "features": [column.name for column in schema.features],
-        "derived": [column.name for column in schema.derived],
+        "features": schema.headers,
+        "derived": [column.name for column in schema.derived if not column.excluded],
         "excluded": {c.name: c.excluded for c in schema.columns if c.excluded and c.name != labels.target},
     }
 
 
 def describe_split(dataset: Dataset) -> dict[str, Any]:
     """What a training run adds to the summary's `data`. With outer folds, every row is both trained and tested on."""
-    train, test = len(dataset.train), len(dataset.test)
+    train, test, split = len(dataset.train), len(dataset.test), dataset.settings.split
     return {
+        "split": {
+            "test": split.test,
+            "time": split.time or None,
+            "group": split.group or None,
+            "why": dataset.why_this_split,
+        },
         "rows": test if dataset.outer else train + dataset.gap_rows + test,
         "training_rows": train,
         "gap_rows": dataset.gap_rows,

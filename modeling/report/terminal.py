@@ -10,9 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from ..dataset.schema import Schema
-from ..decision.finding import Finding
 from ..diagnostics._drawing import short
 from ..execution.journal import Journal, printable
+from ..findings import Finding
 from ..phrases import capitalised, counted, interval, joined, metric_title, number
 from ..study import RunInfo, Study
 from .summary import failures
@@ -28,6 +28,8 @@ def show_data(journal: Journal, info: RunInfo, schema: Schema) -> None:
     elif data["training_rows"]:
         split = f": {data['training_rows']:,} to train on and {data['test_rows']:,} to test on"
     journal.say(f"Read {counted(data['rows'], 'row')} from {data['source']}{split}.", "bold")
+    if why := data.get("split", {}).get("why"):
+        journal.say(why)
     journal.say(
         f"Positive: {labels.target} = {labels.positive} ({labels.why}); {data['test_positives']:,} test rows have it."
     )
@@ -41,8 +43,11 @@ def show_data(journal: Journal, info: RunInfo, schema: Schema) -> None:
 
 def show_findings(journal: Journal, findings: Sequence[Finding]) -> None:
     for finding in findings:
-        level, style = ("Serious", "red") if finding.serious else ("Warning", "yellow")
-        journal.say(f"{level} [{finding.code}] {finding.message}", style)
+        if finding.accepted:
+            journal.say(f"Accepted [{finding.name}] {finding.evidence}", "dim")
+        else:
+            level, style = ("Serious", "red") if finding.serious else ("Warning", "yellow")
+            journal.say(f"{level} [{finding.code}] {finding.message}", style)
 
 
 def show_results(journal: Journal, study: Study, summary: Mapping[str, Any], folder: Path) -> None:

@@ -18,7 +18,7 @@ from ..phrases import interval, joined, metric_title, number
 from ..project.user_code import CONFIG_MODULE
 from ..reading.read import Source
 from ..reading.text import value_key
-from ..report.folder import refuse_used_folder
+from ..report.claim import refuse_used_folder
 from ..report.pages import render
 from ..stats.bootstrap import Bootstrap
 from ..stats.measure import PROBABILITY, Metric, measure
@@ -86,7 +86,7 @@ def compare_runs(
         rows = shared_test_rows(a, b) if source is None else unseen_rows(a, b, source, overrides)
     table, metric = _paired_tests(rows), _deciding_metric(a, b)
     ahead = table.set_index("metric")["better"][metric]
-    doubts = {"a": a.doubts, "b": b.doubts}
+    doubts = {"a": a.doubts(), "b": b.doubts()}
     better = ahead if ahead and not doubts[ahead] else None
     headline = f"{names[better]} is better." if better else "Neither run is clearly better."
     if ahead and not better:

@@ -4,18 +4,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..decision.finding import CODES
 from ..errors import InputError, listing
+from ..findings import CODES
 
 SERIOUS, WORSE = "serious", "worse"
 Conditions = str | Sequence[str] | None
 
 
 class CheckFailed(Exception):
-    """Something that `fail_on` lists was found. All was written first; a command exits 3 on it.
+    """A finding stopped the call. A command exits 3 on it.
 
     Attributes:
-        result: What the call would have returned.
+        result: If `fail_on` lists the finding, what the call would have returned, all of which was written first.
+            None if the call was refused over a finding that has not been accepted.
     """
 
     def __init__(self, message: str, result: Any = None) -> None:
@@ -42,7 +43,8 @@ class FailOn:
         reasons = [
             f"[{finding['code']}] {finding['evidence']}"
             for finding in findings
-            if finding["code"] in self.words or (finding["serious"] and SERIOUS in self.words)
+            if not finding.get("accepted")
+            and (finding["code"] in self.words or (finding["serious"] and SERIOUS in self.words))
         ]
         if worse and WORSE in self.words:
             reasons.append(f"[{WORSE}] Worse than in training: {', '.join(worse)}.")

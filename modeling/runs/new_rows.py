@@ -11,7 +11,7 @@ from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..dataset.seen import Fingerprints, find_seen
 from ..dataset.split import has_both_classes
-from ..decision.finding import Finding
+from ..findings import Finding
 from ..project.settings import Settings
 from ..reading.read import Source
 from ..stats.arrays import Array

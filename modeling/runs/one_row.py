@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..dataset.codes import EARLIEST_DAY, LATEST_DAY
 from ..dataset.columns import CATEGORY, DATE, Column
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
@@ -39,7 +40,7 @@ class RowReader:
 
     def _plain(self, column: Column, row: Mapping[str, Any]) -> Any:
         """The column's one value as an array, or None unless it is plainly of a kind that training saw."""
-        if column.name not in row:
+        if column.name not in row or column.pseudonyms or self._settings.missing:
             return None
         value = row[column.name]
         is_gap = value is None or (isinstance(value, float) and np.isnan(value))
@@ -48,8 +49,8 @@ class RowReader:
         if column.kind == CATEGORY:
             code = -1 if is_gap else self._codes[column.name].get(str(value))
             return None if code is None else pd.Categorical.from_codes([code], dtype=self._types[column.name])
-        number = np.nan if is_gap else _days(value) if column.kind == DATE else self._number(column, value)
-        return None if number is None or self._is_code_for_gap(value, number) else np.array([number], dtype=float)
+        number = np.nan if is_gap else _days(column, value) if column.kind == DATE else self._number(column, value)
+        return None if number is None else np.array([number], dtype=float)
 
     def _number(self, column: Column, value: Any) -> float | None:
         reading = column.reading
@@ -64,15 +65,12 @@ class RowReader:
         in_range = reading.low is None or reading.high is None or reading.low <= float(value) <= reading.high
         return float(value) if in_range else None
 
-    def _is_code_for_gap(self, value: Any, number: float) -> bool:
-        missing = self._settings.missing
-        return bool(missing) and (str(value) in missing or number in pd.to_numeric(missing, errors="coerce"))
 
-
-def _days(value: Any) -> float | None:
+def _days(column: Column, value: Any) -> float | None:
     if isinstance(value, str) and ISO_DATE.fullmatch(value):
         try:
             value = date.fromisoformat(value)
         except ValueError:
             return None
-    return float((value - EPOCH).days) if type(value) is date else None
+    days = float((value - EPOCH).days) if type(value) is date else None
+    return days if days is not None and EARLIEST_DAY <= days < LATEST_DAY and days not in column.codes else None

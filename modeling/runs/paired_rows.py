@@ -41,7 +41,7 @@ class PairedRows:
 def shared_test_rows(a: StoredRun, b: StoredRun) -> PairedRows:
     """The rows that both runs were tested on, with the scores that they stored."""
     for setting in ("split.group", "split.time"):
-        if a.written_settings.get(setting) != b.written_settings.get(setting):
+        if (a.written_settings.get(setting) or None) != (b.written_settings.get(setting) or None):
             raise InputError(f"The runs differ in {setting}, so one had an easier test. {PASS_A_TABLE}")
     for run in (a, b):
         if any(found["serious"] and found["code"] in FLATTERING for found in run.summary["checks"]):

@@ -17,10 +17,11 @@ from ..checks.later import faulty_export
 from ..comparison.stability import score_drift
 from ..dataset.roles import with_payoffs, with_roles
 from ..dataset.sample import Sample
-from ..decision.finding import Finding
+from ..dataset.schema import Schema
 from ..decision.rules import EXPECTED_GAIN, FIXED, Rule, deciding_rule, keep_top, room
 from ..errors import InputError, describe_error
 from ..execution.journal import Journal
+from ..findings import Accepted, Finding
 from ..phrases import counted, percent
 from ..project.settings import Settings
 from ..reading.read import Source
@@ -34,6 +35,7 @@ from ..training.fitted import FittedModel
 from ..training.preprocessing import positive_probability
 from .control import control_share, hold_back
 from .one_row import RowReader
+from .refusal import accepted_notes, refuse_unaccepted
 from .stored import StoredRun
 
 # A batch's features may grow thirtyfold in one-hot encoding.
@@ -53,6 +55,7 @@ class Request:
     control: float | str | None = None
     reasons: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    accept: Accepted = field(default_factory=Accepted)
 
     def __post_init__(self) -> None:
         top = self.top
@@ -88,19 +91,22 @@ class Predictor:
             self.run.settings(request.settings),
             self.run.schema,
         )
+        accepted = Accepted.of(request.accept.names, settings.checks.accept)
+        rows, notes = schema.read(source, settings.data, labelled=False, optional=_weight_column(settings))
+        rows, weight_notes = _with_blank_weights_filled(rows, settings)
+        rows = with_roles(rows, schema, settings)
+        of_run, of_export = self.run.serious_findings(accepted), accepted.applied_to(faulty_export(schema, rows))
+        refuse_unaccepted(self.run.folder.name, of_run, of_export)
         with _USING_A_RUN, self.run.code.importable():
-            fitted = self._model(name)
-            rows, notes = schema.read(source, settings.data, labelled=False, optional=_weight_column(settings))
-            rows = with_roles(_without_empty_weights(rows, settings), schema, settings)
-            scores = score_rows(self.run, fitted, rows)
-        notes = [*self._run_notes(name), *notes]
+            scores = score_rows(self.run, self._model(name), rows)
+        notes = [*self._run_notes(name, accepted), *accepted_notes(of_export), *notes, *weight_notes]
         if rows.weights is not None:
             notes.append(f"The capacity and the drift check count each row by its {settings.data.weight}.")
         drifted = self._drift(name, rows, scores)
         notes += [f"[{finding.code}] {finding.message}" for finding in drifted]
         rules = self.run.rules(name)
         rule = deciding_rule(rules)
-        act, act_notes = _choose(rule, scores, rows, request)
+        act, act_notes = _choose(rule, scores, rows, ~_describes_nobody(rows, schema), request)
         notes += act_notes
         table = self._table(rules, scores, rows, act)
         if share := control_share(request.control):
@@ -117,11 +123,12 @@ class Predictor:
             table.insert(0, "row", rows.position)
         if schema.id is not None and not has_id:
             notes.append(f"There is no {schema.id!r} column, so rows are numbered from 0.")
-        findings = [asdict(finding) for finding in (*faulty_export(schema, rows), *drifted)]
-        findings += [finding for finding in self.run.summary["checks"] if finding["serious"]]
+        findings = [asdict(finding) for finding in (*of_export, *accepted.applied_to(drifted), *of_run)]
         return Scored(with_ids(table, rows.ids), notes, findings)
 
-    def predict_one(self, row: Mapping[str, Any], model: str | None) -> tuple[dict[str, Any], list[str]]:
+    def predict_one(
+        self, row: Mapping[str, Any], model: str | None, accepted: Accepted
+    ) -> tuple[dict[str, Any], list[str]]:
         """Score one row of raw values by the stored cutoff alone, and give the notes on it."""
         if not isinstance(row, Mapping | pd.Series):
             raise InputError(
@@ -129,6 +136,7 @@ class Predictor:
                 "For a table, use predict."
             )
         name, schema = self.run.model_name(model), self.run.schema
+        refuse_unaccepted(self.run.folder.name, self.run.serious_findings(accepted))
         rows, notes = self._row_reader.read(row)
         rows = with_payoffs(rows, schema, self._settings)
         with _USING_A_RUN, self.run.code.importable():
@@ -139,8 +147,8 @@ class Predictor:
         if rule.ranks_by == EXPECTED_GAIN:
             answer[EXPECTED_GAIN] = float(rule.ranking(scores, rows.payoffs)[0])
         answer["predicted_label"] = self._labels(rules, scores).tolist()[0]
-        answer["act"] = int((rule.act_alone(scores, rows.payoffs) & ~_describes_nobody(rows))[0])
-        return answer, [*self._run_notes(name), *notes]
+        answer["act"] = int((rule.act_alone(scores, rows.payoffs) & ~_describes_nobody(rows, schema))[0])
+        return answer, [*self._run_notes(name, accepted), *notes]
 
     def explain(
         self, source: Source, *, model: str | None, settings: Mapping[str, Any]
@@ -150,7 +158,7 @@ class Predictor:
         with _USING_A_RUN, self.run.code.importable():
             explainer = self._explainer(name)
             rows, notes = self.run.schema.read(source, resolved.data, labelled=False)
-            return explainer.explain(rows.values), [*self._run_notes(name), *notes]
+            return explainer.explain(rows.values), [*self._run_notes(name, Accepted()), *notes]
 
     @cached_property
     def _settings(self) -> Settings:
@@ -160,11 +168,11 @@ class Predictor:
     def _row_reader(self) -> RowReader:
         return RowReader(self.run.schema, self._settings.data)
 
-    def _run_notes(self, name: str) -> list[str]:
-        """The run's own alarm, which whoever acts on its scores must see too, and any upgrade since."""
-        run = self.run
-        alarm = f"{' '.join(run.doubts)} Do not rely on the run {run.folder.name} or its model {name} yet."
-        return [*([alarm] if run.doubts else []), *run.upgrade_notes(name)]
+    def _run_notes(self, name: str, accepted: Accepted) -> list[str]:
+        """The run's own alarm, which whoever acts on its scores must see too, what was accepted, and any upgrade."""
+        run, doubts = self.run, self.run.doubts(accepted)
+        alarm = f"{' '.join(doubts)} Do not rely on the run {run.folder.name} or its model {name} yet."
+        return [*([alarm] if doubts else []), *accepted_notes(run.serious_findings(accepted)), *run.upgrade_notes(name)]
 
     def _explainer(self, name: str) -> Explainer:
         background = Background.read(self.run.folder, self.run.make_features.columns)
@@ -227,9 +235,9 @@ def score_to_file(
     return scored
 
 
-def _choose(rule: Rule, scores: Array, rows: Sample, request: Request) -> tuple[Array, list[str]]:
-    """Whom to act on, and notes on any who were passed over."""
-    someone, ranking = ~_describes_nobody(rows), rule.ranking(scores, rows.payoffs)
+def _choose(rule: Rule, scores: Array, rows: Sample, someone: Array, request: Request) -> tuple[Array, list[str]]:
+    """Whom to act on, of the rows that describe `someone`, and notes on any who were passed over."""
+    ranking = rule.ranking(scores, rows.payoffs)
     if request.each:
         return rule.act_alone(scores, rows.payoffs) & someone, []
     if request.top is not None:
@@ -240,12 +248,12 @@ def _choose(rule: Rule, scores: Array, rows: Sample, request: Request) -> tuple[
     return act, list(_capacity_notes(rule, scores, rows, act))
 
 
-def _describes_nobody(rows: Sample) -> Array:
+def _describes_nobody(rows: Sample, schema: Schema) -> Array:
     """Empty lines of a table, which are kept so that the output can be joined to it, but are never acted on."""
-    if rows.values.shape[1] == 1 and rows.ids is None:
+    if len(schema.headers) == 1 and rows.ids is None:
         # In a table of one column, an empty line is a row whose value is missing.
         return np.zeros(len(rows), dtype=bool)
-    blank = rows.values.isna().all(axis=1)
+    blank = schema.are_blank(rows.values)
     if rows.ids is not None and blank.any():
         blank &= (rows.ids.isna() | (rows.ids.astype(str) == "")).all(axis=1)
     return np.asarray(blank)
@@ -255,11 +263,16 @@ def _weight_column(settings: Settings) -> list[str]:
     return [settings.data.weight] if settings.data.weight else []
 
 
-def _without_empty_weights(rows: Sample, settings: Settings) -> Sample:
-    """Rows to score seldom have weights, but an export may still have their column."""
+def _with_blank_weights_filled(rows: Sample, settings: Settings) -> tuple[Sample, list[str]]:
+    """A score needs no weight, and rows to score seldom have one, though an export may still have their column."""
     name = settings.data.weight and match_column(settings.data.weight, rows.values.columns)
-    is_empty = name and rows.values[name].isna().all()
-    return replace(rows, values=rows.values.drop(columns=name)) if is_empty else rows
+    if not name or not rows.values[name].hasnans:
+        return rows, []
+    weights = rows.values[name]
+    if weights.isna().all():
+        return replace(rows, values=rows.values.drop(columns=name)), []
+    note = f"{name}: {weights.isna().sum():,} blank weights count as the median, {weights.median():,.6g}."
+    return replace(rows, values=rows.values.fillna({name: weights.median()})), [note]
 
 
 def _capacity_notes(rule: Rule, scores: Array, rows: Sample, act: Array) -> Iterator[str]:

@@ -20,20 +20,20 @@ from ..dataset.load import Holdout, segment_kinds
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..dataset.split import describe_classes, has_both_classes
-from ..decision.finding import Finding
 from ..diagnostics._setup import EvaluationSetup
 from ..diagnostics.bands import stored_edges
 from ..errors import InputError
 from ..evaluation import RunContext
 from ..execution.journal import Journal
 from ..execution.pool import Pool
+from ..findings import Accepted, Finding
 from ..phrases import Words
 from ..project.folder import open_config
 from ..project.settings import Settings
 from ..reading.parse import Parser
 from ..reading.read import Source, content_hash, read_table
 from ..reading.text import find_column, fold, match_column
-from ..report.folder import refuse_used_folder
+from ..report.claim import refuse_taken_folder
 from ..report.summary import describe_data
 from ..report.terminal import show_data
 from ..stats.arrays import Array
@@ -68,7 +68,7 @@ def recheck_run(
 ) -> Result:
     """Evaluate a stored run's models on a table, and say what has changed. `overrides` go over its settings."""
     recommended, settings = stored.model_name(None), stored.settings(*overrides)
-    refuse_used_folder(output)
+    refuse_taken_folder(output)
     schema = _with_new_roles(_with_target(stored, settings), source, settings, stored.settings())
     pool = Pool(journal, settings.jobs, settings.seed, stored.code, isolated=settings.isolate)
     with journal.catching_warnings(), open_config(stored.code) as config, pool:
@@ -96,7 +96,7 @@ def recheck_run(
         edges = {name: stored_edges(stored.folder / model["folder"]) for name, model in stored.models.items()}
         setup = replace(setup, colours=colours, band_edges=edges, make_features=stored.make_features)
 
-        later = _later_check(stored, models[recommended], schema, new)
+        later = _later_check(stored, models[recommended], schema, new, Accepted.of(settings.checks.accept))
         if actions:
             later = _with_actions(later, actions, table.rows, is_new, setup.words)
             notes += [*actions.notes, f"The models are judged on the {len(rows):,} rows that were not acted on."]
@@ -109,9 +109,9 @@ def recheck_run(
         run = Run(info, settings, schema, stored.code, project, journal)
         show_data(journal, info, schema)
 
-        folder = run.open_folder(output)
-        evaluations = evaluate_models(list(models.values()), RunContext(setup, diagnostics, pool), folder)
-        return run.finish(evaluations, diagnostics, folder, pool)
+        with run.open_folder(output) as folder:
+            evaluations = evaluate_models(list(models.values()), RunContext(setup, diagnostics, pool), folder)
+            return run.finish(evaluations, diagnostics, folder, pool)
 
 
 def _load_models(stored: StoredRun, recommended: str) -> tuple[dict[str, FittedModel], list[str]]:
@@ -138,7 +138,7 @@ def _new_rows(table: LaterRows, stored: StoredRun, source: Source, notes: list[s
     return is_new, findings or list(same_table(content_hash(source), stored.summary["data"]["sha256"]))
 
 
-def _later_check(stored: StoredRun, model: FittedModel, schema: Schema, rows: Sample) -> LaterCheck:
+def _later_check(stored: StoredRun, model: FittedModel, schema: Schema, rows: Sample, accepted: Accepted) -> LaterCheck:
     data, profile = stored.summary["data"], stored.score_profile(model.name, judged=True)
     rarer = min(data["test_positives"], data["test_rows"] - data["test_positives"])
     drift_table: pd.DataFrame | None = None
@@ -152,7 +152,7 @@ def _later_check(stored: StoredRun, model: FittedModel, schema: Schema, rows: Sa
         evidence=Evidence(data.get("test_units", data["test_rows"]), data.get("test_rarer", rarer)),
         found_before=frozenset(found["code"] for found in stored.summary["checks"] if found["model"] == model.name),
         drift=drift_table,
-        faults=faulty_export(schema, rows),
+        faults=accepted.applied_to(faulty_export(schema, rows)),
     )
 
 
@@ -171,11 +171,7 @@ def _with_actions(later: LaterCheck, actions: Actions, rows: Sample, is_new: Arr
 
 
 def _lasting_doubts(stored: StoredRun) -> list[Finding]:
-    return [
-        Finding(**{key: value for key, value in found.items() if key != "message"})
-        for found in stored.summary["checks"]
-        if found["serious"] and found["code"] in LASTING_DOUBTS
-    ]
+    return [finding for finding in stored.findings if finding.code in LASTING_DOUBTS]
 
 
 def _with_new_roles(schema: Schema, source: Source, settings: Settings, before: Settings) -> Schema:
@@ -197,7 +193,7 @@ def _with_new_roles(schema: Schema, source: Source, settings: Settings, before: 
         if known is None or columns[known].kind in (ID, UNUSED):
             column, _ = type_column(parser, name, categorical=given == group, keep=True)
             columns[known or name] = replace(column, name=known or name, features=[], excluded=f"named in {setting}")
-    return replace(schema, columns=list(columns.values()), group=group and match_column(group, columns))
+    return replace(schema, columns=list(columns.values()), group=match_column(group, columns) if group else None)
 
 
 def _with_target(stored: StoredRun, settings: Settings) -> Schema:

@@ -11,8 +11,8 @@ from ..dataset.schema import Schema
 from ..dataset.seen import Fingerprints
 from ..diagnostics._setup import EvaluationSetup
 from ..errors import InputError, describe_error
-from ..execution.fingerprint import library_versions
 from ..execution.journal import Journal
+from ..execution.versions import library_versions
 from ..files import replacing, write_json
 from ..project.settings import Settings
 from ..project.user_code import UserCode

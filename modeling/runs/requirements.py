@@ -6,7 +6,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ..execution.fingerprint import library_versions
+from ..execution.versions import library_versions
 from ..files import write_file
 from ..project.references import imported_names
 from ..project.user_code import ENGINE_NAMES, UserCode, package_of

@@ -15,10 +15,11 @@ from ..diagnostics import OTHER_FILES
 from ..diagnostics._form import DONE
 from ..errors import InputError, suggest
 from ..files import read_csv, safe_name
+from ..findings import Accepted, Names
 from ..reading.read import as_source
 from ..report import tables
+from ..report.claim import refuse_used_folder
 from ..report.figures import make_figure, stored_figure
-from ..report.folder import refuse_used_folder
 from ..report.pages import COMPARISON, render
 from ..report.summary import failures
 from ..study import Study
@@ -125,6 +126,7 @@ class Result:
         reasons: int | None = None,
         settings: Mapping[str, Any] | None = None,
         fail_on: Conditions = None,
+        accept: Names = None,
     ) -> pd.DataFrame:
         """Score new rows, as `omnibus predict` does. What it would report comes as warnings.
 
@@ -140,24 +142,29 @@ class Result:
                 `reason_1_effect` and so on.
             settings: Settings for reading this file, such as {"data.encoding": "cp1252"}.
             fail_on: "serious" or findings' codes, for which to raise CheckFailed.
+            accept: Findings that you have looked into, each as its code or `code:column`.
 
         Returns:
             A row for each of the table's, with a DataFrame's own index: its id, `1_prob`, `rank`,
             `predicted_label`, `act` and, if any are to be held back, `control`.
+
+        Raises:
+            CheckFailed: If the run leaks or the table is a broken export, and that finding is not accepted.
         """
         conditions = FailOn.of(fail_on)
-        request = Request(model=model, top=top, each=each, control=control, reasons=reasons, settings=settings or {})
+        options: dict[str, Any] = {"model": model, "top": top, "each": each, "control": control, "reasons": reasons}
+        request = Request(settings=settings or {}, accept=Accepted.of(accept), **options)
         scored = self._predictor.predict(as_source(table), request)
         rows = _handed_back(scored.table, scored.notes, table)
         conditions.check(rows, scored.findings)
         return rows
 
-    def predict_one(self, row: Mapping[str, Any], *, model: str | None = None) -> dict[str, Any]:
+    def predict_one(self, row: Mapping[str, Any], *, model: str | None = None, accept: Names = None) -> dict[str, Any]:
         """Score one row, and judge it by the stored cutoff alone. Several threads may call this at once.
 
         Args:
             row: Its values by column, as a table would hold them: numbers, text, dates, or None for a gap.
-            model: Default: the recommended model.
+            model, accept: As for `predict`.
 
         Returns:
             `1_prob`, `predicted_label`, `act` and, where a payoff depends on the row, `expected_gain`, as plain
@@ -167,7 +174,7 @@ class Result:
             >>> run.predict_one({"plan": "Basic", "age": 41, "signup_date": "2024-01-31"})
             {'1_prob': 0.31, 'predicted_label': 'no', 'act': 1}
         """
-        answer, notes = self._predictor.predict_one(row, model)
+        answer, notes = self._predictor.predict_one(row, model, Accepted.of(accept))
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return answer

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ from joblib import effective_n_jobs
 
 from ..checks.data import check_data
 from ..dataset.load import Holdout
-from ..dataset.roles import to_evaluate
 from ..dataset.sample import Sample
-from ..dataset.schema import Schema, payoff_gap_notes
+from ..dataset.schema import payoff_gap_notes
+from ..dataset.split_choice import SplitChoice, choose_group
 from ..dataset.typed import open_table, type_scored_table
 from ..diagnostics._drawing import model_colours
 from ..diagnostics._evaluation import ModelEvaluation, evaluate_here
@@ -48,8 +49,7 @@ class EvaluatedScores:
     def write(self, output: Path | None) -> Result:
         run = self.run
         pool = Pool(run.journal, run.settings.jobs, run.settings.seed, run.code)
-        with run.journal.catching_warnings(), run.code.importable(), pool:
-            folder = run.open_folder(output)
+        with run.journal.catching_warnings(), run.code.importable(), pool, run.open_folder(output) as folder:
             with run.journal.timing("figures"):
                 written = {
                     model.name: write_evaluation(model, self.diagnostics, model_folder(folder, model.name), pool)
@@ -76,7 +76,8 @@ def evaluate_scores(
     with journal.catching_warnings(), open_config(code) as config:
         scorer, metrics, diagnostics = check_config(replace(config, metrics=[*config.metrics, *more_metrics]), settings)
         with journal.timing("reading"):
-            schema, rows, scores, notes, name = _read(source, names, settings)
+            table, scores, name = _read(source, names, settings)
+        settings, schema, rows, notes = table.settings, table.schema, table.rows, table.notes
         # Arrow would keep the memory of the file's text, which is more than all that follows needs.
         pa.default_memory_pool().release_unused()
         setup = EvaluationSetup.of(schema, Holdout(rows), settings, metrics, scorer)
@@ -97,18 +98,16 @@ def evaluate_scores(
     return EvaluatedScores(Run(info, settings, schema, code, project, journal), diagnostics, models)
 
 
-def _read(
-    source: Source, names: Sequence[str], settings: Settings
-) -> tuple[Schema, Sample, dict[str, Array], list[str], str]:
+def _read(source: Source, names: Sequence[str], settings: Settings) -> tuple[SplitChoice, dict[str, Array], str]:
     parser = open_table(source, settings)
     columns = [find_column(name, parser.table.frame.columns, "--scores") for name in names]
     if not columns:
         raise InputError("No scores are named. Name at least one column of them.")
-    schema, rows, notes = type_scored_table(parser, settings, score_columns=columns)
-    rows, weight_notes = to_evaluate(rows, schema, settings)
-    notes += [*weight_notes, *payoff_gap_notes(rows.values, schema.payoff_columns)]
-    scores = {name: _scores(parser, name, rows, notes) for name in dict.fromkeys(columns)}
-    return schema, rows, scores, notes, parser.table.source
+    choice = choose_group(parser, settings, partial(type_scored_table, score_columns=columns))
+    notes = [*choice.notes, *payoff_gap_notes(choice.rows.values, choice.schema.payoff_columns)]
+    notes += [f"In the intervals, {reason}." for reason in choice.reasons]
+    scores = {name: _scores(parser, name, choice.rows, notes) for name in dict.fromkeys(columns)}
+    return replace(choice, notes=notes), scores, parser.table.source
 
 
 def _scores(parser: Parser, name: str, rows: Sample, notes: list[str]) -> Array:

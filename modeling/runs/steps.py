@@ -1,6 +1,7 @@
 """The steps that every kind of run shares: opening its folder, evaluating its models, and finishing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,8 @@ from ..execution.journal import Journal
 from ..execution.pool import Failure, Pool
 from ..project.settings import Settings
 from ..project.user_code import UserCode
-from ..report.folder import claim_folder, write_inputs, write_study, write_summary
+from ..report.claim import claim_folder
+from ..report.folder import write_inputs, write_study, write_summary
 from ..report.index import write_index
 from ..report.later import write_later
 from ..report.model_folder import model_folder
@@ -45,13 +47,14 @@ class Run:
     journal: Journal
     gap: Sample | None = None
 
-    def open_folder(self, output: Path | None) -> Path:
-        """Make the run folder, by default a new one in the project's diagnostics/, and store the inputs in it."""
-        folder = claim_folder(output, self._runs)
-        self.journal.log_to(folder / "run.log")
-        write_summary(folder, opening_summary(self.info))
-        write_inputs(folder, self.settings, self.code, self.schema, self.project)
-        return folder
+    @contextmanager
+    def open_folder(self, output: Path | None) -> Iterator[Path]:
+        """Hold the run folder, by default a new one in the project's diagnostics/, and store the inputs in it."""
+        with claim_folder(output, self._runs) as folder:
+            self.journal.log_to(folder / "run.log")
+            write_summary(folder, opening_summary(self.info))
+            write_inputs(folder, self.settings, self.code, self.schema, self.project)
+            yield folder
 
     def finish(self, evaluations: Evaluations, diagnostics: list[Diagnostic], folder: Path, pool: Pool) -> Result:
         """Compare the models, decide, write the report and the summary, and show the verdict."""

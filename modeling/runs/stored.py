@@ -15,15 +15,16 @@ from ..dataset.features import FeatureMaker
 from ..dataset.probes import typed_rows
 from ..dataset.schema import Schema
 from ..decision.rules import Rule
+from ..decision.trust import doubts_of
 from ..diagnostics._form import FAILED
 from ..errors import InputError, describe_error, suggest
 from ..files import read_csv
+from ..findings import Accepted, Finding
 from ..phrases import joined
 from ..project.folder import open_config
 from ..project.resolve import read_settings_file, resolve_settings
 from ..project.settings import Settings
 from ..project.user_code import UserCode
-from ..report.index import list_runs
 from ..report.summary import FORMAT_VERSION, RUNNING
 from ..stats.measure import PROBABILITY
 from ..stats.sampling import Sampling
@@ -37,6 +38,8 @@ from .requirements import REQUIREMENTS_FILE, changed_libraries
 FILE_SETTINGS = ("path", "sheet", "separator", "header_row", "skip_rows", "base_rate")
 # These say how the training file was split.
 SPLIT_SETTINGS = ("test", "test_from", "test_path", "gap")
+# Accepting these for the training table says nothing of the next table.
+OF_THE_ROWS_AT_HAND = ("overlap", "few_groups", "few_positives", "drift", "no_skill", "outearned")
 
 
 @dataclass(frozen=True)
@@ -58,13 +61,6 @@ class StoredRun:
             )
         return cls(folder.absolute(), summary)
 
-    @classmethod
-    def newest(cls, runs: Path) -> "StoredRun":
-        for folder, summary in list_runs(runs):
-            if summary.get("kind") == TRAINING and summary["status"] != RUNNING and summary.get("recommended"):
-                return cls.open(folder)
-        raise InputError(f"There is no finished training run in {runs}. Train first, or name a run with --run DIR.")
-
     @cached_property
     def schema(self) -> Schema:
         return Schema.from_json(_read_json(self.folder / "inputs" / "schema.json"))
@@ -85,13 +81,20 @@ class StoredRun:
             raise InputError(f"{inputs / 'config.py'} is missing. Copy the run folder whole.")
         return UserCode.read(inputs / "config.py", inputs)
 
-    @property
-    def doubts(self) -> list[str]:
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return [Finding.from_json(finding) for finding in self.summary["checks"]]
+
+    def serious_findings(self, accepted: Accepted) -> list[Finding]:
+        """Those that were serious when the run ended, each marked if it has been accepted since."""
+        return accepted.applied_to(finding for finding in self.findings if finding.serious)
+
+    def doubts(self, accepted: Accepted | None = None) -> list[str]:
         """Why the run should not be relied on, if there is any reason. Format 1 stored no `trust`."""
+        doubts = doubts_of(self.serious_findings(accepted or Accepted()))
         if self.summary.get("trust"):
-            return list(self.summary["trust"]["doubts"])
-        serious = [finding["evidence"] for finding in self.summary["checks"] if finding["serious"]]
-        return [*serious, *filter(None, [(self.summary["verdict"] or {}).get("alarm")])]
+            return doubts
+        return [*doubts, *filter(None, [(self.summary["verdict"] or {}).get("alarm")])]
 
     @property
     def models(self) -> dict[str, Any]:
@@ -102,7 +105,9 @@ class StoredRun:
         stored = self._stored_settings
         of_its_file = [*(f"data.{key}" for key in FILE_SETTINGS), *(f"split.{key}" for key in SPLIT_SETTINGS)]
         cleared = dict.fromkeys([*of_its_file, "dask_scheduler", "cache.folder"])
-        settings, before = resolve_settings(stored, cleared, *overrides), resolve_settings(stored).decision
+        trained = resolve_settings(stored)
+        lasting = [name for name in Accepted.of(trained.checks.accept).names if name.lower() not in OF_THE_ROWS_AT_HAND]
+        settings, before = resolve_settings(stored, cleared, {"checks.accept": lasting}, *overrides), trained.decision
         chosen_for = ("payoff", "largest_share", "min_precision", "min_recall", "cutoff")
         if any(getattr(settings.decision, key) != getattr(before, key) for key in chosen_for):
             raise InputError(
@@ -181,7 +186,7 @@ class StoredRun:
         return dict(stored if judged else stored.get("refit") or stored)
 
     def _load_estimator(self, folder: Path) -> Any:
-        scores = self._probes["scores"].get(probe_key(self.folder, folder)) if self.changed_libraries else None
+        scores = self._probes["scores"].get(probe_key(self.folder, folder))
         if scores is None:
             return load_model(folder, self.summary["versions"])
         return load_proven_model(

@@ -27,13 +27,16 @@ def reliability(actual: Array, scores: Array, bins: Array, sampling: Sampling) -
     """Each filled bin's weight (`rows`), `positives`, `mean_score` and `observed_rate`, with that rate's interval.
 
     The interval is Wilson's (1927). With weights or groups it is that of the number of independent rows
-    that would be as sure (Korn and Graubard 1998).
+    that would be as sure (Korn and Graubard 1998), and no more than uneven weights leave (Kish 1965).
     """
     weights = sampling.weights
     rows = np.bincount(bins, weights)
     positives = np.bincount(bins, weighted(actual, weights))
     rate = ratio(positives, rows)
-    effective = _effective_rows(actual, bins, rate, sampling) / sampling.inflation**2
+    effective = (
+        _effective_rows(actual, bins, rate, sampling, not _weights_follow_class(actual, weights))
+        / sampling.inflation**2
+    )
     z = sampling.critical
     centre = (rate * effective + z**2 / 2) / (effective + z**2)
     reach = z * np.sqrt(effective * rate * (1 - rate) + z**2 / 4) / (effective + z**2)
@@ -50,7 +53,12 @@ def reliability(actual: Array, scores: Array, bins: Array, sampling: Sampling) -
     return table[rows > 0].reset_index(drop=True)
 
 
-def _effective_rows(actual: Array, bins: Array, rate: Array, sampling: Sampling) -> Array:
+def _weights_follow_class(actual: Array, weights: Array | None) -> bool:
+    """Whether each class has one weight, as under a base rate. A few heavy rows then cannot hide in the spread."""
+    return weights is None or all(len(np.unique(weights[actual == value])) <= 1 for value in (0, 1))
+
+
+def _effective_rows(actual: Array, bins: Array, rate: Array, sampling: Sampling, cautious: bool) -> Array:
     """For each bin, how many independent rows of equal weight would give as sure a rate."""
     if sampling.is_plain:
         return np.bincount(bins).astype(float)
@@ -63,8 +71,11 @@ def _effective_rows(actual: Array, bins: Array, rate: Array, sampling: Sampling)
         # Rows of one group may repeat each other, but are never taken to say more than independent ones.
         variance = np.fmax((by_group**2).groupby(level=0).sum().reindex(range(len(total))).to_numpy(), by_row)
     from_spread = ratio(total**2 * rate * (1 - rate), variance)
-    # A bin of one class has no spread to go by.
-    return np.where(from_spread > 0, from_spread, ratio(total**2, np.bincount(bins, weights**2)))
+    # A bin of one class has no spread to go by. Where the heavy rows happen to agree, the spread says too little.
+    from_weights = ratio(total**2, np.bincount(bins, weights**2))
+    if cautious:
+        from_spread = np.fmin(from_spread, from_weights)
+    return np.where(from_spread > 0, from_spread, from_weights)
 
 
 def calibration_intercept(actual: Array, scores: Array, sampling: Sampling) -> Estimate:

@@ -1,7 +1,6 @@
 """The blend: a weighted sum of other models' logits, fitted to their out-of-fold scores."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,13 +9,13 @@ import numpy as np
 from ..dataset.sample import Sample
 from ..dataset.split import Fold
 from ..errors import describe_error
-from ..execution.fingerprint import fingerprint
+from ..execution.keys import cache_key, joined_keys
 from ..execution.pool import Failure, Pool, Shared, Task
 from ..stats.arrays import Array
 from .combined import Formula, fit_formula, logit_floor
 from .fits import sample_key
 from .fitted import FittedModel
-from .scoring import Replay, Scorer
+from .scoring import Scorer
 from .search import FoldFit
 from .specs import BlendSpec
 
@@ -64,7 +63,7 @@ def train_blend(
         name=spec.name,
         estimator=estimator,
         baseline=spec.baseline,
-        key=fingerprint(formula, [model.key for model in members.values()]),
+        key=joined_keys(cache_key(formula), *(model.key for model in members.values())),
         out_of_fold=out_of_fold,
         fold_fits=fold_fits,
         fold_scores=fold_scores,
@@ -75,8 +74,7 @@ def train_blend(
 
 
 def _replayed(scorer: Scorer, rows: Sample, fold: Fold, out_of_fold: Array) -> float:
-    scores = out_of_fold[fold.held_out]
-    return scorer.score(Replay(), replace(rows.without_columns().take(fold.held_out), features=scores), scores)
+    return scorer.score_probabilities(out_of_fold[fold.held_out], rows.without_columns().take(fold.held_out))
 
 
 def _scores_of_refits(
@@ -94,8 +92,8 @@ def _scores_of_refits(
         fit_rows, held_out = (Shared(partial(rows.take, side)) for side in (fold.fit, fold.held_out))
         winners = [search.winner for name in formula.used if (search := members[name].search)]
         fits = [Shared(winner.fold_fit_task(fit_rows)) for winner in winners]
-        recipes = [(winner.spec.key, winner.number) for winner in winners]
-        key = fingerprint("blend", formula, recipes, content, fold.fit, fold.held_out, scorer.key)
+        recipes = [winner.spec.keys[winner.number] for winner in winners]
+        key = joined_keys(cache_key("blend", formula, fold), *recipes, content, scorer.key)
         tasks.append(Task(f"the blend, fold {number}", _score, (formula, scorer, held_out, *fits), key))
     results = pool.run("Scoring the blend", tasks, fits=True)
     if failures := [found for found in results if isinstance(found, Failure)]:

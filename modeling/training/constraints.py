@@ -1,8 +1,10 @@
 """Parameters that point at columns, which the built-in preprocessing reorders."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -11,27 +13,55 @@ from .preprocessing import output_order
 
 MONOTONIC = ("monotonic_cst", "monotone_constraints")
 INTERACTIONS = ("interaction_cst", "interaction_constraints")
-CATEGORICAL = ("categorical_features", "cat_features")
+CATEGORICAL = ("categorical_features", "cat_features", "categorical_feature", "cat_feature", "categorical_column")
+# The other parameters of scikit-learn, XGBoost, LightGBM and CatBoost that can count columns.
+BY_COLUMN = (
+    *("min_categories", "feature_types", "feature_weights", "feature_contri", "feature_penalty", "max_bin_by_feature"),
+    *("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled", "ignored_features", "text_features"),
+    *("embedding_features", "per_float_feature_quantization", "first_feature_use_penalties"),
+)
+POINT_AT_COLUMNS = (*MONOTONIC, *INTERACTIONS, *CATEGORICAL, *BY_COLUMN)
+# These list a value for each column in turn, so text in them is no column's name.
+ONE_FOR_EACH_COLUMN = ("feature_types", "per_float_feature_quantization")
 
 
 def names_columns(model: Any, grids: Sequence[Mapping[str, Any]]) -> bool:
     """Whether some parameter, as set or as tuned, speaks of columns by name."""
-    return any(_names(value) for _, value in _given(model, grids, (*MONOTONIC, *INTERACTIONS, *CATEGORICAL)))
+    given = _given(model, grids, POINT_AT_COLUMNS)
+    return any(_names(value) for parameter, value in given if parameter not in ONE_FOR_EACH_COLUMN)
 
 
-def check_constraints(model: Any, grids: Sequence[Mapping[str, Any]], features: pd.DataFrame) -> None:
-    """Refuse a constraint that would miss its column after the built-in preprocessing."""
-    reordered = output_order(features) != list(features.columns)
-    for parameter, value in _given(model, grids, (*MONOTONIC, *INTERACTIONS)):
-        for name in _names(value):
+def check_constraints(model: Any, grids: Sequence[Mapping[str, Any]], features: pd.DataFrame, kind: str) -> None:
+    """Refuse a parameter that would miss its column after the built-in preprocessing of this kind."""
+    moved = not _keeps_positions(features, kind)
+    for parameter, value in _given(model, grids, POINT_AT_COLUMNS):
+        names = [] if parameter in ONE_FOR_EACH_COLUMN else _names(value)
+        for name in names:
             if name not in features and not any(name.startswith(f"{column}_") for column in features):
                 raise InputError(f"{parameter} names {name!r}, which is no feature. {suggest(name, features.columns)}")
-        if reordered and not _names(value) and _goes_by_position(parameter, value):
-            by_name = f"Name them, as in {parameter}={{{features.columns[0]!r}: 1}}, or set"
+        # A number that is scaled is no longer a category's code.
+        if (moved or parameter in CATEGORICAL) and not names and _goes_by_position(parameter, value):
+            first = features.columns[0]
+            example = {first: 1} if parameter in MONOTONIC else [first] if parameter in CATEGORICAL else None
+            remedy = f"Name them, as in {parameter}={example!r}, or set" if example else "Set"
             raise InputError(
                 f"{parameter} goes by position, but the preprocessing puts the columns in another order than the "
-                f'table. {by_name if parameter in MONOTONIC else "Set"} "preprocessing": None.'
+                f'table, or changes them. {remedy} "preprocessing": None.'
             )
+    selections = [columns for _, parts in _given(model, grids, ("transformers",)) for *_, columns in parts]
+    if moved and any(np.asarray(columns).dtype.kind in "iub" or isinstance(columns, slice) for columns in selections):
+        raise InputError(
+            "its ColumnTransformer picks columns by position, but the preprocessing before it puts them in another "
+            'order than the table. Set "preprocessing": None.'
+        )
+
+
+def _keeps_positions(features: pd.DataFrame, kind: str) -> bool:
+    """Categories come after the numbers and after the marks of their gaps, and one-hot encoding spreads them out."""
+    numbers = features.select_dtypes(exclude="category")
+    only_numbers = numbers.shape[1] == features.shape[1]
+    one_for_one = only_numbers or (kind == "ordinal" and not numbers.isna().any(axis=None))
+    return one_for_one and output_order(features) == list(features.columns)
 
 
 def place_constraints(model: Any, features: Any) -> None:
@@ -59,6 +89,8 @@ def _names(value: Any) -> list[str]:
 def _goes_by_position(parameter: str, value: Any) -> bool:
     if isinstance(value, str):
         return any(character.isdigit() for character in value)
+    if isinstance(value, Real):
+        return False
     if parameter in MONOTONIC and not isinstance(value, Mapping):
         return len(set(value)) > 1
     return len(value) > 0

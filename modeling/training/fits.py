@@ -10,7 +10,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.pipeline import Pipeline
 
 from ..dataset.sample import Sample, take_rows
-from ..execution.fingerprint import fingerprint
+from ..execution.keys import cache_key, joined_keys
 from ..execution.pool import Shared, Task
 from ..stats.arrays import Array
 from .fitting import Procedure, at_most, fit_classifier, fit_pipeline, fit_preprocessing
@@ -36,15 +36,16 @@ class FoldRows:
 
 
 @dataclass(frozen=True)
-class FoldScore:
+class FoldResult:
     """How one candidate did on one fold.
 
     Attributes:
+        response: What the scorer needs of it, which is scored afresh in each run.
         probe_scores: For the `probe_rows` of those that it was fitted on.
         trees: For boosting that stopped early, its best number of trees.
     """
 
-    score: float
+    response: Array | float
     probabilities: Array
     probe_scores: Array
     seconds: float
@@ -60,7 +61,7 @@ class SharedFold:
         make_rows: Gives its rows. It is called only if some fit is not in the cache.
     """
 
-    def __init__(self, label: str, key: str, make_rows: Callable[[], FoldRows]) -> None:
+    def __init__(self, label: str, key: str | None, make_rows: Callable[[], FoldRows]) -> None:
         self.label, self.key = label, key
         self.as_given = Shared(make_rows)
         self._preprocessed: dict[tuple[str, int | None], Shared] = {}
@@ -100,17 +101,17 @@ class Candidate:
         return stopping_as_on(rows, configured(self.spec.pipeline, self.parameters, self.spec.seed))
 
     def score_task(self, fold: SharedFold, scorer: Scorer, cost: float = 0) -> Task:
-        """Fit on a fold, and give the FoldScore of its held-out rows."""
+        """Fit on a fold, and give the FoldResult of its held-out rows."""
         as_given = None if scorer.predictions_only else fold.as_given
         arguments = (self._recipe, fold.rows_for(self.spec), scorer, as_given)
-        return Task(self._label(fold), _score, arguments, self._key("score", fold.key, scorer.key), cost)
+        return Task(self._label(fold), _score, arguments, self._key("score", fold.key, scorer.response_key), cost)
 
     def predict_task(self, fold: SharedFold, cost: float = 0) -> Task:
         """Fit on a fold, and give the probabilities of its held-out rows."""
         arguments = (self._recipe, fold.rows_for(self.spec))
         return Task(self._label(fold), _predict, arguments, self._key("predict", fold.key), cost)
 
-    def refit_task(self, rows: Shared, rows_key: str, cost: float = 0) -> Task:
+    def refit_task(self, rows: Shared, rows_key: str | None, cost: float = 0) -> Task:
         """Fit on a whole Sample, and give the fitted pipeline."""
         # With its number of trees settled, boosting has no need to set rows aside.
         stop_early = self.spec.procedure.stop_early and "model__max_iter" not in self.settled
@@ -133,8 +134,8 @@ class Candidate:
     def _label(self, fold: SharedFold) -> str:
         return f"{self.spec.name}, candidate {self.number + 1}, {fold.label}"
 
-    def _key(self, kind: str, *depends_on: str) -> str:
-        return " ".join([kind, self.spec.key, str(self.number), repr(self.settled), *depends_on])
+    def _key(self, kind: str, *depends_on: str | None) -> str | None:
+        return joined_keys(kind, self.spec.keys[self.number], repr(self.settled), *depends_on)
 
 
 @dataclass(frozen=True)
@@ -161,9 +162,9 @@ def probe_rows(rows: int) -> Array:
     return np.unique(np.linspace(0, rows - 1, PROBE_ROWS).astype(int))
 
 
-def sample_key(rows: Sample) -> str:
+def sample_key(rows: Sample) -> str | None:
     """What stands in the cache for all that a fit sees of these rows."""
-    return fingerprint(rows.features, rows.actual, rows.weights, rows.groups, rows.times)
+    return cache_key(rows.features, rows.actual, rows.weights, rows.groups, rows.times)
 
 
 def _preprocess(pipeline: Pipeline, seed: int, fold: FoldRows, size: int | None) -> FoldRows:
@@ -178,7 +179,7 @@ def _probes(fold: FoldRows) -> Any:
     return take_rows(fold.fit.features, probe_rows(len(fold.fit))) if fold.probes is None else fold.probes
 
 
-def _score(recipe: Recipe, fold: FoldRows, scorer: Scorer, as_given: FoldRows | None) -> FoldScore:
+def _score(recipe: Recipe, fold: FoldRows, scorer: Scorer, as_given: FoldRows | None) -> FoldResult:
     """`as_given` is for a scorer that may read the table's own columns, and so needs the whole pipeline."""
     start = time.perf_counter()
     model, held_out = recipe.fit(fold), fold.held_out
@@ -186,8 +187,8 @@ def _score(recipe: Recipe, fold: FoldRows, scorer: Scorer, as_given: FoldRows | 
     probes = positive_probability(model, _probes(fold))
     if as_given and fold.preprocessing is not None:
         model, held_out = Pipeline([("preprocessing", fold.preprocessing), *model.steps]), as_given.held_out
-    score = scorer.score(model, held_out, probabilities)
-    return FoldScore(score, probabilities, probes, time.perf_counter() - start, best_trees(model["model"]))
+    response = scorer.response(model, held_out, probabilities)
+    return FoldResult(response, probabilities, probes, time.perf_counter() - start, best_trees(model["model"]))
 
 
 def _predict(recipe: Recipe, fold: FoldRows) -> Array:

@@ -1,15 +1,17 @@
 """Fit a pipeline's two steps on a Sample, heeding its weights and keeping its groups whole."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import TargetEncoder
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ..dataset.sample import Sample
@@ -20,6 +22,7 @@ from .preprocessing import ENCODER_TAKES_SPLITS, encode_by_folds
 from .stopping import fit_trees, fit_until_no_gain, own_stopping_fold
 
 INNER_FOLDS = 5
+SEED_NAMES = ("random_state", "random_seed")
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def fit_classifier(model: Any, rows: Sample, seed: int, procedure: Procedure) ->
     fits = {}
     for number in range(procedure.average_of):
         fresh = clone(model)
-        seeds = {key: value for key, value in fresh.get_params().items() if key.rpartition("__")[2] == "random_state"}
+        seeds = {key: value for key, value in fresh.get_params().items() if key.rpartition("__")[2] in SEED_NAMES}
         fresh.set_params(**{key: (value + number) % 2**32 for key, value in seeds.items() if isinstance(value, int)})
         fits[f"fit {number + 1}"] = _fit_once(fresh, rows, (seed + number) % 2**32, procedure)
     return Formula(dict.fromkeys(fits, 1 / len(fits))).as_classifier(fits, rows)
@@ -85,17 +88,19 @@ def _fit_once(model: Any, rows: Sample, seed: int, procedure: Procedure) -> Any:
     elif procedure.most_rows and len(rows) > procedure.most_rows:
         model.set_params(max_samples=procedure.most_rows)
     parameter = weight_parameter(model)
-    options = {}
+    options: dict[str, Any] = {}
     if rows.weights is not None and parameter:
         # A mean of 1 keeps penalties at their usual strength, and single precision makes the weights' scale moot.
         rows = replace(rows, weights=(rows.weights / rows.weights.mean()).astype(np.float32).astype(float))
-        options[parameter] = rows.weights
+        options = dict.fromkeys([parameter, *_steps_that_ask_for_weights(model)], rows.weights)
     if procedure.stop_early:
         model = fit_until_no_gain(model, rows if parameter else replace(rows, weights=None), seed)
     elif fold := own_stopping_fold(model, rows, seed):
         fit_trees(model, rows, fold)
     else:
-        with _inner_folds_by_group(model, rows, seed):
+        # With routing on, scikit-learn would refuse weights that are addressed to a step.
+        routing = config_context(enable_metadata_routing=False) if parameter and options else nullcontext()
+        with _inner_folds_by_group(model, rows, seed), routing:
             model.fit(rows.features, rows.actual, **options)
     ratio = None if parameter else class_weight_ratio(rows)
     if ratio is None:
@@ -110,6 +115,17 @@ def weight_parameter(model: Any) -> str | None:
     name, last = model.steps[-1]
     inner = None if _resamples(model) else weight_parameter(last)
     return inner and f"{name}__{inner}"
+
+
+def _steps_that_ask_for_weights(model: Any) -> list[str]:
+    """The arguments of a pipeline's `fit` for the steps on which the user has set a request for the weights."""
+    return [
+        f"{name}__sample_weight"
+        for name, step in getattr(model, "steps", ())
+        if hasattr(step, "fit")
+        and has_fit_parameter(step, "sample_weight")
+        and get_routing_for_object(step).consumes("fit", ["sample_weight"])
+    ]
 
 
 def class_weight_ratio(rows: Sample) -> float | None:

@@ -1,14 +1,16 @@
 """Preprocessing around an estimator, from scikit-learn's parts alone, so that a saved model needs no more."""
 
-import inspect
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
@@ -33,7 +35,7 @@ FEW_VALUES, MOST_CURVES = 2, 200
 MOST_LEVELS = 30
 MANY_CATEGORIES = "many_categories"
 # scikit-learn 1.9 moved the encoder's seed to a splitter, which it did not take before.
-ENCODER_TAKES_SPLITS = inspect.signature(TargetEncoder).parameters["random_state"].default is not None
+ENCODER_TAKES_SPLITS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
 
 
 def build_pipeline(
@@ -133,7 +135,23 @@ def configured(pipeline: Pipeline, parameters: dict[str, Any], seed: int) -> Pip
         # To scikit-learn None is one job; to LightGBM and XGBoost it is every core.
         elif name == "n_jobs" and (value is not None or not type(every[owner]).__module__.startswith("sklearn")):
             every[owner].set_params(n_jobs=1)
+        # scikit-learn 1.10 has alpha = 1 / C in the place of C. One config is to work on either side of that.
+        elif name == "C" and isinstance(every[owner], LogisticRegression) and hasattr(every[owner], "alpha"):
+            if isinstance(value, Real) and every[owner].alpha == 1:
+                every[owner].set_params(alpha=1 / value, C=LogisticRegression().C)
+        elif library_of(value) == "catboost":
+            # Its get_params lists only what is set.
+            if not {"random_seed", "random_state"} & set(value.get_params()):
+                value.set_params(random_state=seed)
+            value.set_params(thread_count=1)
     return fresh
+
+
+def library_of(part: Any) -> str | None:
+    """Which of the boosting libraries an estimator is from, also through a subclass of the user's."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(part).__mro__}
+    found = packages & {"catboost", "lightgbm", "xgboost"}
+    return found.pop() if found and hasattr(part, "get_params") else None
 
 
 def positive_probability(estimator: Any, features: Any, positive: Any = 1) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.exceptions import InconsistentVersionWarning
 
 from ..errors import InputError, describe_error
-from ..execution.fingerprint import library_versions
+from ..execution.versions import library_versions
 from ..execution.worker import dumps
 from ..files import replacing, write_file
 from ..stats.arrays import Array
@@ -54,13 +54,13 @@ def load_model(folder: Path, saved_with: dict[str, str]) -> Any:
 def load_proven_model(
     folder: Path, probe_features: Callable[[], Any], probe_scores: Array, changed: str, requirements: Path
 ) -> Any:
-    """Load a model under other libraries than those that saved it, if it still gives its probe rows their scores.
+    """Load a model, under whatever libraries are installed, if it still gives its probe rows their scores.
 
     Args:
         folder: The model's folder.
         probe_features: Makes the probe rows' features, which may run the user's code and so may fail too.
         probe_scores: What the model gave them when it was saved.
-        changed: Which libraries differ, in words.
+        changed: Which libraries differ, in words, if any do.
         requirements: The file that pins the libraries that saved it.
 
     Raises:
@@ -68,6 +68,9 @@ def load_proven_model(
     """
     remedy = f'Train again or, to use this run, install what saved it: pip install -r "{requirements}"'
     opening = f"Since this run was made, {changed}, and its model {folder.name}"
+    if not changed:
+        opening = f"The model in {folder}"
+        remedy = "Restore the run's files and any other that its code reads, install its packages, or train again."
     try:
         model = _load(folder, on_other_version="ignore")
         gap = float(np.abs(positive_probability(model, probe_features()) - probe_scores).max())

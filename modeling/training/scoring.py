@@ -12,9 +12,9 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from ..dataset.sample import Sample
 from ..errors import InputError, describe_error, suggest
-from ..execution.fingerprint import fingerprint
+from ..execution.keys import cache_key
 from ..project.settings import DEFAULT_CUTOFF
-from ..stats.arrays import Array
+from ..stats.arrays import Array, logits
 from ..stats.fast_metrics import FROM_RANKS, FROM_ROWS, RowValues
 from ..stats.measure import CLASS, PROBABILITY, Metric
 from .metrics import ACTUAL, GOOD, POOR, RESERVED_NAMES, check_metrics
@@ -48,12 +48,24 @@ class Scorer:
     def probabilities_only(self) -> bool:
         """Whether it needs nothing of a model but its probabilities."""
         parts = scorer_parts(self.function)
-        return parts is not None and (parts.response_methods == ("predict_proba",) or self.cutoff is not None)
+        if parts is None:
+            return False
+        # A decision function ranks the rows as the probabilities do.
+        ranks_alike = self.metric.ranks_only and "predict_proba" in parts.response_methods
+        return parts.response_methods == ("predict_proba",) or ranks_alike or self.cutoff is not None
 
     @cached_property
-    def key(self) -> str:
-        """What stands for it in the cache."""
-        return fingerprint(self.function, self.cutoff)
+    def key(self) -> str | None:
+        """What stands for it in the cache, unless it is the user's own code."""
+        return cache_key(self.function, self.cutoff)
+
+    @property
+    def response_key(self) -> str | None:
+        """What stands in the cache for its `response`."""
+        parts = scorer_parts(self.function)
+        if parts is None:
+            return self.key
+        return "predict_proba" if self.probabilities_only else " ".join(parts.response_methods)
 
     @property
     def title(self) -> str:
@@ -82,24 +94,46 @@ class Scorer:
 
     def score(self, model: Any, rows: Sample, probabilities: Array | None = None) -> float:
         """Score a fitted model on some rows. Its `probabilities` for them, if given, spare predicting again."""
-        options = {} if rows.weights is None else {"sample_weight": rows.weights}
-        if not self.probabilities_only:
-            score = float(self.function(model, rows.features, rows.actual, **options))
+        return self.score_response(self.response(model, rows, probabilities), rows)
+
+    def response(self, model: Any, rows: Sample, probabilities: Array | None = None) -> Array | float:
+        """All that the scorer needs of a model: its predictions, in the form that `Replay` gives back.
+
+        A scorer that is any function of (estimator, X, y) needs the model itself, so there this is the score.
+        """
+        parts = scorer_parts(self.function)
+        if parts is None:
+            return float(self.function(model, rows.features, rows.actual, **_weights(rows)))
+        method = next((name for name in parts.response_methods if hasattr(model, name)), parts.response_methods[0])
+        if self.probabilities_only or method == "predict_proba":
+            return positive_probability(model, rows.features) if probabilities is None else probabilities
+        return np.asarray(getattr(model, method)(rows.features), dtype=float).ravel()
+
+    def score_probabilities(self, probabilities: Array, rows: Sample) -> float:
+        """The score of a model whose decision function is the logit of these probabilities."""
+        parts = scorer_parts(self.function)
+        on_the_logit = parts and parts.response_methods[0] == "decision_function" and not self.probabilities_only
+        return self.score_response(logits(probabilities) if on_the_logit else probabilities, rows)
+
+    def score_response(self, response: Array | float, rows: Sample) -> float:
+        """The score of a model that gave this `response` for these rows."""
+        if isinstance(response, float):
+            score = response
+        elif row_values := self._row_values:
+            score = self.metric.sign * float(np.average(row_values(rows.actual, response), weights=rows.weights))
         else:
-            probabilities = positive_probability(model, rows.features) if probabilities is None else probabilities
-            if row_values := self._row_values:
-                score = self.metric.sign * float(
-                    np.average(row_values(rows.actual, probabilities), weights=rows.weights)
-                )
-            else:
-                score = float(self.function(Replay(self.cutoff), probabilities, rows.actual, **options))
+            score = float(self.function(Replay(self.cutoff), response, rows.actual, **_weights(rows)))
         if not np.isfinite(score):
             raise ValueError(f"CV_SCORER returned {score}")
         return score
 
 
+def _weights(rows: Sample) -> dict[str, Array]:
+    return {} if rows.weights is None else {"sample_weight": rows.weights}
+
+
 class Replay(ClassifierMixin, BaseEstimator):
-    """A classifier whose input is already its probabilities, so that a scorer need not predict again."""
+    """A classifier whose input is already its predictions, so that a scorer need not predict again."""
 
     classes_ = np.array([0, 1])
 
@@ -110,7 +144,7 @@ class Replay(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - scores, scores])
 
     def decision_function(self, scores: Array) -> Array:
-        return scores - 0.5
+        return scores
 
     def predict(self, scores: Array) -> Array:
         return (scores >= (DEFAULT_CUTOFF if self.cutoff is None else self.cutoff)).astype(int)
@@ -189,7 +223,8 @@ def _try_scorer(scorer: Any, parts: ScorerParts, column: str, metrics: Sequence[
     if column == CLASS and any(parts.metric is function for function in of_probabilities):
         raise InputError(f"CV_SCORER would give classes to a metric of probabilities. {USE_PROBABILITIES}")
     try:
-        good, poor = (float(scorer(Replay(), scores, ACTUAL)) for scores in (GOOD, POOR))
+        responses = map(logits, (GOOD, POOR)) if parts.response_methods[0] == "decision_function" else (GOOD, POOR)
+        good, poor = (float(scorer(Replay(), response, ACTUAL)) for response in responses)
     except Exception as error:
         raise InputError(
             f"CV_SCORER fails on ordinary predictions ({describe_error(error)}). Its metric must take "

@@ -9,10 +9,11 @@ import pandas as pd
 
 from ..dataset.sample import Sample
 from ..dataset.split import Fold
-from ..execution.fingerprint import fingerprint
+from ..errors import describe_error
+from ..execution.keys import cache_key, joined_keys
 from ..execution.pool import Failure, Pool, Task
 from ..stats.arrays import Array
-from .fits import Candidate, FoldRows, FoldScore, SharedFold, probe_rows, sample_key
+from .fits import Candidate, FoldResult, FoldRows, SharedFold, probe_rows, sample_key
 from .race import HEAT_KEEPS_AT_LEAST, Race, heat_rows, heat_trees, plan_stages
 from .scoring import Scorer
 from .specs import ModelSpec
@@ -38,7 +39,7 @@ class Search:
         fold_fits: The winner's fits.
         held_out_scores: For each candidate and fold that was fitted, its probabilities for the held-out rows.
         fit_seconds: How long one of the winner's fits took.
-        fit_keys: The cache's keys of all the fits.
+        fit_keys: The cache's key of each fit, if it has one.
     """
 
     winner: Candidate
@@ -47,7 +48,7 @@ class Search:
     fold_fits: list[FoldFit]
     held_out_scores: dict[tuple[int, int], Array]
     fit_seconds: float
-    fit_keys: list[str]
+    fit_keys: list[str | None]
 
     @property
     def cv_score(self) -> float:
@@ -62,19 +63,26 @@ class Search:
 class _Searching:
     """One model's search while it runs."""
 
-    def __init__(self, spec: ModelSpec, race: Race) -> None:
-        self.spec, self.race = spec, race
-        self.scored: dict[tuple[int, int], FoldScore] = {}
+    def __init__(self, spec: ModelSpec, race: Race, scorer: Scorer) -> None:
+        self.spec, self.race, self.scorer = spec, race, scorer
+        self.scored: dict[tuple[int, int], FoldResult] = {}
         self.seconds: dict[int, float] = {}
-        self.keys: list[str] = []
+        self.keys: list[str | None] = []
 
-    def record(self, candidate: int, fold: int, task: Task, result: FoldScore | Failure) -> None:
-        self.keys.append(str(task.key))
-        if isinstance(result, Failure):
-            self.race.errors.setdefault(candidate, result.reason)
-        else:
-            self.race.scores[candidate, fold] = result.score
+    def record(self, candidate: int, fold: int, task: Task, result: FoldResult | Failure, held_out: Sample) -> None:
+        score = self.score(task, result, held_out)
+        if isinstance(score, Failure):
+            self.race.errors.setdefault(candidate, score.reason)
+        elif isinstance(result, FoldResult):
+            self.race.scores[candidate, fold] = score
             self.scored[candidate, fold], self.seconds[candidate] = result, result.seconds
+
+    def score(self, task: Task, result: FoldResult | Failure, held_out: Sample) -> float | Failure:
+        self.keys.append(task.key)
+        try:
+            return result if isinstance(result, Failure) else self.scorer.score_response(result.response, held_out)
+        except Exception as error:
+            return Failure(describe_error(error))
 
     def finish(self, folds: Sequence[Fold], rows: int) -> Search | Failure:
         cv_results = self.race.results()
@@ -123,7 +131,8 @@ def search_grids(
     """
     shared = _shared_folds(rows.for_fitting(), folds)
     stages = plan_stages(rows.actual, folds, method)
-    searches = [_Searching(spec, Race(spec.candidates, stages)) for spec in specs]
+    searches = [_Searching(spec, Race(spec.candidates, stages), scorer) for spec in specs]
+    held_out = [rows.without_columns().take(fold.held_out) for fold in folds]
     if size := heat_rows(rows.actual[folds[-1].fit], method):
         _run_heat(searches, rows.for_fitting(), folds[-1], shared[-1], size, scorer, pool)
     rounds = 0
@@ -135,7 +144,7 @@ def search_grids(
         ]
         results = pool.run(f"Searching, round {rounds}", tasks, fits=True)
         for (search, candidate, fold), task, result in zip(wanted, tasks, results, strict=True):
-            search.record(candidate, fold, task, result)
+            search.record(candidate, fold, task, result, held_out[fold])
     return {search.spec.name: search.finish(folds, len(rows)) for search in searches}
 
 
@@ -153,7 +162,8 @@ def _run_heat(
             return replace(candidate, settled={"model__n_estimators": heat_trees(trees)}).score_task(whole, scorer)
         return replace(candidate, settled=candidate.stopping_as_on(len(fold.fit))).score_task(sample, scorer)
 
-    sample = SharedFold("a sample", fingerprint(sample_key(rows), fold.fit, fold.held_out, size, pool.seed), make_rows)
+    sample = SharedFold("a sample", joined_keys(whole.key, f"{size} {pool.seed}"), make_rows)
+    held_out = rows.without_columns().take(fold.held_out)
     entered = [
         (search, Candidate(search.spec, number))
         for search in searches
@@ -163,9 +173,9 @@ def _run_heat(
     tasks = [task_for(candidate) for _, candidate in entered]
     results = pool.run("Searching, on a sample", tasks, fits=True)
     for (search, candidate), task, result in zip(entered, tasks, results, strict=True):
-        search.keys.append(str(task.key))
-        if not isinstance(result, Failure):
-            search.race.heat[candidate.number], search.seconds[candidate.number] = result.score, result.seconds
+        score = search.score(task, result, held_out)
+        if isinstance(score, float) and isinstance(result, FoldResult):
+            search.race.heat[candidate.number], search.seconds[candidate.number] = score, result.seconds
 
 
 def _shared_folds(rows: Sample, folds: Sequence[Fold]) -> list[SharedFold]:
@@ -174,6 +184,6 @@ def _shared_folds(rows: Sample, folds: Sequence[Fold]) -> list[SharedFold]:
 
     content = sample_key(rows)
     return [
-        SharedFold(f"fold {number}", fingerprint(content, fold.fit, fold.held_out), partial(make_rows, fold))
+        SharedFold(f"fold {number}", joined_keys(content, cache_key(fold)), partial(make_rows, fold))
         for number, fold in enumerate(folds, start=1)
     ]

@@ -15,7 +15,8 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.pipeline import Pipeline
 
 from ..errors import InputError, describe_error, suggest
-from ..execution.fingerprint import fingerprint
+from ..execution.keys import cache_key, package_versions
+from ..execution.versions import package_version
 from .constraints import check_constraints, names_columns
 from .fitting import Procedure
 from .preprocessing import KINDS, build_pipeline
@@ -32,6 +33,7 @@ ENTRY_KEYS = (
     "stop_early",
     "average_of",
     "most_rows",
+    "version",
     BLEND_OF,
 )
 DEFAULT_ITERATIONS = 15
@@ -45,6 +47,7 @@ class ModelSpec:
         pipeline: The steps "preprocessing" and "model", not yet fitted.
         grids, candidates: The parameters that may be tried, and those that are.
         built_in: Whether its preprocessing is one of ours, is untuned, and gives a plain array.
+        version: The user's word that their code in it is unchanged for as long as this is.
     """
 
     name: str
@@ -55,6 +58,7 @@ class ModelSpec:
     built_in: bool
     seed: int
     procedure: Procedure
+    version: Any = None
 
     @property
     def shares_preprocessing(self) -> bool:
@@ -62,13 +66,19 @@ class ModelSpec:
         return self.pipeline["preprocessing"] != "passthrough" and not _tunes_preprocessing(self.grids)
 
     @cached_property
-    def key(self) -> str:
-        """What stands for it in the cache. Its name is left out, so that renaming it retrains nothing."""
-        return fingerprint(self.pipeline, self.grids, self.candidates, self.seed, self.procedure)
+    def keys(self) -> list[str | None]:
+        """What stands for each candidate in the cache. Renaming an entry or widening its grid keeps its fits."""
+        # A user's lambdas all have one name, so a versioned entry goes by its own name too.
+        version = None if self.version is None else (self.name, self.version)
+        return [
+            cache_key(self.pipeline, parameters, self.seed, self.procedure, version, trust_users_code=bool(version))
+            for parameters in self.candidates
+        ]
 
     @cached_property
     def preprocessing_key(self) -> str:
-        return fingerprint(self.pipeline["preprocessing"])
+        """The same for the models that can share one fit of their preprocessing."""
+        return cache_key(self.pipeline["preprocessing"]) or self.name
 
 
 @dataclass(frozen=True)
@@ -97,6 +107,16 @@ def check_entries(entries: Mapping[str, Any], features: pd.DataFrame, seed: int)
         else check_entry(name, entry, features, seed)
         for name, entry in entries.items()
     ]
+
+
+def libraries_of(specs: Sequence[ModelSpec | BlendSpec]) -> dict[str, str]:
+    """The packages that these models' fits need, by the name that imports each, with their versions."""
+    versions = {name: package_version(name) for name in ("sklearn", "numpy", "scipy", "pandas")}
+    for spec in specs:
+        if isinstance(spec, ModelSpec):
+            for parameters in spec.candidates:
+                versions |= package_versions((spec.pipeline, parameters))
+    return versions
 
 
 def check_entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> ModelSpec:
@@ -129,14 +149,15 @@ def _entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> ModelSpe
     pipeline = build_pipeline(model, preprocessing, features, seed, column_names)
     candidates = _candidates(grids, _count(options, "iterations"), seed)
     if preprocessing in KINDS:
-        check_constraints(model, grids, features)
+        check_constraints(model, grids, features, preprocessing)
     procedure = Procedure(
         bool(options.get("stop_early")), _count(options, "average_of") or 1, _count(options, "most_rows")
     )
     for parameters in candidates:
         _check_candidate(pipeline, parameters, features, procedure)
     built_in = preprocessing in KINDS and not _tunes_preprocessing(grids) and not column_names
-    return ModelSpec(name, pipeline, grids, candidates, bool(options["baseline"]), built_in, seed, procedure)
+    baseline, version = bool(options["baseline"]), options.get("version")
+    return ModelSpec(name, pipeline, grids, candidates, baseline, built_in, seed, procedure, version)
 
 
 def _defaults(model: Any) -> dict[str, Any]:

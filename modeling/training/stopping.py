@@ -16,13 +16,16 @@ from ..dataset.sample import Sample, take_rows
 from ..dataset.split import Fold, choose_test_rows, group_folds, is_usable
 from ..stats.arrays import Array
 from ..stats.fast_metrics import log_losses
-from .preprocessing import positive_probability
+from .preprocessing import library_of, positive_probability
 
 # With early_stopping="auto", scikit-learn's histogram boosting stops early on more rows than this.
 AUTO_STOPPING_ROWS = 10_000
 STOPPING_SHARE, MOST_STOPPING_ROWS = 0.15, 10_000
 # The steps that are taken where the rows are too few to stop on.
 STEPS_UNCHECKED = 50
+# XGBoost, LightGBM and CatBoost never stop unless one of these is set.
+PATIENCE_NAMES = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change", "od_wait")
+DEFAULT_PATIENCE = 20
 
 
 def can_stop_early(model: Any) -> bool:
@@ -38,8 +41,9 @@ def fit_until_no_gain(model: Any, rows: Sample, seed: int) -> Any:
     fold = Fold(np.flatnonzero(~stop_on), np.flatnonzero(stop_on))
     if not is_usable(fold, rows.actual):
         fold = Fold(np.arange(len(rows)), np.arange(len(rows)))
-        if steps := model.get_params().get("max_iter"):
-            model.set_params(max_iter=min(steps, STEPS_UNCHECKED))
+        for name in ("max_iter", "n_estimators", "iterations"):
+            if steps := model.get_params().get(name):
+                model.set_params(**{name: min(steps, STEPS_UNCHECKED)})
     if _grows_trees(model):
         return fit_trees(model, rows, fold)
     if has_fit_parameter(model, "eval_set"):
@@ -116,6 +120,8 @@ def _part(rows: Sample, positions: Array) -> tuple[Any, Array, Array | None]:
 
 def _fit_with_eval_set(model: Any, rows: Sample, fold: Fold) -> Any:
     """XGBoost, LightGBM and CatBoost stop by their own early_stopping_rounds."""
+    if library_of(model) and not any(model.get_params().get(name) for name in PATIENCE_NAMES):
+        model.set_params(early_stopping_rounds=DEFAULT_PATIENCE)
     features, actual, weights = _part(rows, fold.fit)
     stop_features, stop_actual, stop_weights = _part(rows, fold.held_out)
     options: dict[str, Any] = {"verbose": False} if has_fit_parameter(model, "verbose") else {}
@@ -124,7 +130,11 @@ def _fit_with_eval_set(model: Any, rows: Sample, fold: Fold) -> Any:
         if not names:
             raise ValueError('it takes no weights for the rows that it stops on. Remove "stop_early" from its entry')
         options |= {"sample_weight": weights, names[0]: [stop_weights]}
-    model.fit(features, actual, eval_set=[(stop_features, stop_actual)], **options)
+    if has_fit_parameter(model, "eval_X"):
+        options |= {"eval_X": stop_features, "eval_y": stop_actual}
+    else:
+        options["eval_set"] = [(stop_features, stop_actual)]
+    model.fit(features, actual, **options)
     return model
 
 
