@@ -2,10 +2,11 @@
 
 import argparse
 
-from . import later, nested, plain_rows, profit_rule, snapshots, unequal_rows
+from . import default_split, later, nested, plain_rows, profit_rule, snapshots, unequal_rows
 
 # Each case, and its usual number of simulated tables.
 CASES = {
+    "split": (default_split.main, 120),
     "plain": (plain_rows.main, 1000),
     "unequal": (unequal_rows.main, 1000),
     "nested": (nested.main, 400),

@@ -7,10 +7,10 @@ data:
   drop: []                      # such as columns known only after the outcome
   categorical: []               # number-like columns that are codes
 
-split:
+split:                          # what you leave unset is chosen from the table
   test_share: 0.2
-  # time: COLUMN                # test on the latest rows
-  # group: COLUMN               # keep each customer on one side
+  # time: COLUMN                # test on the latest rows; false for never
+  # group: COLUMN               # keep each customer on one side; false for never
 
 decision:
   # What each outcome is worth to you. Remove the line and no money appears.

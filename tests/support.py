@@ -95,10 +95,10 @@ def replace_in(path, old, new):
     path.write_text(text.replace(old, new), encoding="utf-8")
 
 
-def quick_train(project, table=None, settings=None, keep=(), folds=3, **options):
+def quick_train(project, table=None, settings=None, keep=(), folds=3, target="churn", **options):
     table = clean_table() if table is None else table
     layers = [only(*keep) | {"split.folds": folds}, settings or {}]
-    return modeling.train(table, "churn", project=project, settings=layers, **options)
+    return modeling.train(table, target, project=project, settings=layers, **options)
 
 
 def load(source, **settings):

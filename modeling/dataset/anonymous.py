@@ -21,7 +21,7 @@ from .people import (
 
 SAYS_WHOM = "an id: it says whom a row is about (data.keep keeps it)"
 # Going by its values alone, a column names people only if it has this many, and most rows share theirs.
-FEWEST_UNNAMED_PEOPLE, MOST_DISTINCT_SHARE = 40, 0.7
+FEWEST_UNNAMED_PEOPLE, MOST_DISTINCT_SHARE, LARGEST_SHARE = 40, 0.7, 0.06
 MOST_TRIED = 20
 
 
@@ -66,7 +66,7 @@ def _columns_that_say_whom(
             has_addresses = column.kind == CATEGORY and mostly_match(pd.Series(column.levels), EMAIL)
             if (is_named or has_addresses) and _says_whom(column, features):
                 whom.add(name)
-            elif name not in categorical and _could_name_people(column, len(values)):
+            elif name not in categorical and _could_name_people(column, pd.Series(values).dropna()):
                 unnamed.append(column)
     # Within a customer their income stays the same too, so text is tried first, and numbers only if nobody repeats.
     nobody_repeats = not any(parser.identifiers(name).duplicated().mean() > 1 - MOST_DISTINCT_SHARE for name in whom)
@@ -98,12 +98,16 @@ def _may_repeat_people(column: Column, values: object) -> bool:
     return column.kind == CATEGORY or (column.kind == NUMBER and bool((pd.Series(values).dropna() % 1 == 0).all()))
 
 
-def _could_name_people(column: Column, rows: int) -> bool:
-    distinct = column.distinct or 0
+def _could_name_people(column: Column, values: pd.Series) -> bool:
+    """People are many, and none has a large part of the rows. Their numbers, unlike amounts, are seldom round."""
+    counts = values.value_counts()
+    if len(counts) < FEWEST_UNNAMED_PEOPLE or counts.iloc[0] > LARGEST_SHARE * len(values):
+        return False
     if column.kind == CATEGORY:
-        return distinct >= FEWEST_UNNAMED_PEOPLE
+        return True
     is_measure = is_named_an_amount(column.name) or header_says_trait(column.name)
-    return not is_measure and FEWEST_UNNAMED_PEOPLE <= distinct <= MOST_DISTINCT_SHARE * (rows - (column.missing or 0))
+    are_round = (counts.index % 10 == 0).mean() > 0.25
+    return not (is_measure or are_round) and len(counts) <= MOST_DISTINCT_SHARE * len(values)
 
 
 def _may_be_people(column: Column, rows: int) -> bool:

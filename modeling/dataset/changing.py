@@ -35,6 +35,8 @@ MOST_ROWS, MOST_COLUMNS, FEWEST_OF_A_CLASS = 8000, 30, 10
 # Each fit learns from three quarters of the rows, whether those are the earliest or a random pick.
 FOLDS = 4
 FALSE_ALARM_RATE, SMALLEST_FALL = 0.025, 0.01
+# New customers often behave a little otherwise than old ones, in a world that does not change at all.
+SMALLEST_FALL_BY_TENURE = 0.05
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,10 @@ class Change:
     shuffled: float
     forward: float
     z: float
+
+    @property
+    def is_large(self) -> bool:
+        return self.shuffled - self.forward > (SMALLEST_FALL_BY_TENURE if _gives_tenure(self.column) else SMALLEST_FALL)
 
 
 def may_mark_rows(name: str, days: pd.Series) -> bool:
@@ -73,7 +79,7 @@ def clearest_change(rows: Sample, features: Sequence[str], dates: pd.DataFrame, 
     with threadpool_limits(1):
         changes = [_change(name, dates[name], rows, features, seed) for name in names]
     bar = stats.norm.isf(FALSE_ALARM_RATE / len(names))
-    clear = [found for found in changes if found and found.z > bar and found.shuffled - found.forward > SMALLEST_FALL]
+    clear = [found for found in changes if found and found.z > bar and found.is_large]
     return max(clear, key=lambda found: found.z, default=None)
 
 

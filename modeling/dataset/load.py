@@ -21,7 +21,7 @@ from .roles import time_column, to_evaluate, with_payoffs
 from .sample import Sample
 from .schema import Schema, payoff_gap_notes
 from .split import Fold, choose_test_rows, has_both_classes, make_folds, outer_folds
-from .split_choice import choose_split, with_copies_grouped
+from .split_choice import SplitChoice, choose_split, with_copies_grouped
 from .typed import open_table, type_training_table
 
 MOST_DEFAULT_SEGMENT_COLUMNS = 50
@@ -85,6 +85,16 @@ def load_dataset(source: Source, settings: Settings, derive: Derive | None = Non
     """Read a table, type its columns, and split its rows into test rows and folds of training rows."""
     parser = open_table(source, settings)
     choice = choose_split(parser, settings, type_training_table)
+    try:
+        return _split(choice, parser.table.source, derive)
+    except InputError as error:
+        if choice.settings.split.group == settings.split.group:
+            raise
+        # The user may not know that there are groups.
+        raise InputError(f"{error} {choice.sentence}") from error
+
+
+def _split(choice: SplitChoice, source: str, derive: Derive | None) -> Dataset:
     settings, schema, rows, notes = choice.settings, choice.schema, choice.rows, choice.notes
     outer, gap, all_rows = [], None, None
     if settings.split.is_nested:
@@ -112,10 +122,7 @@ def load_dataset(source: Source, settings: Settings, derive: Derive | None = Non
     if len(folds) < settings.split.folds:
         notes.append(f"split.gap leaves periods for {len(folds)} folds, not {settings.split.folds}.")
     schema = with_profiles(schema, train)
-    source_name = parser.table.source
-    return Dataset(
-        schema, train, test, folds, source_name, notes, settings, choice.sentence, outer, gap, derive, all_rows
-    )
+    return Dataset(schema, train, test, folds, source, notes, settings, choice.sentence, outer, gap, derive, all_rows)
 
 
 def known_before(train: Sample, test: Sample) -> Array:

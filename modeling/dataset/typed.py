@@ -206,5 +206,6 @@ def _check_features(schema: Schema) -> None:
     counts = Counter(name for column in schema.features for name in column.features)
     if clashes := [name for name, count in counts.items() if count > 1]:
         raise InputError(
-            f"The columns {listing(clashes)} have the names of columns that Omnibus makes, such as a date's parts. Rename or drop them."
+            f"The columns {listing(clashes)} have the names of columns that Omnibus makes, such as a date's parts. "
+            "Rename or drop them."
         )
