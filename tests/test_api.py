@@ -129,8 +129,8 @@ def test_arrays_serve_as_features(tmp_path):
 
 def test_a_named_table_says_that_the_project_s_settings_for_its_target_are_left_out(project):
     result = quick_train(project, models=["logistic"])
-    assert "config/settings.yaml is not read" in result.summary["notes"][0]
-    assert "config/settings.yaml is not read" in result._repr_html_()
+    assert "config/settings.yaml do not apply" in result.summary["notes"][0]
+    assert "config/settings.yaml do not apply" in result._repr_html_()
     other = train(clean_table().rename(columns={"churn": "left"}), "left", project=project, settings=only())
     assert other.summary["notes"] == []
 

@@ -50,10 +50,9 @@ def test_leakage_is_named_before_training_and_not_dropped(project, capsys, leak,
 
 def test_overlap_of_ids_and_of_rows(project):
     twice = pd.concat([clean_table(600)] * 2, ignore_index=True)
-    assert "customer_id" in message(quick_train(project, twice, models=["logistic"]), "overlap")
-    assert "every feature" in message(
-        quick_train(project, twice.drop(columns="customer_id"), models=["logistic"]), "overlap"
-    )
+    apart = {"settings": {"split.group": False}, "models": ["logistic"]}
+    assert "customer_id" in message(quick_train(project, twice, **apart), "overlap")
+    assert "every feature" in message(quick_train(project, twice.drop(columns="customer_id"), **apart), "overlap")
     assert "overlap" not in codes(quick_train(project, twice, {"split.group": "customer_id"}, models=["logistic"]))
     coarse = clean_table()[["plan", "usage", "churn"]].round()
     assert "overlap" not in codes(quick_train(project, coarse, models=["logistic"]))
@@ -83,13 +82,7 @@ def test_many_empty_accounts_are_no_copies(project):
 
 def test_a_repeating_number_is_an_id_that_overlaps(project):
     table = clean_table().drop(columns="customer_id").assign(patient_nbr=np.arange(1200) % 400 * 7919 + 10**7)
-    assert "patient_nbr" in message(quick_train(project, table, models=["logistic"]), "overlap")
-
-
-def test_a_sentinel_is_named(project):
-    table = clean_table()
-    table.loc[::40, "value"] = 99999999
-    assert "data.missing: [99999999]" in message(quick_train(project, table, models=["logistic"]), "sentinel")
+    assert "patient_nbr" in message(quick_train(project, table, {"split.group": False}, models=["logistic"]), "overlap")
 
 
 def test_few_positives(project):

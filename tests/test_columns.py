@@ -53,11 +53,11 @@ def test_a_categorical_of_integers_is_categories(tmp_path):
 
 def test_numbers_named_as_codes_get_a_note():
     codes = RNG.integers(1, 9, 400)
-    table = TABLE.assign(reason_id=codes, visits=codes, has_code=codes % 2)
+    table = TABLE.assign(reason_code=codes, visits=codes, has_code=codes % 2)
     assert read(table)[2] == [
-        "reason_id: read as amounts; if these numbers are codes, list the column in data.categorical."
+        "reason_code: read as amounts; if these numbers are codes, list the column in data.categorical."
     ]
-    assert read(table, categorical="reason_id")[2] == []
+    assert read(table, categorical="reason_code")[2] == []
 
 
 def test_a_numeric_id_that_repeats_is_an_id_and_a_count_is_not():
@@ -66,8 +66,7 @@ def test_a_numeric_id_that_repeats_is_an_id_and_a_count_is_not():
     schema, rows, _ = read(table)
     assert {column.name: column.excluded for column in schema.columns if column.excluded} == {
         "churn": "the target",
-        "patient_nbr": f"an id: its name says so, and it has {len(set(repeating))} values in 400 rows "
-        "(data.keep keeps it)",
+        "patient_nbr": "an id: it says whom a row is about (data.keep keeps it)",
     }
     assert list(rows.ids["patient_nbr"]) == list(repeating)
     assert typed(table, "patient_nbr", keep="patient_nbr")[0].features
@@ -121,22 +120,21 @@ def test_merged_cells_are_filled_down(tmp_path):
 
 
 def sentinels(values, **data):
-    schema, rows, _ = read(TABLE.assign(x=values), **data)
-    return list(sentinel(rows.values, schema.columns))
+    schema, _, _ = read(TABLE.assign(x=values), **data)
+    return list(sentinel(schema.columns))
 
 
 def with_codes(values, codes):
     return np.concatenate([codes, values[len(codes) :]])
 
 
-def test_a_sentinel_is_named_and_its_remedy_works():
+def test_a_code_for_unknown_is_named_unless_it_is_listed():
     incomes = with_codes(np.resize(np.arange(100, 201), 400), [99999999] * 4)
     (finding,) = sentinels(incomes)
     assert (finding.code, finding.serious) == ("sentinel", False)
     assert finding.message == (
-        "The column 'x' has 99999999 in 4 training rows, while its other values lie between 100 and 200. If that "
-        "means unknown, set data.missing: [99999999], which holds for every column. "
-        "The models took it as a real amount."
+        "The column 'x' has 99999999, while its other values lie between 100 and 200. It was read as a code for "
+        "unknown: a gap, which the feature 'x (code)' marks."
     )
     for written in (incomes, [f"${income:,.2f}" for income in incomes]):
         assert sentinels(written, missing=[99999999]) == []
@@ -144,11 +142,11 @@ def test_a_sentinel_is_named_and_its_remedy_works():
 
 @pytest.mark.parametrize(
     ("high", "codes", "listed"),
-    [(90, [997, 998, 999], "997, 998, 999"), (10**5, [-999] * 3, "-999"), (9000, [365243] * 50, "365243")],
+    [(90, [997, 998, 999], "997, 998 or 999"), (10**5, [-999] * 3, "-999"), (9000, [365243] * 50, "365243")],
 )
 def test_other_sentinels(high, codes, listed):
     (finding,) = sentinels(with_codes(RNG.integers(0, high, 400), codes))
-    assert f"data.missing: [{listed}]" in finding.remedy
+    assert f"has {listed}, while" in finding.evidence
 
 
 def test_tails_prices_and_zeros_are_no_sentinels():
@@ -170,7 +168,7 @@ def test_tails_prices_and_zeros_are_no_sentinels():
     ],
 )
 def test_the_public_tables_keep_their_features_and_raise_no_alarm(file, target, ids):
-    schema, rows, notes = read(shared_file("data", file), target=target)
+    schema, _, notes = read(shared_file("data", file), target=target)
     assert [column.name for column in schema.columns if not column.features] == [*ids, target]
     assert [note for note in notes if not note.startswith("The header")] == []
-    assert list(sentinel(rows.values, schema.columns)) == []
+    assert list(sentinel(schema.columns)) == []

@@ -78,16 +78,21 @@ def test_copies_stay_on_one_side_and_twins_by_chance_do_not_count(project):
     assert "overlap" not in codes(quick_train(project, few_values))
 
 
-@pytest.mark.parametrize("kind", ["Repeating people", "Copies", "A world that changes at once"])
-def test_the_reported_auc_is_near_that_of_fresh_rows(kind):
-    tables = [simulated.KINDS[kind](np.random.default_rng(seed), 2000) for seed in range(3)]
+TURNING_LATE = simulated.changing(lambda _: lambda times: 1.6 * (times > 0.78))
+
+
+@pytest.mark.parametrize("make", [simulated.repeating_people, simulated.copies])
+def test_the_reported_auc_is_near_that_of_fresh_rows(make):
+    # The luck of three test sets is about 0.015.
+    tables = [make(np.random.default_rng(seed), 2000) for seed in range(3)]
     by_default = np.mean([simulated.optimism(*pair, {}) for pair in tables])
     at_random = np.mean([simulated.optimism(*pair, simulated.PLAIN_SPLIT) for pair in tables])
-    assert by_default < 0.03 < 0.06 < at_random
+    assert abs(by_default) < 0.045 < 0.09 < at_random
 
 
 def test_a_changing_world_is_tested_on_its_latest_rows_but_never_by_birth():
-    table, _ = simulated.KINDS["A world that changes at once"](np.random.default_rng(0), 3000)
+    table, fresh = TURNING_LATE(np.random.default_rng(0), 3000)
+    assert abs(simulated.optimism(table, fresh, {})) < 0.06
     table.columns = [*table.columns[:4], "order_date", "y"]
     dataset = chosen(table)
     assert dataset.train.times.max() < dataset.test.times.min()

@@ -213,7 +213,7 @@ def test_long_curves_are_thinned_but_keep_their_optimum():
 def test_segments_pool_rare_levels_keep_gaps_and_survive_one_class():
     kind = pd.Series(np.resize(["a", "b"], 400), dtype=object)
     kind[np.flatnonzero(ACTUAL == 0)[:30]] = "loyal"
-    kind[[398, 399]], kind[380:398] = ["rare", "rarer"], None
+    kind[388:], kind[370:388] = ["rare", "rarer"] * 6, None
     own = ("1_prob", lambda actual, scores: metrics.roc_auc_score(actual, scores), "own_auc")
     result = evaluate(ACTUAL, TRUTH, columns=COLUMNS.assign(kind=kind), metrics=[own], settings=SETTINGS)
     table = result.table("segments").set_index(["column", "segment", "metric"]).sort_index()

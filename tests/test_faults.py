@@ -40,7 +40,10 @@ class Faulty(LogisticRegression):
 
 
 def faulty_project(folder, **grids):
-    entries = {name: f'{{"model": Faulty(), "param_grid": {{"model__C": {values}}}}}' for name, values in grids.items()}
+    entries = {
+        name: f'{{"model": Faulty(), "param_grid": {{"model__C": {values}}}, "version": 1}}'
+        for name, values in grids.items()
+    }
     lines = [f"MODEL_TRAINING_DICT[{name!r}] = {entry}" for name, entry in entries.items()]
     make_project(folder, "\n".join(["from helpers.faulty import Faulty", *lines]))
     (folder / "helpers" / "faulty.py").write_text(FAULTY, encoding="utf-8")
@@ -163,7 +166,7 @@ def test_a_stopped_run_leaves_no_worker_and_the_same_command_picks_up(tmp_path, 
     again = omnibus(*training(), cwd=project)
     assert again.returncode == 0
     assert "slow (5 of 6 fits)" in again.stdout
-    assert "Searching" not in again.stdout
+    assert "Reused from the cache: logistic, dummy, slow" in again.stdout
     assert contents(earlier) == before
 
 
@@ -190,7 +193,7 @@ def test_when_a_write_fails_no_file_is_half_written_and_the_same_command_picks_u
     (stopped,) = set(earlier.parent.glob("2*")) - {earlier}
     assert read_summary(stopped)["status"] == "running"
     assert not [*stopped.glob("report.html"), *project.rglob("*.part")]
-    assert "Reused from the cache: logistic, heuristic, dummy." in omnibus(*arguments, cwd=project).stdout
+    assert "Reused from the cache: logistic, dummy." in omnibus(*arguments, cwd=project).stdout
     assert contents(earlier) == before
 
 
@@ -203,3 +206,15 @@ def test_two_runs_at_once_do_not_disturb_each_other(tmp_path):
     assert load_run(first).leaderboard.equals(load_run(second).leaderboard)
     index = (project / "diagnostics" / "index.html").read_text(encoding="utf-8")
     assert all(f"{run.name}/report.html" in index for run in (first, second))
+
+
+@posix_only
+def test_after_a_kill_the_same_command_runs_again_in_its_named_folder(tmp_path):
+    project, arguments = faulty_project(tmp_path, slow=[5]), training("--output", "run", "--models", "slow")
+    process = stalled_run(project, arguments)
+    assert "Another run is writing" in omnibus(*arguments, cwd=project).stderr
+    process.kill()
+    process.communicate(timeout=20)
+    again = omnibus(*arguments, cwd=project)
+    assert (again.returncode, "slow (5 of 6 fits)" in again.stdout) == (0, True)
+    assert "already holds files" in omnibus(*arguments, cwd=project).stderr

@@ -173,8 +173,8 @@ def test_true_and_false_are_one_and_zero():
 def test_values_far_out_of_range_and_empty_columns_are_named():
     schema = trained([-4, 0.5, 4])
     assert later(schema, column_file([4.5, -11]))[1] == []
-    assert later(schema, column_file([1, 99999]))[1] == [
-        "x: 1 of 2 rows are far out of training's range of -4 to 4, such as 99,999 at line 3 of table.csv. "
+    assert later(schema, column_file([1, 54321]))[1] == [
+        "x: 1 of 2 rows are far out of training's range of -4 to 4, such as 54,321 at line 3 of table.csv. "
         "Check the unit, and list any code for unknown in data.missing."
     ]
     rows, notes = later(schema, column_file([""] * 200))
@@ -201,7 +201,9 @@ def test_every_absent_or_unreadable_column_is_named_at_once():
         "table.csv lacks 'a', which the run needs. It has 'b', 'c', 'd', 'churn'. Add or rename them.",
         "The column 'b' holds numbers, but also 'lots' at line 2 of table.csv (1 such in all: 'lots').",
         "The column 'c' holds numbers, but also 'few' at line 2 of table.csv (1 such in all: 'few').",
-        "The column 'd' holds dates, but also 'soon' at line 2 of table.csv (1 such in all: 'soon').",
+        "If they stand for gaps, list them in data.missing; if they are slips, correct them.",
+        "The column 'd' holds dates, but also 'soon' at line 2 of table.csv (1 such in all: 'soon'). "
+        "Write a date as 2024-01-31, or as 2024-01-31 09:30:00. "
         "If they stand for gaps, list them in data.missing; if they are slips, correct them.",
         "The target 'churn' holds 'maybe', but its labels in training were 'yes', 'no'. "
         "Correct it, or list it in data.missing.",

@@ -46,7 +46,7 @@ def test_boosting_stops_early_without_being_given_a_patience(project, model):
         HistGradientBoostingClassifier(categorical_features=np.array([True, False, False, False])),
         LGBMClassifier(feature_contri=[1, 0, 1, 1]),
         XGBClassifier(feature_types=["q", "q", "q", "c"]),
-        CatBoostClassifier(ignored_features=[1]),
+        CatBoostClassifier(cat_features=(3,)),
         make_pipeline(make_column_transformer(("passthrough", [0])), LogisticRegression()),
     ],
 )

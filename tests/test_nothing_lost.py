@@ -83,9 +83,8 @@ def test_the_advice_after_a_failed_write_works_with_a_named_folder(project, monk
     arguments = ["train", "table.csv", "--target", "churn", "--output", "run", *flags(only())]
     stopped = CliRunner().invoke(app, arguments)
     assert stopped.exit_code == 1
-    assert "delete the unfinished run or name another --output, and run the same command" in stopped.output
+    assert "then run the same command" in stopped.output
     (project / "full").unlink()
-    shutil.rmtree("run")
     assert CliRunner().invoke(app, arguments).exit_code == 0
 
 

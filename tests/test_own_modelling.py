@@ -75,7 +75,7 @@ def test_derived_features_are_learnt_from_shuffled_through_and_made_again_at_sco
         ("t[['churn']]", "given only the features"),
         ("t.usage * 2", "must return a DataFrame"),
         ("t.dropna().add_prefix('x')", "one row for each"),
-        ("t", "no new column"),
+        ("t[[]]", "no new column"),
     ],
 )
 def test_a_faulty_derivation_is_refused_before_any_folder_is_made(project, made, message):

@@ -72,7 +72,8 @@ def test_a_test_share_that_leaves_no_rows_is_named():
 def test_overlapping_labels_are_named_until_there_is_a_gap(project):
     leaky = quick_train(project, PANEL, {"split.time": "month"}, models=["logistic"])
     assert leaky.verdict.startswith("These results are likely too good")
-    assert all(name in message(leaky, "label_overlap") for name in ("split.gap", "split.group"))
+    assert "split.gap" in message(leaky, "label_overlap")
+    assert leaky.summary["data"]["split"]["group"] == "customer_id"
     result = quick_train(project, PANEL, {"split": SPLIT}, models=["logistic"], keep=["segments"])
     assert not {"label_overlap", "overlap"} & set(codes(result))
     rows = result.table("predictions")

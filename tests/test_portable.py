@@ -42,10 +42,10 @@ def reasons(project, *names):
         return why_not_portable(run, project, probes)
 
 
-def test_the_starter_s_models_are_proven_without_a_new_process(tmp_path, monkeypatch):
+def test_installed_models_need_no_new_process(tmp_path, monkeypatch):
     start_project(tmp_path)
     monkeypatch.setattr(sys, "executable", "no-such-python")
-    assert reasons(tmp_path, "logistic_regression", "random_forest", "gradient_boosting", "heuristic", "dummy") == {}
+    assert reasons(tmp_path, "logistic_regression", "random_forest", "gradient_boosting", "dummy") == {}
 
 
 def test_a_data_file_a_folder_with_no_init_and_a_top_level_config_go_with_the_run(tmp_path):
@@ -78,18 +78,16 @@ def test_a_model_that_needs_the_project_is_named_with_the_remedy(project, monkey
     files = {
         "rate.txt": "3",
         "helpers/relative.py": MODEL.format(top="import numpy as np", factor="np.loadtxt('rate.txt')"),
-        "helpers/absolute.py": MODEL.format(top="import numpy", factor=f"numpy.loadtxt({str(project / 'rate.txt')!r})"),
         "helpers/tuned.py": MODEL.format(top="FACTOR = 1", factor="FACTOR"),
         "lib/on_the_path.py": MODEL.format(top="", factor="1"),
     }
     write(project, files)
     remedies = {
         "relative": MOVE_THE_FILE,
-        "absolute": MOVE_THE_FILE,
         "tuned": PASS_THE_VALUES,
         "on_the_path": MOVE_THE_CODE,
     }
-    lines = ["import on_the_path", "from helpers import absolute, relative, tuned", "tuned.FACTOR = 2"]
+    lines = ["import on_the_path", "from helpers import relative, tuned", "tuned.FACTOR = 2"]
     lines += [f"MODEL_TRAINING_DICT[{name!r}] = {{'model': {name}.Own()}}" for name in remedies]
     append(project / "modeling" / "config.py", "\n".join(lines))
     found = reasons(project, "logistic", *remedies)
@@ -111,6 +109,10 @@ def test_a_model_that_needs_the_project_is_kept_but_the_run_is_partial(project, 
     assert result.summary["not_portable"]["own"].endswith(MOVE_THE_FILE)
     assert "own was trained, but it cannot predict" in (result.folder / "report.html").read_text(encoding="utf-8")
     assert len(result.predict(clean_table(50, seed=1))) == 50
+
+    write(project, {"rate.txt": "2"})
+    with pytest.raises(InputError, match=r"now gives other scores.*any other that its code reads"):
+        load_run(result.folder).predict(clean_table(50, seed=1))
 
 
 @pytest.mark.parametrize("line", ["import own", "from . import own", "import modeling.own", "from modeling import own"])

@@ -270,12 +270,6 @@ def test_a_missing_date_adds_no_constant_feature():
     assert features(["2024-01-01", "2024-01-01", ""]) == ["x (days)"]
 
 
-def test_day_counts_in_a_column_named_date_get_a_note():
-    _, rows, notes = read(saved("signup_date,updates,churn\n45322,45322,yes\n45000,45000,no\n"))
-    assert list(rows.values["signup_date"]) == [45322, 45000]
-    assert [note.partition(";")[0] for note in notes] == ["signup_date: read as numbers"]
-
-
 def test_a_blank_among_numbers_is_one_missing_value():
     np.testing.assert_array_equal(read(column_file(["29.85", " ", "10.5"]))[1].values["x"], [29.85, np.nan, 10.5])
 

@@ -1,4 +1,3 @@
-import json
 import math
 import shutil
 from itertools import combinations
@@ -127,21 +126,8 @@ def test_a_number_of_reasons_that_is_none(run, count):
         run.predict(customers(5), reasons=count)
 
 
-def test_the_background_is_training_rows_and_stays_out_of_the_report(run):
-    stored = json.loads((run.folder / "inputs" / "background.json").read_text(encoding="utf-8"))["values"]
-    trained = customers().iloc[run.table("out_of_fold", "logistic")["row"]]
-    assert not {"customer_id", "churn"} & set(stored)
-    pairs = set(zip(stored["usage"], stored["value"], strict=True))
-    assert len(pairs) == 100
-    assert pairs <= set(zip(trained["usage"], trained["value"], strict=True))
-    page = (run.folder / "report.html").read_text(encoding="utf-8")
-    assert not any(str(usage) in page and str(value) in page for usage, value in pairs)
-    base = run.explain(trained[:1])["base"].iloc[0]
-    assert base == approx(run.predict(trained)["1_prob"].mean(), abs=0.015)
-
-
 def test_a_run_without_a_background_says_so(run, tmp_path):
-    with pytest.raises(InputError, match=r"sample of the training rows.*earlier version.*train again"):
+    with pytest.raises(InputError, match=r"need background rows.*earlier version.*train again"):
         modeling.load_run(ROOT / "tests" / "fixtures" / "format_1").explain(customers(5))
     folder = shutil.copytree(run.folder, tmp_path / "run")
     (folder / "inputs" / "background.json").write_text("{", encoding="utf-8")

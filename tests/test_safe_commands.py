@@ -56,7 +56,7 @@ def test_a_bare_predict_never_follows_a_trial_on_another_target(project):
 @pytest.fixture(scope="module")
 def leaking(tmp_path_factory):
     project = make_project(tmp_path_factory.mktemp("leaking"))
-    return project, quick_train(project, leaky(clean_table()))
+    return project, quick_train(project, leaky(clean_table()), models=["logistic", "dummy"])
 
 
 def test_no_list_comes_from_a_run_that_leaks_until_that_is_accepted(leaking, tmp_path):
@@ -104,7 +104,13 @@ def test_a_broken_export_gets_no_list_until_that_is_accepted(full_run):
 
 def test_an_accepted_finding_leaves_no_doubt_and_stays_on_record(leaking):
     project, doubted = leaking
-    result = quick_train(project, leaky(clean_table()), {"checks.accept": ["leakage:refund"]}, fail_on="serious")
+    result = quick_train(
+        project,
+        leaky(clean_table()),
+        {"checks.accept": ["leakage:refund"]},
+        models=["logistic", "dummy"],
+        fail_on="serious",
+    )
     assert (doubted.summary["trust"]["level"], result.summary["trust"]["level"]) == ("doubted", "sound")
     (finding,) = (finding for finding in result.summary["checks"] if finding["code"] == "leakage")
     assert (finding["accepted"], finding["serious"]) == (True, False)
@@ -118,6 +124,6 @@ def test_a_derived_column_that_changes_nothing_in_training_is_still_applied(proj
     append(project / "modeling" / "config.py", "DERIVE_FEATURES = lambda t: t.assign(usage=t['usage'].fillna(-2))")
     table = clean_table().assign(joined=pd.date_range("2020-01-01", periods=1200))
     result = quick_train(project, table, models=["logistic"])
-    gap, filled = (result.predict(table[:20].assign(usage=usage))["1_prob"] for usage in (np.nan, -2))
+    gap, filled = (result.predict(table[:20].assign(usage=usage), accept="drift")["1_prob"] for usage in (np.nan, -2))
     assert list(gap) == list(filled)
     assert (result.summary["data"]["derived"], codes(result)) == ([], [])

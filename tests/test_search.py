@@ -144,8 +144,8 @@ class Counting(FunctionTransformer):
 def test_each_fold_s_preprocessing_is_fitted_once_unless_it_is_tuned(project):
     entry = {"model": LogisticRegression(), "param_grid": {"model__C": [1, 2, 3]}, "preprocessing": Counting()}
     FITTED_ON.clear()
-    quick_train(project, settings={"search": "full"}, models={"a": entry, "b": entry}, folds=5)
-    assert sorted(FITTED_ON) == [768] * 5 + [960] * 2
+    quick_train(project, settings={"search": "full"}, models={"a": entry}, folds=5)
+    assert sorted(FITTED_ON) == [768] * 5 + [960]
     FITTED_ON.clear()
     quick_train(
         project,

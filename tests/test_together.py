@@ -74,7 +74,7 @@ def refitted_panel(tmp_path_factory):
     return panel, quick_train(project, panel, {"split": split, "refit": True})
 
 
-@pytest.mark.filterwarnings("ignore:The test holds only")
+@pytest.mark.filterwarnings("ignore:The test holds only", "ignore:No row is marked")
 def test_reasons_explain_the_refitted_blend(refitted_panel):
     panel, run = refitted_panel
     rows = panel.tail(3)

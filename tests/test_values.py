@@ -47,7 +47,7 @@ def test_a_code_is_a_gap_with_a_mark_of_its_own(project):
         code, gap, new_code = (
             result.predict_one({**row, "usage": usage})["1_prob"] for usage in (99999999, None, -999)
         )
-    assert code > 0.6 > 0.3 > gap == new_code
+    assert code > 0.6 > 0.4 > gap == new_code
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -181,7 +181,7 @@ def test_a_refused_date_or_gap_names_a_form_that_works():
 
 
 def test_formulas_without_stored_values_are_refused(tmp_path):
-    rows = [["a", "double", "churn"], *([row, f"=A{row + 2}*2", ("yes", "no")[row % 2]] for row in range(30))]
+    rows = [["a", "double", "churn"], *([row % 7, f"=A{row + 2}*2", ("yes", "no")[row % 2]] for row in range(30))]
     notes = {"Notes": [["=1+1"]]}
     with pytest.raises(InputError, match=r"the first in B2\. Open it in a spreadsheet and save it"):
         read(workbook(tmp_path / "t.xlsx", {**notes, "Data": rows}))

@@ -97,7 +97,7 @@ def test_a_serious_finding_is_the_first_thing_read_everywhere(project, capsys):
     assert re.search(r"<h1[^>]*>(.*?)</h1>", page)[1] == doubt
     assert re.sub(r"<[^>]*>", "", result._repr_html_()).strip().startswith(doubt)
     with pytest.warns(match=f"^{doubt} Do not rely"):
-        result.predict(table)
+        result.explain(table[:1])
 
 
 def test_a_recommended_model_that_loses_to_a_baseline_raises_the_alarm_though_another_does_not(project, tmp_path):

@@ -74,7 +74,7 @@ def test_an_effect_is_the_mean_score_with_that_value_in_every_row(run):
     assert set(effects["column"]) == {"usage", "calls", "value", "plan", "joined"}
     for row in effects.groupby("column").tail(2).itertuples():
         changed = test.assign(**{row.column: np.nan if row.value == "(missing)" else row.value})
-        assert row.effect == approx(run.predict(changed, model="logistic")["1_prob"].mean())
+        assert row.effect == approx(run.predict(changed, model="logistic", accept="drift")["1_prob"].mean())
     by_plan = effects[effects["column"] == "plan"].set_index("value")
     assert by_plan["observed"].to_dict() == approx((test["churn"] == "yes").groupby(test["plan"]).mean().to_dict())
     assert run.table("effects", "dummy")["effect"].std() == approx(0)
@@ -96,7 +96,7 @@ def test_nested_folds_and_a_category_that_one_of_them_never_met(project):
     table.loc[0, "plan"] = "Once"
     result = quick_train(project, table, {"split.test": "cross_validation"}, keep=NEW)
     effects = result.table("effects", "logistic")
-    assert (effects.groupby("column")["rows"].sum() == 300).all()
+    assert effects.groupby("column")["rows"].sum().to_dict() == {"calls": 300, "plan": 299, "usage": 300, "value": 300}
     assert effects["effect"].notna().all()
     assert effects.query("column == 'usage'")["effect"].is_monotonic_decreasing
     assert result.table("bands", "logistic")["rows"].sum() == 300

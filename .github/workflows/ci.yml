@@ -11,13 +11,13 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
-    strategy:
-      matrix:
-        python: ["3.11", "3.13"]
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+      # The last is the default, and .ci/try-versions finds the other.
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version: |
+            3.14
+            3.11
       - run: bash .ci/run

@@ -1,5 +1,6 @@
 """Read the files of SAS, SPSS and Stata, and JSON and ARFF, each by its library's own reader."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,9 +15,13 @@ def _read_sas(path: Path, encoding: str) -> pd.DataFrame:
 
 
 def _read_json(path: Path, encoding: str) -> pd.DataFrame:
-    # Left to itself, pandas would turn the code "01234" into a number.
-    lines = path.suffix.lower() != ".json"
-    return pd.read_json(path, lines=lines, dtype=False, convert_dates=False, precise_float=True, encoding=encoding)
+    # pandas' own reader would guess at dates, and turn the code "01234" into a number.
+    return pd.DataFrame(json.loads(path.read_text(encoding=encoding)))
+
+
+def _read_json_lines(path: Path, encoding: str) -> pd.DataFrame:
+    with path.open(encoding=encoding) as lines:
+        return pd.DataFrame([json.loads(line) for line in lines if line.strip()])
 
 
 def _read_arff(path: Path, encoding: str) -> pd.DataFrame:
@@ -29,7 +34,8 @@ READERS: dict[str, Callable[[Path, str], pd.DataFrame]] = {
     **dict.fromkeys([".sas7bdat", ".xpt"], _read_sas),
     **dict.fromkeys([".sav", ".zsav"], lambda path, _: pd.read_spss(path)),
     ".dta": lambda path, _: pd.read_stata(path),
-    **dict.fromkeys([".json", ".jsonl", ".ndjson"], _read_json),
+    ".json": _read_json,
+    **dict.fromkeys([".jsonl", ".ndjson"], _read_json_lines),
     ".arff": _read_arff,
 }
 
