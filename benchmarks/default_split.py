@@ -44,7 +44,7 @@ def with_outcomes(rng: Random, table: pd.DataFrame, logit: Any) -> pd.DataFrame:
 def some_days(rng: Random, rows: int, first: float, last: float) -> tuple[Array, Array]:
     """Times on a scale on which the table runs from 0 to 1, and those as dates."""
     times = rng.uniform(first, last, rows)
-    return times, (np.datetime64("2022-01-01") + (times * 730).astype(int)).astype(str)
+    return times, (np.datetime64("2022-01-01") + (times * 730).astype("timedelta64[D]")).astype(str)
 
 
 def repeating_people(rng: Random, rows: int) -> Tables:

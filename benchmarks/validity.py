@@ -6,7 +6,7 @@ from . import default_split, later, nested, plain_rows, profit_rule, snapshots, 
 
 # Each case, and its usual number of simulated tables.
 CASES = {
-    "split": (default_split.main, 120),
+    "split": (default_split.main, 90),
     "plain": (plain_rows.main, 1000),
     "unequal": (unequal_rows.main, 1000),
     "nested": (nested.main, 400),

@@ -82,7 +82,7 @@ def simulate_snapshots(
     calendar = np.arange(months)[:, None]
     month_of, person = np.nonzero((calendar >= joins[:newcomer]) & (calendar < leaves))
     panel = people.iloc[person].reset_index(drop=True)
-    panel.insert(1, "month", (np.datetime64("2022-01") + month_of).astype("datetime64[D]"))
+    panel.insert(1, "month", (np.datetime64("2022-01") + month_of.astype("timedelta64[M]")).astype("datetime64[D]"))
     panel["churn"] = np.where(leaves[person] - month_of <= horizon, "yes", "no")
     return panel if with_truth else panel.drop(columns="true_probability")
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 import modeling
 from modeling.comparison import COMPARISONS
@@ -26,6 +27,11 @@ MODEL_TRAINING_DICT = {
     "dummy": {"model": DummyClassifier()},
 }
 """
+
+
+def logistic(C, **more):
+    """A logistic regression with this penalty, which scikit-learn 1.10 calls by another name."""
+    return LogisticRegression(**({"alpha": 1 / C} if hasattr(LogisticRegression(), "alpha") else {"C": C}), **more)
 
 
 def shared_file(*parts):

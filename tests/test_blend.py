@@ -20,7 +20,7 @@ from modeling.training import combined
 from modeling.training.combined import fit_formula
 from modeling.training.entries import choose_models
 
-from .support import append, clean_table, load, quick_train
+from .support import append, clean_table, load, logistic, quick_train
 
 MEMBERS = {"linear": {"model": LogisticRegression(C=0.01)}, "bayes__": {"model": GaussianNB()}}
 MODELS = MEMBERS | {"blend": {"blend_of": "all"}, "dummy": {"model": DummyClassifier()}}
@@ -42,7 +42,7 @@ def test_without_shrinkage_the_weights_are_logistic_regression_s(monkeypatch):
     actual, scores = noisy_members()
     weights = np.random.default_rng(1).uniform(0.2, 3, len(actual))
     found = fit_formula(scores, actual, weights, 1e-12)
-    peer = LogisticRegression(C=1e12, tol=1e-10).fit(logit(pd.DataFrame(scores)), actual, sample_weight=weights)
+    peer = logistic(C=1e12, tol=1e-10).fit(logit(pd.DataFrame(scores)), actual, sample_weight=weights)
     np.testing.assert_allclose(
         [found.intercept, *found.weights.values()], [*peer.intercept_, *peer.coef_[0]], atol=1e-4
     )
@@ -56,10 +56,10 @@ def test_weights_are_never_negative_and_few_rows_keep_them_near_equal():
 
 
 def test_the_appendix_gives_each_members_own_parameters(project):
-    models = MODELS | {"linear": {"model": LogisticRegression(C=0.01), "average_of": 2}}
+    models = MODELS | {"linear": {"model": LogisticRegression(tol=0.01), "average_of": 2}}
     result = quick_train(project, models=models)
     stated = final_estimators(joblib.load(result.folder / "blend" / "model.joblib"))
-    assert [(own["member"], own["kind"], own["parameters"].get("C")) for own in stated] == [
+    assert [(own["member"], own["kind"], own["parameters"].get("tol")) for own in stated] == [
         ("linear, fit 1", "LogisticRegression", 0.01),
         ("linear, fit 2", "LogisticRegression", 0.01),
         ("bayes_", "GaussianNB", None),

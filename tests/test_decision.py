@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
 
 from modeling import evaluate
@@ -18,7 +17,7 @@ from modeling.project.settings import DecisionSettings
 from modeling.stats.calibration import calibration_line, lack_of_fit
 from modeling.stats.sampling import Sampling
 
-from .support import PAYOFF, clean_table, only, quick_train, sample_of, scored
+from .support import PAYOFF, clean_table, logistic, only, quick_train, sample_of, scored
 from .test_stats import cases
 
 
@@ -33,7 +32,7 @@ def best_cutoff(ranking, gains, capacity):
 
 def recalibration(rows):
     """scikit-learn's logistic regression of the classes on the scores' logits, as a function of scores."""
-    line = LogisticRegression(C=1e12, tol=1e-12).fit(logit(rows[["1_prob"]].to_numpy()), rows["actual"])
+    line = logistic(C=1e12, tol=1e-12).fit(logit(rows[["1_prob"]].to_numpy()), rows["actual"])
     return lambda scores: line.predict_proba(logit(np.reshape(np.asarray(scores), (-1, 1))))[:, 1]
 
 

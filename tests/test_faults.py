@@ -21,16 +21,16 @@ from pathlib import Path
 from sklearn.linear_model import LogisticRegression
 
 class Faulty(LogisticRegression):
-    """C says what goes wrong."""
+    """max_iter says what goes wrong."""
 
     def fit(self, X, y):
-        if self.C == 2:
+        if self.max_iter == 200:
             raise RuntimeError("boom")
-        if self.C == 3:
+        if self.max_iter == 300:
             os._exit(9)
-        if self.C == 4:
+        if self.max_iter == 400:
             warnings.warn("mind the gap")
-        if self.C == 5 and len(X) == 960 and Path("stall").exists():
+        if self.max_iter == 500 and len(X) == 960 and Path("stall").exists():
             Path("stalled").write_text(str(os.getpid()))
             time.sleep(120)
         # Saved as scikit-learn's own class, it spares each run the process that tries a user's model.
@@ -41,7 +41,7 @@ class Faulty(LogisticRegression):
 
 def faulty_project(folder, **grids):
     entries = {
-        name: f'{{"model": Faulty(), "param_grid": {{"model__C": {values}}}, "version": 1}}'
+        name: f'{{"model": Faulty(), "param_grid": {{"model__max_iter": [100 * n for n in {values}]}}, "version": 1}}'
         for name, values in grids.items()
     }
     lines = [f"MODEL_TRAINING_DICT[{name!r}] = {entry}" for name, entry in entries.items()]

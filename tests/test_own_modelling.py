@@ -19,7 +19,7 @@ from modeling.training.preprocessing import build_pipeline, build_preprocessing,
 from modeling.training.specs import check_entry
 from modeling.training.stopping import fit_until_no_gain
 
-from .support import PAYOFF, append, clean_table, load, only, quick_train, sample_of
+from .support import PAYOFF, append, clean_table, load, logistic, only, quick_train, sample_of
 
 DERIVE = """
 def DERIVE_FEATURES(table):
@@ -199,7 +199,7 @@ def test_with_refit_the_run_is_judged_as_before_and_scores_with_all_rows(project
 
     columns = ["usage", "calls", "value", "plan"]
     every, later = (rows[columns].astype({"plan": "category"}) for rows in (table, new))
-    peer = build_pipeline(LogisticRegression(C=0.002), "one_hot", every, 0).fit(every, table["churn"] == "yes")
+    peer = build_pipeline(logistic(C=0.002), "one_hot", every, 0).fit(every, table["churn"] == "yes")
     before, after = (run.predict(new, model="timid") for run in (plain, refit))
     np.testing.assert_allclose(after["1_prob"], peer.predict_proba(later)[:, 1], atol=1e-6)
     assert after["act"].mean() == pytest.approx(before["act"].mean(), abs=0.03)

@@ -51,7 +51,12 @@ def final_estimators(estimator: Any, names: tuple[str, ...] = ()) -> list[dict[s
         return [found for name, member in members for found in final_estimators(member, (*names, name))]
     if not hasattr(estimator, "get_params"):
         return []
-    plain = {key: value for key, value in estimator.get_params().items() if isinstance(value, str | Real | None)}
+    try:
+        parameters = estimator.get_params()
+    except AttributeError:
+        # A model from an earlier scikit-learn lacks the parameters that came later.
+        parameters = {key: value for key, value in vars(estimator).items() if "_" not in (key[0], key[-1])}
+    plain = {key: value for key, value in parameters.items() if isinstance(value, str | Real | None)}
     return [{"member": ", ".join(names), "kind": type(estimator).__name__, "parameters": plain}]
 
 

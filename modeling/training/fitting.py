@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
@@ -118,7 +118,9 @@ def weight_parameter(model: Any) -> str | None:
 
 
 def _steps_that_ask_for_weights(model: Any) -> list[str]:
-    """The arguments of a pipeline's `fit` for the steps on which the user has set a request for the weights."""
+    """With metadata routing on, the arguments of a pipeline's `fit` for the steps that request the weights."""
+    if not get_config()["enable_metadata_routing"]:
+        return []
     return [
         f"{name}__sample_weight"
         for name, step in getattr(model, "steps", ())

@@ -136,7 +136,7 @@ def configured(pipeline: Pipeline, parameters: dict[str, Any], seed: int) -> Pip
         elif name == "n_jobs" and (value is not None or not type(every[owner]).__module__.startswith("sklearn")):
             every[owner].set_params(n_jobs=1)
         # scikit-learn 1.10 has alpha = 1 / C in the place of C. One config is to work on either side of that.
-        elif name == "C" and isinstance(every[owner], LogisticRegression) and hasattr(every[owner], "alpha"):
+        elif name == "C" and type(every[owner]) is LogisticRegression and hasattr(every[owner], "alpha"):
             if isinstance(value, Real) and every[owner].alpha == 1:
                 every[owner].set_params(alpha=1 / value, C=LogisticRegression().C)
         elif library_of(value) == "catboost":
