@@ -131,6 +131,7 @@ def optimism(table: pd.DataFrame, fresh: pd.DataFrame, settings: dict[str, Any])
     stored, holdouts = fit(dataset.train), dataset.outer or [Holdout(dataset.test, dataset.train)]
     judged = [(fit(part.train) if dataset.outer else stored).predict_proba(part.test.features) for part in holdouts]
     reported = roc_auc_score(np.concatenate([part.test.actual for part in holdouts]), np.concatenate(judged)[:, 1])
+    stored = fit(dataset.all_rows) if dataset.all_rows else stored
     new = dataset.schema.read(fresh, dataset.settings.data, labelled=True)[0]
     return float(reported - roc_auc_score(new.actual, stored.predict_proba(dataset.make_features(new.values))[:, 1]))
 

@@ -92,11 +92,12 @@ def test_the_reported_auc_is_near_that_of_fresh_rows(make):
 
 def test_a_changing_world_is_tested_on_its_latest_rows_but_never_by_birth():
     table, fresh = TURNING_LATE(np.random.default_rng(0), 3000)
-    assert abs(simulated.optimism(table, fresh, {})) < 0.06
+    assert simulated.optimism(table, fresh, {}) < 0.01
     table.columns = [*table.columns[:4], "order_date", "y"]
     dataset = chosen(table)
     assert dataset.train.times.max() < dataset.test.times.min()
     assert "the latest rows by order_date are the test" in dataset.why_this_split
+    assert (len(dataset.all_rows), chosen(table, refit=False).all_rows) == (3000, None)
     assert chosen(table, **{"split.time": False}).train.times is None
     assert chosen(table.rename(columns={"order_date": "date_of_birth"})).train.times is None
 

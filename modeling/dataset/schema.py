@@ -154,7 +154,7 @@ class Schema:
 
 def _stored_reading(column: Mapping[str, Any], habits: Mapping[str, Any]) -> Reading:
     if "reading" in column:
-        return Reading(**({"first_year": 1950} | column["reading"]))
+        return replace(Reading(first_year=1950), **column["reading"])
     known = {"decimal": habits.get("decimal"), "first_year": 1950}
     for note in column["notes"]:
         known |= READINGS_IN_FIRST_NOTES.get(note, {})

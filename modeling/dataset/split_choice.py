@@ -146,6 +146,9 @@ def _find_change(parser: Parser, choice: SplitChoice) -> Change | None:
 def _by_time(parser: Parser, choice: SplitChoice, change: Change, typing: Typing) -> SplitChoice | None:
     """The table under a split by that date, with as many of the folds as its periods allow. None if it allows none."""
     settings, name = _with_split(choice.settings, time=change.column), change.column
+    if "refit" not in settings.model_fields_set:
+        # Without the latest rows, the stored model would be staler than the one that was tested.
+        settings = settings.model_copy(update={"refit": True})
     try:
         schema, rows, notes = typing(parser, settings)
     except InputError:
