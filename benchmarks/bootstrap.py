@@ -14,7 +14,7 @@ from modeling.stats.arrays import Array
 from modeling.stats.bootstrap import Bootstrap, percentile_interval
 from modeling.stats.measure import measure
 from modeling.stats.sampling import Sampling
-from modeling.training.metrics import check_metrics
+from modeling.training.metric_list import check_metrics
 
 from .harness import report
 

@@ -9,7 +9,8 @@ import numpy as np
 from scipy import special, stats
 from sklearn import metrics
 
-from modeling.comparison.changes import AUC, PROFIT, RATE, WORSE, Estimates, Evidence, compare_estimates
+from modeling.comparison.estimates import AUC, PROFIT, RATE, Estimates
+from modeling.monitoring.changes import WORSE, Evidence, compare_estimates
 from modeling.stats.bootstrap import Bootstrap
 from modeling.stats.calibration import calibration_intercept, calibration_slope
 from modeling.stats.effect import effect_of_acting

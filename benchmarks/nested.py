@@ -10,12 +10,12 @@ from sklearn.metrics import roc_auc_score
 
 from data.simulate import simulate_customers
 from modeling.dataset.load import Holdout, load_dataset
-from modeling.diagnostics import metrics
-from modeling.diagnostics._make_case import case_of_model
-from modeling.diagnostics._setup import EvaluationSetup
-from modeling.execution.journal import Journal
+from modeling.diagnostics.common.make_case import case_of_model
+from modeling.diagnostics.common.setup import EvaluationSetup
+from modeling.evaluation import metrics_of
+from modeling.execution.log import RunLog
 from modeling.execution.pool import Pool
-from modeling.model import train_model, with_outer_folds
+from modeling.model import tune_and_fit, with_outer_folds
 from modeling.project.resolve import resolve_settings
 from modeling.training.fitted import FittedModel
 from modeling.training.scoring import check_scoring
@@ -42,14 +42,15 @@ def estimate(table: pd.DataFrame, test: str, seed: int) -> tuple[pd.Series, Any]
     dataset = load_dataset(table, settings)
     scorer, listed = check_scoring("neg_log_loss", [("1_prob", roc_auc_score, "roc_auc")])
     specs = [check_entry(name, entry, dataset.train.features, seed) for name, entry in ENTRIES.items()]
-    with Pool(Journal(), 1, seed) as pool:
-        trained = train_model(specs, dataset.train, dataset.folds, scorer, settings, pool)
+    with Pool(RunLog(), 1, seed) as pool:
+        trained = tune_and_fit(specs, dataset.train, dataset.folds, scorer, settings, pool)
         model = with_outer_folds(trained, ENTRIES, dataset.outer, scorer, settings, pool)["lr"]
     assert isinstance(model, FittedModel)
     holdout = Holdout(dataset.test, dataset.train, dataset.folds)
     setup = EvaluationSetup.of(dataset.schema, holdout, settings, listed, scorer, dataset.outer)
-    case = case_of_model(setup, model, dataset.test.features)
-    return metrics.compute(case).set_index("metric").loc["roc_auc"], model.estimator
+    fits = zip(model.outer, dataset.outer, strict=True) if dataset.outer else [(model, holdout)]
+    case = case_of_model(setup, model, [fit.estimator.predict_proba(part.test.features)[:, 1] for fit, part in fits])
+    return metrics_of(case)().set_index("metric").loc["roc_auc"], model.estimator
 
 
 def one_table(features: pd.DataFrame, truth: np.ndarray[Any, Any], rows: int, seed: int) -> dict[str, float]:

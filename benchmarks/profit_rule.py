@@ -8,8 +8,7 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from data.simulate import simulate_customers
-from modeling.dataset.payoffs import Payoffs
-from modeling.dataset.sample import Sample
+from modeling.dataset.sample import Payoffs, Sample
 from modeling.decision.cutoffs import choose_rules
 from modeling.project.settings import DecisionSettings
 from modeling.stats.arrays import Array

@@ -9,7 +9,7 @@ from itertools import permutations
 
 import numpy as np
 
-from modeling.execution.journal import Journal
+from modeling.execution.log import RunLog
 from modeling.execution.pool import Pool
 from modeling.project.folder import open_config, project_code
 from modeling.training.race import Race, plan_stages
@@ -26,7 +26,7 @@ def losses(table: str, seed: int) -> Iterator[float]:
     """For each model and order of the folds, the winner's CV loss in percent above the full search's."""
     dataset = load_table(table, seed)
     features, actual = dataset.train.features, dataset.train.actual
-    with open_config(project_code(ROOT)) as config, Pool(Journal(), -1, seed, config.code) as pool:
+    with open_config(project_code(ROOT)) as config, Pool(RunLog(), -1, seed, config.code) as pool:
         scorer, _ = check_scoring(config.scorer, config.metrics)
         specs = tuned_entries(features, seed)
         searches = search_grids(specs, dataset.train, dataset.folds, scorer, "full", pool)

@@ -19,10 +19,10 @@ from threadpoolctl import threadpool_limits
 
 import modeling
 from modeling.diagnostics import BUILT_IN
-from modeling.reasons.background import Background
-from modeling.reasons.shapley import Score, Walks, shapley_values
-from modeling.runs.stored import StoredRun
+from modeling.serving.background import Background
+from modeling.serving.shapley import Score, Walks, shapley_values
 from modeling.stats.arrays import Array
+from modeling.store.stored_run import StoredRun
 from modeling.training.preprocessing import positive_probability
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "data" / "example_churn.csv"

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RandomizedSearchCV
 
 from modeling.dataset.load import Dataset, load_dataset
-from modeling.execution.journal import Journal
+from modeling.execution.log import RunLog
 from modeling.execution.pool import Pool
 from modeling.project.folder import open_config, project_code
 from modeling.project.resolve import resolve_settings
@@ -71,7 +71,7 @@ def search_once(side: str, table: str, seed: int) -> dict[str, Any]:
         entries = tuned_entries(features, seed)
         start = time.perf_counter()
         if side == "omnibus":
-            with Pool(Journal(), -1, seed, config.code) as pool:
+            with Pool(RunLog(), -1, seed, config.code) as pool:
                 searches = search_grids(entries, dataset.train, dataset.folds, scorer, "race", pool)
             losses = {name: -found.cv_score for name, found in searches.items() if isinstance(found, Search)}
         else:

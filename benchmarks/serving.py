@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 import modeling
-from modeling.runs.stored import StoredRun
+from modeling.store.stored_run import StoredRun
 
 from .harness import ROOT
 

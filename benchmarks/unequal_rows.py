@@ -15,7 +15,7 @@ from modeling.stats.arrays import Array
 from modeling.stats.bootstrap import Bootstrap, natural_bounds
 from modeling.stats.measure import measure
 from modeling.stats.sampling import Sampling
-from modeling.training.metrics import check_metrics
+from modeling.training.metric_list import check_metrics
 
 from .plain_rows import CUTOFF, NOISE, PAYOFF, true_values
 

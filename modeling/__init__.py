@@ -3,12 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import InputError
-from .runs.fail_on import CheckFailed
+from .errors import CheckFailed, InputError
 
 if TYPE_CHECKING:
     from .api import compare, evaluate, evaluate_run, evaluate_table, load_run, predict_to_file, promote, train
-    from .runs.result import Result
+    from .result import Result
 
 __version__ = "1.0.0"
 __all__ = [

@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
-from .findings import Accepted, Names
+from .findings import Accepted, Conditions, FailOn, Names
 from .project.resolve import GivenSettings, gather_settings, names_a_file, resolve_settings
-from .runs.fail_on import Conditions, FailOn
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .runs.compare import Comparison
-    from .runs.result import Result
+    from .monitoring.compare_runs import Comparison
+    from .result import Result
 
 
 def train(
@@ -71,9 +70,9 @@ def train(
     if table is None and resolved.data.path is None:
         raise InputError("No table is named. Pass one (train TABLE --target COLUMN), or set data.path.")
 
-    from .execution.journal import Journal
-    from .runs.project_study import with_project_settings
-    from .runs.train import run_training
+    from .dataset.project_settings import with_project_settings
+    from .execution.log import RunLog
+    from .pipeline import run_training
 
     source, notes = _source(resolved.data.path if table is None else table), list[str]()
     if table is not None and not names_a_file(settings):
@@ -82,7 +81,7 @@ def train(
         source,
         resolved,
         project,
-        Journal(verbose),
+        RunLog(verbose),
         models=[models] if isinstance(models, str) else models,
         output=_path(output),
         fresh=fresh,
@@ -117,13 +116,13 @@ def evaluate(
     Example:
         >>> evaluate(y_test, {"ours": probabilities[:, 1], "vendor": vendor_scores}).leaderboard
     """
-    from .execution.journal import Journal
-    from .reading.paired import paired_frame
-    from .runs.scores import evaluate_scores
+    from .execution.log import RunLog
+    from .given_scores import evaluate_scores
+    from .reading.from_arrays import paired_frame
 
     frame, name, names = paired_frame(target, scores, columns)
     layers = gather_settings(settings, Path(project), {"data.target": name, "data.positive": positive})
-    return evaluate_scores(frame, names, resolve_settings(*layers), Path(project), Journal(), metrics).in_memory()
+    return evaluate_scores(frame, names, resolve_settings(*layers), Path(project), RunLog(), metrics).in_memory()
 
 
 def evaluate_table(
@@ -149,13 +148,13 @@ def evaluate_table(
     conditions = FailOn.of(fail_on)
     resolved = resolve_settings(*gather_settings(settings, Path(project), {"data.target": target}))
 
-    from .execution.journal import Journal
-    from .report.claim import refuse_taken_folder
-    from .runs.scores import evaluate_scores
+    from .execution.log import RunLog
+    from .given_scores import evaluate_scores
+    from .store.claim import refuse_taken_folder
 
     refuse_taken_folder(_path(output))
     names = [scores] if isinstance(scores, str) else scores
-    result = evaluate_scores(_source(table), names, resolved, Path(project), Journal(verbose)).write(_path(output))
+    result = evaluate_scores(_source(table), names, resolved, Path(project), RunLog(verbose)).write(_path(output))
     conditions.check_run(result)
     return result
 
@@ -186,12 +185,12 @@ def evaluate_run(
     """
     overrides, conditions = gather_settings(settings, Path(project), {}), FailOn.of(fail_on)
 
-    from .execution.journal import Journal
-    from .runs.recheck import recheck_run
-    from .runs.stored import StoredRun
+    from .execution.log import RunLog
+    from .monitoring.later_check import recheck_run
+    from .store.stored_run import StoredRun
 
     stored, actions = StoredRun.open(Path(folder)), None if actions is None else _source(actions)
-    result = recheck_run(stored, _source(table), overrides, Path(project), Journal(verbose), _path(output), actions)
+    result = recheck_run(stored, _source(table), overrides, Path(project), RunLog(verbose), _path(output), actions)
     conditions.check_run(result)
     return result
 
@@ -226,16 +225,16 @@ def predict_to_file(
     """
     conditions, accepted = FailOn.of(fail_on), Accepted.of(accept)
 
-    from .execution.journal import Journal
-    from .runs.pinned import ChosenRun, default_run
-    from .runs.predict import Request, score_to_file
-    from .runs.stored import StoredRun
+    from .execution.log import RunLog
+    from .serving.choose_run import ChosenRun, default_run
+    from .serving.predict import Request, score_to_file
+    from .store.stored_run import StoredRun
 
     request = Request(model=model, top=top, each=each, control=control, reasons=reasons, settings=settings or {})
     source = _source(table)
     chosen = ChosenRun(StoredRun.open(Path(run))) if run else default_run(Path(project), source, request.settings)
     request = replace(request, accept=Accepted.of(accepted.names, chosen.accepted.names))
-    scored = score_to_file(chosen.run, source, Path(output).expanduser(), Journal(verbose), request, chosen.why)
+    scored = score_to_file(chosen.run, source, Path(output).expanduser(), RunLog(verbose), request, chosen.why)
     conditions.check(scored.notes, scored.findings)
     return scored.notes
 
@@ -254,16 +253,16 @@ def promote(run: str | Path, *, project: str | Path = ".", verbose: bool = False
     Raises:
         CheckFailed: If the run leaks, and that finding is not accepted. Nothing is pinned.
     """
-    from .execution.journal import Journal
-    from .runs.pinned import pin_run
-    from .runs.stored import StoredRun
+    from .execution.log import RunLog
+    from .serving.choose_run import pin_run
+    from .store.stored_run import StoredRun
 
-    stored, journal = StoredRun.open(Path(run).expanduser()), Journal(verbose)
+    stored, log = StoredRun.open(Path(run).expanduser()), RunLog(verbose)
     accepted = Accepted.of(accept)
     pin_run(stored, Path(project), accepted)
     for doubt in stored.doubts(accepted):
-        journal.say(doubt, "red")
-    journal.say(f"predict now uses {stored.model_name(None)} from {stored.folder.name}, unless --run names another.")
+        log.say(doubt, "red")
+    log.say(f"predict now uses {stored.model_name(None)} from {stored.folder.name}, unless --run names another.")
     return stored.doubts(accepted)
 
 
@@ -295,13 +294,13 @@ def compare(
         >>> compare("diagnostics/january", "diagnostics/june", july_rows).better
         'b'
     """
-    from .execution.journal import Journal
-    from .runs.compare import compare_runs
-    from .runs.stored import StoredRun
+    from .execution.log import RunLog
+    from .monitoring.compare_runs import compare_runs
+    from .store.stored_run import StoredRun
 
     a, b = (StoredRun.open(Path(run).expanduser()) for run in (run_a, run_b))
     source = None if table is None else _source(table)
-    return compare_runs(a, b, source, settings or {}, _path(output), Journal(verbose))
+    return compare_runs(a, b, source, settings or {}, _path(output), RunLog(verbose))
 
 
 def load_run(folder: str | Path) -> "Result":
@@ -310,8 +309,8 @@ def load_run(folder: str | Path) -> "Result":
     Example:
         >>> load_run("diagnostics/2026-01-31_093000").predict(new_customers)
     """
-    from .runs.result import Result
-    from .runs.stored import StoredRun
+    from .result import Result
+    from .store.stored_run import StoredRun
 
     return Result(StoredRun.open(Path(folder)).summary, Path(folder))
 

@@ -1,6 +1,5 @@
 """The commands. Each turns its options into a call of `api`, which it imports only then, so that --help is quick."""
 
-import gc
 import io
 import signal
 import sys
@@ -12,8 +11,8 @@ from typing import Annotated, Any
 import typer
 
 from . import __version__
-from .errors import InputError
-from .runs.fail_on import CheckFailed
+from .errors import CheckFailed, InputError
+from .execution import collect_garbage_seldom
 
 EXIT_PARTIAL, EXIT_BAD_INPUT, EXIT_CHECK_FAILED, EXIT_INTERRUPTED = 1, 2, 3, 130
 OUT_OF_MEMORY = "memory ran out. Use a sample of the rows, leave columns out with data.drop, or pass --jobs 1."
@@ -202,8 +201,7 @@ def train_project(project: Path) -> None:
 def _prepare_process() -> None:
     # Stop as cleanly for a scheduler's SIGTERM as for Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Collecting garbage less often spares a good part of the time that importing the libraries takes.
-    gc.set_threshold(50_000)
+    collect_garbage_seldom()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -233,7 +231,7 @@ def _plain_errors(debug: bool) -> Iterator[None]:
     try:
         yield
     except CheckFailed as error:
-        from .execution.journal import printable
+        from .execution.log import printable
 
         opening = "Refused" if error.result is None else "Failed, as --fail-on asks"
         typer.echo(printable(f"{opening}: {error}"), err=True)

@@ -1,43 +1,56 @@
-"""Evaluate one fitted classifier: its predictions, its metrics, or its whole folder of diagnostics.
+"""Evaluate one fitted classifier: its predictions, its metrics, and then each diagnostic, into its folder.
 
-A training run calls `run_omnibus_model_evaluation` for each of its models, and so can you for a model of your own.
+A run calls `run_omnibus_model_evaluation` for each of its models, and so can you for a model of your own.
 """
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import NotFittedError
 
 from .checks.data import check_data
-from .checks.disparity import disparity
+from .checks.decision import disparity
 from .checks.leakage import too_good
 from .checks.models import check_model
 from .dataset.load import Holdout
 from .dataset.split import make_folds
-from .diagnostics import metrics as metrics_diagnostic
-from .diagnostics._evaluation import ModelEvaluation, evaluate_in_pool
-from .diagnostics._form import Diagnostic
-from .diagnostics._make_case import case_of_model, case_of_scores
-from .diagnostics._setup import EvaluationSetup
+from .diagnostics.common.case import Case
+from .diagnostics.common.definition import Diagnostic
+from .diagnostics.common.make_case import case_of_model
+from .diagnostics.common.running import ModelEvaluation, run_diagnostics
+from .diagnostics.common.setup import EvaluationSetup
 from .errors import InputError, describe_error
-from .execution.journal import Journal
-from .execution.pool import Failure, Pool
+from .execution.log import RunLog
+from .execution.pool import Pool, Task
 from .findings import Accepted, Finding
 from .project.folder import open_config, project_code
 from .project.resolve import resolve_settings
 from .project.settings import DEFAULT_CUTOFF
-from .report.claim import refuse_used_folder
-from .report.model_folder import write_evaluation, write_model_page
-from .report.tables import prediction_table
+from .report.write import write_model_folder, write_model_page
+from .stats.arrays import Array
+from .stats.bootstrap import Bootstrap, natural_bounds
+from .stats.measure import CLASS, PROBABILITY, Measured, Metric, measure
+from .stats.sampling import Sampling
+from .store.claim import refuse_used_folder
+from .store.tables import case_predictions, prediction_table
 from .study import check_config
+from .training.external import (
+    MUST_BE_FITTED,
+    ExternalClassifier,
+    cross_validated,
+    external_samples,
+    labelled_rows,
+    own_labels,
+)
 from .training.fitted import FittedModel
-from .training.foreign import Foreign, cross_validated, foreign_samples
-from .training.metrics import check_metrics
+from .training.metric_list import check_metrics
 from .training.preprocessing import positive_probability
 
 __all__ = ["produce_predictions", "run_evaluation_metrics", "run_omnibus_model_evaluation"]
@@ -47,21 +60,14 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
-class RunContext:
-    """What a run prepares once for all its models: the typed rows and settings, the diagnostics and the workers."""
+class EvaluationContext:
+    """What is prepared once for all of a run's models: the typed rows and settings, the diagnostics and the workers."""
 
     setup: EvaluationSetup
     diagnostics: list[Diagnostic]
     pool: Pool
 
 
-@overload
-def run_omnibus_model_evaluation(
-    estimator: FittedModel, features: Any, target: Any, folder: str | Path, *, settings: RunContext
-) -> ModelEvaluation | Failure: ...
-
-
-@overload
 def run_omnibus_model_evaluation(
     estimator: Any,
     features: Any,
@@ -72,20 +78,8 @@ def run_omnibus_model_evaluation(
     training: tuple[Any, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     project: str | Path = ".",
-) -> dict[str, str]: ...
-
-
-def run_omnibus_model_evaluation(
-    estimator: Any,
-    features: Any,
-    target: Any,
-    folder: str | Path,
-    *,
-    positive: Any = None,
-    training: tuple[Any, Any] | None = None,
-    settings: Mapping[str, Any] | RunContext | None = None,
-    project: str | Path = ".",
-) -> dict[str, str] | ModelEvaluation | Failure:
+    context: EvaluationContext | None = None,
+) -> ModelEvaluation:
     """Fill `folder` with every diagnostic of a fitted classifier on test rows: a CSV and a figure each, and a page.
 
     Args:
@@ -97,12 +91,12 @@ def run_omnibus_model_evaluation(
         training: The features and labels that it was fitted on. Clones are then cross-validated, in folds that
             follow `split.time` and `split.group`, to choose the cutoffs, and the data get the checks of a training
             run. Without them, cutoffs are judged by cross-fitting.
-        settings: Any settings, with nested or dotted keys. A run passes its RunContext, and a FittedModel.
+        settings: Any settings, with nested or dotted keys.
         project: The folder whose config.py lists the metrics and diagnostics.
+        context: What is otherwise made of the last four arguments. A run makes it once for all its models.
 
     Returns:
-        Each diagnostic's status: "done", "skipped" or "failed". A run gets the ModelEvaluation, to compare its
-        models by, or the Failure, so that it can go on with the others.
+        The evaluation, which maps each diagnostic to its status: "done", "skipped" or "failed".
 
     Raises:
         InputError: If the input is unusable, or the estimator cannot predict the rows.
@@ -112,58 +106,24 @@ def run_omnibus_model_evaluation(
         {'metrics': 'done', 'resampling': 'done', 'roc': 'done', ...}
     """
     folder = Path(folder)
-    if isinstance(settings, RunContext):
-        return _fill_folder(estimator, features, folder, settings)
-    refuse_used_folder(folder)
-    given = [settings or {}, {} if positive is None else {"data.positive": positive}]
-    with _run_of_one(estimator, (features, target), training, folder.name, given, Path(project)) as prepared:
-        model, run, findings = prepared
-        evaluation = _fill_folder(model, run.setup.test.features, folder, run)
-    if isinstance(evaluation, Failure):
-        raise InputError(f"The estimator failed: {evaluation.reason}")
-    findings += [*check_model(evaluation), *disparity(evaluation), *too_good(evaluation, findings)]
-    findings = Accepted.of(run.setup.settings.checks.accept).applied_to(findings)
-    write_model_page(evaluation, run.diagnostics, findings, folder, in_run=False)
-    return {name: outcome.status for name, outcome in evaluation.outcomes.items()}
+    if context is None:
+        given = [settings or {}, {} if positive is None else {"data.positive": positive}]
+        return _evaluate_alone(estimator, (features, target), training, folder, given, Path(project))
+    setup, pool = context.setup, context.pool
+    model = estimator if isinstance(estimator, FittedModel) else FittedModel(name=folder.name, estimator=estimator)
 
+    # Under nested cross-validation, each outer fold's model predicts the rows that it left out.
+    outer = zip(model.outer, (fold.test for fold in setup.outer), strict=True)
+    parts = [(fit.estimator, rows.features, rows.actual) for fit, rows in outer] or [
+        (model.estimator, features, target)
+    ]
+    with _predicting():
+        predictions = [produce_predictions(*part, positive=1) for part in parts]
+        case = case_of_model(setup, model, [table[PROBABILITY].to_numpy() for table in predictions])
 
-def _fill_folder(model: FittedModel, features: Any, folder: Path, run: RunContext) -> ModelEvaluation | Failure:
-    """Predict the test rows, choose the cutoffs, run each diagnostic, and write its table and figure."""
-    try:
-        with _ONE_AT_A_TIME:
-            case = case_of_model(run.setup, model, features)
-    except Exception as error:
-        return Failure(f"it cannot predict the test rows ({describe_error(error)})")
-    evaluation = evaluate_in_pool(case, run.diagnostics, run.pool)
-    if isinstance(evaluation, Failure):
-        return evaluation
-    return write_evaluation(evaluation, run.diagnostics, folder, run.pool)
-
-
-@contextmanager
-def _run_of_one(
-    estimator: Any,
-    testing: tuple[Any, Any],
-    training: tuple[Any, Any] | None,
-    name: str,
-    given: Sequence[Mapping[str, Any]],
-    project: Path,
-) -> Iterator[tuple[FittedModel, RunContext, list[Finding]]]:
-    """Prepare for one estimator from elsewhere what a training run prepares for its own, and check the data."""
-    settings = resolve_settings(*given)
-    schema, test, train = foreign_samples(testing, training, settings)
-    model = FittedModel(name=name, estimator=Foreign.around(estimator, schema.labels, testing[0]))
-    folds = [] if train is None else make_folds(train, settings)
-    with (
-        open_config(project_code(project)) as config,
-        Pool(Journal(), settings.jobs, settings.seed, config.code, isolated=settings.isolate) as pool,
-    ):
-        scorer, metrics, diagnostics = check_config(config, settings)
-        setup = EvaluationSetup.of(schema, Holdout(test, train, folds), settings, metrics, scorer)
-        setup = replace(setup, columns={str(column): [column] for column in test.features.columns})
-        if train is not None:
-            model = cross_validated(model, train, folds, scorer, pool)
-        yield model, RunContext(setup, diagnostics, pool), check_data(schema, setup)
+    (metrics,) = pool.run("Metrics", [Task(f"metrics of {case.name}", metrics_of(case), ())])
+    evaluation = run_diagnostics(case, metrics, context.diagnostics, pool)
+    return write_model_folder(evaluation, context.diagnostics, folder, pool)
 
 
 def produce_predictions(
@@ -179,34 +139,143 @@ def produce_predictions(
         A row for each row that has a label: its `row` number, its `actual` class (1 is the positive label),
         `0_prob`, `1_prob` and `predicted_class`.
     """
-    settings = resolve_settings({"data.positive": positive, "data.segments": []})
-    schema, rows, _ = foreign_samples((features, target), None, settings)
-    scores = positive_probability(Foreign.around(estimator, schema.labels, features), rows.features)
-    return prediction_table(replace(rows, ids=None), scores, scores >= cutoff)
+    labels, rows = labelled_rows(features, target, positive)
+    own_positive = own_labels(estimator, labels)[1]
+    try:
+        scores = positive_probability(estimator, rows.features, own_positive)
+    except NotFittedError as error:
+        raise InputError(MUST_BE_FITTED) from error
+    return prediction_table(rows, scores, scores >= cutoff)
 
 
 def run_evaluation_metrics(
-    predictions: pd.DataFrame, metrics: Sequence[Any] | None = None, *, resamples: int = 1000, seed: int = 0
+    predictions: pd.DataFrame,
+    metrics: Sequence[Any] | None = None,
+    *,
+    resamples: int = 1000,
+    seed: int = 0,
+    cutoff: float | None = None,
+    bootstrap: Bootstrap | None = None,
+    keep_resamples: bool = False,
 ) -> pd.DataFrame:
     """Measure a table of predictions.
 
     Args:
-        predictions: What `produce_predictions` returns.
+        predictions: What `produce_predictions` returns, or a run's predictions.csv, whose `weight` is heeded.
         metrics: Entries like those of MODEL_EVALUATION_LIST. Default: that list itself.
         resamples, seed: The bootstrap behind the intervals.
+        cutoff: The score from which `predicted_class` is 1. Default: it is read off the table.
+        bootstrap: What is otherwise made of `resamples` and `seed`. A run's models share one, of whole groups.
+        keep_resamples: Add the column `resampled`, with each metric's value on every resample.
 
     Returns:
         A row for each `metric`, with its `value` and the `low` and `high` end of its 95% interval.
     """
-    scores, flagged = predictions["1_prob"].to_numpy(dtype=float), predictions["predicted_class"].to_numpy() == 1
-    cutoff = scores[flagged].min() if flagged.any() else max(np.nextafter(scores.max(), 2), DEFAULT_CUTOFF)
+    if metrics is None:
+        with open_config(project_code(Path())) as config:
+            return run_evaluation_metrics(
+                predictions,
+                config.metrics,
+                resamples=resamples,
+                seed=seed,
+                cutoff=cutoff,
+                bootstrap=bootstrap,
+                keep_resamples=keep_resamples,
+            )
+    are_probabilities, has_classes = "score" not in predictions, bool(predictions[CLASS].notna().all())
+    scores = predictions[PROBABILITY if are_probabilities else "score"].to_numpy(dtype=float)
+    actual = predictions["actual"].to_numpy()
+    if set(np.unique(actual)) != {0, 1}:
+        raise InputError("actual must be 1 for the positive label and 0 for the other, and both must occur.")
+    if cutoff is None:
+        cutoff = _cutoff_behind(scores, predictions[CLASS].to_numpy() == 1)
+    weights = predictions["weight"].to_numpy(dtype=float) if "weight" in predictions else None
+    bootstrap = bootstrap or Bootstrap(Sampling(len(actual), weights), resamples, seed)
+
+    checked = check_metrics(list(metrics))
+    why_not = {metric.name: metric.why_not(weights is not None, are_probabilities, has_classes) for metric in checked}
+    usable = [metric for metric in checked if not why_not[metric.name]]
+    measured = measure(usable, actual.astype(np.int8), scores, cutoff, weights, bootstrap)
+    nobody = "" if (scores >= cutoff).any() else f"undefined: no row scores {cutoff:g} or more"
+    table = pd.DataFrame(
+        [_metric_row(metric, measured.get(metric.name), bootstrap, why_not[metric.name], nobody) for metric in checked]
+    )
+    return table if keep_resamples else table.drop(columns="resampled")
+
+
+def metrics_of(case: Case) -> "partial[pd.DataFrame]":
+    """The call of `run_evaluation_metrics` for one of a run's models, ready to be sent to a worker."""
+    shared: dict[str, Any] = {"cutoff": case.cutoff, "bootstrap": case.bootstrap, "keep_resamples": True}
+    return partial(run_evaluation_metrics, case_predictions(case, with_ids=False), case.setup.metrics, **shared)
+
+
+def _cutoff_behind(scores: Array, flagged: Array) -> float:
+    cutoff = scores[flagged].min() if flagged.any() else max(np.nextafter(scores.max(), np.inf), DEFAULT_CUTOFF)
     if not np.array_equal(scores >= cutoff, flagged):
         raise InputError("predicted_class must be 1 for the rows whose 1_prob reaches some cutoff, and 0 for the rest.")
-    settings = resolve_settings(
-        {"data.positive": 1, "decision.cutoff": cutoff, "evaluation.resamples": resamples, "seed": seed}
-    )
-    schema, rows, _ = foreign_samples((predictions[[]], predictions["actual"]), None, settings)
-    with open_config(project_code(Path())) as config:
-        checked = check_metrics(config.metrics if metrics is None else list(metrics))
-        setup = EvaluationSetup.of(schema, Holdout(rows), settings, checked, scorer=None)
-        return metrics_diagnostic.compute(case_of_scores(setup, "model", scores))
+    return float(cutoff)
+
+
+def _metric_row(metric: Metric, found: Measured | None, bootstrap: Bootstrap, note: str, nobody: str) -> dict[str, Any]:
+    """`note` says why a metric was not measured, and `nobody` that no row reaches the cutoff."""
+    value = low = high = error = np.nan
+    if found is not None and np.isnan(found.value):
+        note = nobody if metric.column == CLASS and nobody else "undefined on these rows"
+    elif found is not None:
+        low, high = map(float, bootstrap.interval(found.resampled, natural_bounds(found.resampled)))
+        value, error = found.value, bootstrap.standard_error(found.resampled)
+        if np.isnan(low):
+            note = f"no interval: {bootstrap.sampling.shortage or 'undefined on over 5% of the resamples'}"
+    return {
+        "metric": metric.name,
+        "value": value,
+        "low": low,
+        "high": high,
+        "standard_error": error,
+        "greater_is_better": metric.greater_is_better,
+        "note": note,
+        "resampled": found and found.resampled,
+    }
+
+
+@contextmanager
+def _predicting() -> Iterator[None]:
+    try:
+        with _ONE_AT_A_TIME:
+            yield
+    except Exception as error:
+        raise InputError(f"it cannot predict the test rows ({describe_error(error)})") from error
+
+
+def _evaluate_alone(
+    estimator: Any,
+    testing: tuple[Any, Any],
+    training: tuple[Any, Any] | None,
+    folder: Path,
+    given: Sequence[Mapping[str, Any]],
+    project: Path,
+) -> ModelEvaluation:
+    """Do for one estimator what a run does around its models: make the context, and afterwards check and report."""
+    refuse_used_folder(folder)
+    settings = resolve_settings(*given)
+    schema, test, train = external_samples(testing, training, settings)
+    model = FittedModel(name=folder.name, estimator=ExternalClassifier.around(estimator, schema.labels, testing[0]))
+    folds = [] if train is None else make_folds(train, settings)
+    with (
+        open_config(project_code(project)) as config,
+        Pool(RunLog(), settings.jobs, settings.seed, config.code, isolated=settings.isolate) as pool,
+    ):
+        scorer, metrics, diagnostics = check_config(config, settings)
+        setup = EvaluationSetup.of(schema, Holdout(test, train, folds), settings, metrics, scorer)
+        setup = replace(setup, columns={str(column): [column] for column in test.features.columns})
+        if train is not None:
+            model = cross_validated(model, train, folds, scorer, pool)
+        context = EvaluationContext(setup, diagnostics, pool)
+        try:
+            evaluation = run_omnibus_model_evaluation(model, test.features, test.actual, folder, context=context)
+        except InputError as error:
+            raise InputError(f"The estimator failed: {error}") from error
+    findings: list[Finding] = check_data(schema, setup)
+    findings += [*check_model(evaluation), *disparity(evaluation), *too_good(evaluation, findings)]
+    write_model_page(evaluation, Accepted.of(settings.checks.accept).applied_to(findings), folder)
+    return evaluation

@@ -1,10 +1,10 @@
-"""What a check finds, and which findings the user has looked into and accepts."""
+"""What a check finds, which findings the user accepts, and which should stop a job."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .errors import InputError, suggest
+from .errors import CheckFailed, InputError, listing, suggest
 from .reading.text import name_key
 
 Names = str | Sequence[str] | None
@@ -29,6 +29,8 @@ CODES = (
     "grid_edge",
     "weak_segment",
 )
+SERIOUS, WORSE = "serious", "worse"
+Conditions = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -117,3 +119,39 @@ def _split(text: str) -> list[str]:
 
 def _code(name: str) -> str:
     return name.partition(":")[0].strip().lower()
+
+
+@dataclass(frozen=True)
+class FailOn:
+    words: frozenset[str]
+
+    @classmethod
+    def of(cls, given: Conditions) -> "FailOn":
+        """Check the words, given as a list or parted by commas."""
+        parts = [given] if isinstance(given, str) else given or ()
+        words = [word.strip().lower() for part in parts for word in str(part).split(",")]
+        known = (SERIOUS, WORSE, *CODES)
+        if unknown := [word for word in words if word not in known]:
+            raise InputError(f"--fail-on does not know {listing(unknown)}. It takes {', '.join(known)}.")
+        return cls(frozenset(words))
+
+    def check(self, result: Any, findings: Iterable[Mapping[str, Any]], worse: Sequence[str] = ()) -> None:
+        """Raise CheckFailed, carrying the result, for any listed finding or, if that is listed, any worse figure."""
+        reasons = [
+            f"[{finding['code']}] {finding['evidence']}"
+            for finding in findings
+            if not finding.get("accepted")
+            and (finding["code"] in self.words or (finding["serious"] and SERIOUS in self.words))
+        ]
+        if worse and WORSE in self.words:
+            reasons.append(f"[{WORSE}] Worse than in training: {', '.join(worse)}.")
+        if reasons:
+            raise CheckFailed(" ".join(reasons), result)
+
+    def check_run(self, result: Any) -> None:
+        """Check a finished run by its summary. Only the figures of the model that decides count as worse."""
+        summary = result.summary
+        model = (summary["decision"] or {}).get("model")
+        changes = summary.get("changes", ())
+        worse = [row["measure"] for row in changes if row["model"] == model and row["direction"] == WORSE]
+        self.check(result, summary["checks"], worse)

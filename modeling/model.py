@@ -6,28 +6,59 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .dataset.load import Holdout
+from .dataset.load import Dataset, Holdout
 from .dataset.sample import Sample
 from .dataset.split import Fold
 from .execution.pool import Failure, Pool, Shared
 from .project.settings import Settings
-from .report.model_folder import model_folder, write_training_results
+from .report.terminal import show_training
+from .store.write import model_folder, write_trained_model
 from .training.blend import train_blend
 from .training.fits import sample_key
 from .training.fitted import FittedModel
+from .training.refit import refit_on_all_rows
 from .training.scoring import Scorer
 from .training.search import Search, search_grids
 from .training.specs import BlendSpec, ModelSpec, check_entries
 
 
-def train_model(
+def train_models(
+    entries: Mapping[str, Any],
+    specs: Sequence[ModelSpec | BlendSpec],
+    dataset: Dataset,
+    scorer: Scorer,
+    pool: Pool,
+    run_folder: Path,
+) -> dict[str, FittedModel | Failure]:
+    """Train every model of a run, and give each its folder with model.joblib, cv_results.csv and out_of_fold.csv.
+
+    Args:
+        entries, specs: MODEL_TRAINING_DICT as it was given, and as checked against the training rows.
+        dataset: The split table, with the run's settings.
+        scorer, pool: As for `tune_and_fit`.
+        run_folder: Where the models' folders go.
+
+    Returns:
+        Each model's name, and the fitted model or why it failed.
+    """
+    settings = dataset.settings
+    models = tune_and_fit(specs, dataset.train, dataset.folds, scorer, settings, pool)
+    models = with_outer_folds(models, entries, dataset.outer, scorer, settings, pool)
+    models = refit_on_all_rows(models, entries, dataset, settings, pool)
+    fitted = [model for model in models.values() if isinstance(model, FittedModel)]
+    for model in fitted:
+        write_trained_model(model, dataset.train, settings.decision.fixed_cutoff, model_folder(run_folder, model.name))
+    show_training(fitted, pool)
+    return models
+
+
+def tune_and_fit(
     specs: Sequence[ModelSpec | BlendSpec],
     rows: Sample,
     folds: Sequence[Fold],
     scorer: Scorer,
     settings: Settings,
     pool: Pool,
-    run_folder: Path | None = None,
 ) -> dict[str, FittedModel | Failure]:
     """Tune and refit each model. They train side by side, so that they share work and leave no core idle.
 
@@ -37,7 +68,6 @@ def train_model(
         scorer: CV_SCORER, which picks each model's parameters.
         settings: The run's settings.
         pool: Where the fits run, and are cached.
-        run_folder: If given, each model's folder in it gets cv_results.csv, out_of_fold.csv and model.joblib.
 
     Returns:
         Each model's name, and the fitted model or why it failed.
@@ -49,9 +79,6 @@ def train_model(
     models = _refit([search for search in searches.values() if isinstance(search, Search)], rows, pool) | failed
     blends = [spec for spec in specs if isinstance(spec, BlendSpec)]
     models |= {spec.name: train_blend(spec, models, rows, folds, scorer, pool) for spec in blends}
-    for model in models.values():
-        if run_folder and isinstance(model, FittedModel):
-            write_training_results(model, rows, settings.decision.fixed_cutoff, model_folder(run_folder, model.name))
     return {spec.name: models[spec.name] for spec in specs}
 
 
@@ -71,7 +98,7 @@ def with_outer_folds(
     def train_fold(fold: Holdout) -> dict[str, FittedModel | Failure]:
         assert fold.train is not None
         specs = check_entries(entries, fold.train.features, settings.seed)
-        return train_model(specs, fold.train, fold.folds, scorer, settings, pool)
+        return tune_and_fit(specs, fold.train, fold.folds, scorer, settings, pool)
 
     by_fold = pool.side_by_side("Outer folds", [partial(train_fold, fold) for fold in outer])
     results = dict(models)

@@ -3,7 +3,7 @@ import gc
 import pytest
 from hypothesis import HealthCheck, settings
 
-from modeling.execution.worker import COLLECT_EVERY
+from modeling.execution import collect_garbage_seldom
 
 from .support import PAYOFF, make_project, quick_train
 
@@ -26,7 +26,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish():
     # As in the commands and their workers: spare the collector the libraries' objects.
-    gc.set_threshold(COLLECT_EVERY)
+    collect_garbage_seldom()
     gc.freeze()
 
 

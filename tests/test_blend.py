@@ -15,10 +15,10 @@ from sklearn.naive_bayes import GaussianNB
 
 from modeling import InputError
 from modeling.project.folder import start_project
-from modeling.report.stated import final_estimators
-from modeling.training import combined
-from modeling.training.combined import fit_formula
-from modeling.training.entries import choose_models
+from modeling.report.parameters import final_estimators
+from modeling.training import logit_sum as combined
+from modeling.training.logit_sum import fit_logit_sum
+from modeling.training.specs import choose_models
 
 from .support import append, clean_table, load, logistic, quick_train
 
@@ -41,7 +41,7 @@ def test_without_shrinkage_the_weights_are_logistic_regression_s(monkeypatch):
     monkeypatch.setattr(combined, "SHRINKAGE", 0)
     actual, scores = noisy_members()
     weights = np.random.default_rng(1).uniform(0.2, 3, len(actual))
-    found = fit_formula(scores, actual, weights, 1e-12)
+    found = fit_logit_sum(scores, actual, weights, 1e-12)
     peer = logistic(C=1e12, tol=1e-10).fit(logit(pd.DataFrame(scores)), actual, sample_weight=weights)
     np.testing.assert_allclose(
         [found.intercept, *found.weights.values()], [*peer.intercept_, *peer.coef_[0]], atol=1e-4
@@ -50,8 +50,8 @@ def test_without_shrinkage_the_weights_are_logistic_regression_s(monkeypatch):
 
 def test_weights_are_never_negative_and_few_rows_keep_them_near_equal():
     actual, scores = noisy_members()
-    assert fit_formula(scores | {"inverted": 1 - scores["a"]}, actual, None, 1e-6).weights["inverted"] == 0
-    few, many = (fit_formula({k: v[:n] for k, v in scores.items()}, actual[:n], None, 1e-6) for n in (30, 3000))
+    assert fit_logit_sum(scores | {"inverted": 1 - scores["a"]}, actual, None, 1e-6).weights["inverted"] == 0
+    few, many = (fit_logit_sum({k: v[:n] for k, v in scores.items()}, actual[:n], None, 1e-6) for n in (30, 3000))
     assert abs(few.weights["a"] - few.weights["b"]) < 0.15 < many.weights["a"] - many.weights["b"]
 
 
@@ -102,7 +102,7 @@ def test_no_fold_is_scored_by_weights_that_saw_it(project, split):
     floor, losses = result.summary["models"]["blend"]["blend"]["floor"], []
     for fold in folds:
         seen, held_out = np.intersect1d(fold.fit, scored), scores.loc[fold.held_out]
-        formula = fit_formula(dict(scores.loc[seen, list(MEMBERS)]), train.actual[seen], weights[seen], floor)
+        formula = fit_logit_sum(dict(scores.loc[seen, list(MEMBERS)]), train.actual[seen], weights[seen], floor)
         np.testing.assert_allclose(held_out["blend"], formula(dict(held_out)), atol=1e-5)
         losses.append(log_loss(train.actual[fold.held_out], held_out["blend"], sample_weight=weights[fold.held_out]))
     assert result.summary["models"]["blend"]["cv_score"] == pytest.approx(-np.mean(losses))

@@ -8,8 +8,7 @@ import pytest
 from sklearn.preprocessing import FunctionTransformer
 
 from modeling.execution import cache, versions
-from modeling.execution.cache import Cache
-from modeling.execution.keys import cache_key
+from modeling.execution.cache import Cache, cache_key
 
 from .support import PAYOFF, append, clean_table, make_project, quick_train, replace_in
 

@@ -9,7 +9,8 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from modeling import evaluate
-from modeling.dataset.drift import Profile, drifted_columns
+from modeling.checks.drift import drifted_columns
+from modeling.dataset.profiles import Profile
 
 from .support import append, clean_table, codes, message, only, quick_train, scored
 

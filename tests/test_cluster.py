@@ -12,7 +12,7 @@ import pytest
 from lightgbm import LGBMClassifier
 
 from modeling import InputError
-from modeling.execution.journal import Journal
+from modeling.execution.log import RunLog
 from modeling.execution.pool import Pool, Shared, Task
 from modeling.training.specs import check_entry, libraries_of
 
@@ -76,7 +76,7 @@ def test_data_lost_with_a_worker_is_sent_again_and_a_cluster_with_no_workers_is_
 
     # The first task runs on the one worker that holds its data.
     data = Shared(lambda: 5)
-    with Pool(Journal(), scheduler=cluster[0]) as pool:
+    with Pool(RunLog(), scheduler=cluster[0]) as pool:
         assert pool.run("Work", [Task("once", die_once, (data,))], fits=True) == [5]
         with pytest.raises(OSError, match="all its workers"):
             pool.run("Work", [Task("always", os._exit, (data,))], fits=True)
@@ -86,7 +86,7 @@ def test_workers_need_the_versions_that_a_fit_is_made_of(cluster):
     entry = {"model": LGBMClassifier(), "param_grid": {"model__num_leaves": [4]}}
     versions = libraries_of([check_entry("own", entry, clean_table()[["usage"]], seed=0)])
     assert {"sklearn", "numpy", "scipy", "pandas", "lightgbm"} <= set(versions)
-    with Pool(Journal(), scheduler=cluster[0]) as pool:
+    with Pool(RunLog(), scheduler=cluster[0]) as pool:
         pool.check_cluster(versions)
         with pytest.raises(InputError, match=r"has lightgbm .* and this machine has 0\.1"):
             pool.check_cluster(versions | {"lightgbm": "0.1"})

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from modeling import InputError
-from modeling.checks.columns import sentinel
+from modeling.checks.data import sentinel
 from modeling.reading.read import as_source, content_hash
 
 from .support import clean_table, shared_file

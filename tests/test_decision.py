@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_curve
 
 from modeling import evaluate
-from modeling.dataset.payoffs import Payoffs
+from modeling.dataset.sample import Payoffs
 from modeling.decision.cutoffs import choose_rules
 from modeling.decision.rules import deciding_rule
 from modeling.project.settings import DecisionSettings

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 from mlxtend.evaluate import bias_variance_decomp, lift_score
+from modeling.report.renderer import LineRenderer
 from pytest import approx
 from scipy import stats
 from sklearn import metrics
@@ -14,7 +15,6 @@ from modeling import InputError, evaluate
 from modeling.comparison import COMPARISONS
 from modeling.diagnostics import BUILT_IN, bias_variance
 from modeling.files import jsonable
-from modeling.report.renderer import LineRenderer
 from modeling.stats.bootstrap import Bootstrap, percentile_interval
 from modeling.stats.sampling import Sampling
 

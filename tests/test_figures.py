@@ -9,18 +9,17 @@ import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
+from modeling.report.renderer import LineRenderer
 from PIL import Image
 from scipy.ndimage import center_of_mass, maximum_filter, minimum_filter
 
 import modeling
-from modeling.comparison._pairs import pairs_to_show, who_wins
-from modeling.diagnostics._drawing import distinct_labels
-from modeling.diagnostics._form import Diagnostic
+from modeling.comparison.pairs import pairs_to_show, who_wins
+from modeling.diagnostics.common.definition import Diagnostic
+from modeling.diagnostics.common.drawing import distinct_labels
 from modeling.report import gallery
-from modeling.report.figures import make_figure, make_png
+from modeling.report.figures import make_figure, make_png, palette_png
 from modeling.report.fonts import OWN_FONT, characters_without_font
-from modeling.report.png import palette_png
-from modeling.report.renderer import LineRenderer
 
 from .support import only, scored
 

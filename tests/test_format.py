@@ -8,7 +8,7 @@ import sklearn
 
 from modeling import InputError, evaluate_run, load_run
 from modeling.dataset.roles import with_roles
-from modeling.runs.stored import StoredRun
+from modeling.store.stored_run import StoredRun
 
 from .support import ROOT, quick_train
 

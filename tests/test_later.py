@@ -8,12 +8,12 @@ from typer.testing import CliRunner
 from benchmarks.later import changes_of_one_batch, effect_is_covered
 from modeling import CheckFailed, InputError, compare, evaluate_run, predict_to_file
 from modeling.cli import app
-from modeling.comparison.changes import Evidence, compare_estimates
-from modeling.dataset.drift import Profile
-from modeling.dataset.seen import Fingerprints, find_seen
+from modeling.dataset.profiles import Profile
+from modeling.monitoring.changes import Evidence, compare_estimates
 from modeling.project.settings import DataSettings
 from modeling.stats.effect import effect_of_acting, smallest_effect
 from modeling.stats.sampling import Sampling
+from modeling.store.seen_rows import Fingerprints, find_seen
 
 from .support import clean_table, codes, flags, load, only, quick_train, read_summary, shared_file
 

@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 
 from modeling import InputError
+from modeling.checks.drift import drifted_columns
 from modeling.dataset.columns import feature_frame
-from modeling.dataset.drift import Profile, drifted_columns
+from modeling.dataset.profiles import Profile
 from modeling.dataset.schema import Schema
-from modeling.dataset.typed import open_table, type_training_table
+from modeling.dataset.typed_table import open_table, type_training_table
 from modeling.project.resolve import resolve_settings
 from modeling.project.settings import DataSettings
 

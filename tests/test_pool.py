@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from modeling.execution.dispatch import WORKER_DIED
-from modeling.execution.journal import Journal
+from modeling.execution.log import RunLog
 from modeling.execution.pool import Failure, Pool, Shared, Task
 from modeling.execution.worker import OUT_OF_MEMORY
 
@@ -25,7 +25,7 @@ from .test_faults import all_gone, posix_only, wait_for
 SCRIPT = """
 import signal, sys, time
 from pathlib import Path
-from modeling.execution.journal import Journal
+from modeling.execution.log import RunLog
 from modeling.execution.pool import Pool, Task
 
 def stall():
@@ -35,7 +35,7 @@ def stall():
 for number in (signal.SIGINT, signal.SIGTERM):
     signal.signal(number, signal.default_int_handler)
 try:
-    with Pool(Journal(), 2) as pool:
+    with Pool(RunLog(), 2) as pool:
         pool.warm_up()
         pool.side_by_side("Stalling", [lambda: pool.run("Inner", [Task("stall", stall, ())] * 3)] * 9)
 except KeyboardInterrupt:
@@ -55,23 +55,23 @@ def test_calls_share_the_workers_one_line_of_progress_and_each_shared_argument(t
 
     def call(number):
         threads.add(threading.get_ident())
-        with pool.journal.timing("stage"):
+        with pool.log.timing("stage"):
             (first,) = pool.run("Inner", [Task("add", lambda a, b: a + b, (derived, number))])
             return pool.run("Inner", [Task("add", lambda a, b: (a + b, os.getpid()), (plain, first))])[0]
 
-    with Pool(Journal(verbose=True), 2) as pool:
+    with Pool(RunLog(verbose=True), 2) as pool:
         totals, workers = zip(*pool.side_by_side("Outer", [partial(call, n) for n in range(9)]), strict=True)
     assert totals == tuple(range(150, 159))
     assert (len(made), (tmp_path / "made").read_text(), len(threads)) == (1, "x", 4)
     assert len(set(workers) - {os.getpid()}) == len(set(workers)) <= 2
     assert not any(map(psutil.pid_exists, workers))
     assert capsys.readouterr().out == "Outer: 9 to do\n"
-    assert 0 < pool.journal.timings["stage"] <= pool.journal.seconds
+    assert 0 < pool.log.timings["stage"] <= pool.log.seconds
 
 
 def test_with_one_job_everything_stays_in_this_thread():
     here = Task("where", lambda: (os.getpid(), threading.get_ident()), ())
-    with Pool(Journal()) as pool:
+    with Pool(RunLog()) as pool:
         pool.warm_up()
         assert pool.side_by_side("Outer", [lambda: pool.run("Inner", [here])] * 2) == [[here.function()]] * 2
 
@@ -82,14 +82,14 @@ def test_only_the_task_that_kills_its_worker_is_blamed(jobs):
         time.sleep(0.02)
         return os._exit(9) if number == 7 else number
 
-    with Pool(Journal(), jobs, isolated=True) as pool:
+    with Pool(RunLog(), jobs, isolated=True) as pool:
         groups = [[Task("work", work, (number,)) for number in range(start, start + 5)] for start in (0, 5, 10)]
         results = pool.side_by_side("Outer", [partial(pool.run, "Inner", tasks) for tasks in groups])
     assert results == [[0, 1, 2, 3, 4], [5, 6, Failure(WORKER_DIED), 8, 9], [10, 11, 12, 13, 14]]
 
 
 def test_a_task_that_runs_out_of_memory_fails_alone():
-    with Pool(Journal()) as pool:
+    with Pool(RunLog()) as pool:
         tasks = [Task("huge", np.empty, (2**58,)), Task("small", abs, (-1,))]
         assert pool.run("Work", tasks) == [Failure(OUT_OF_MEMORY), 1]
 
@@ -106,7 +106,7 @@ def test_an_error_in_one_call_stops_the_rest_and_is_raised(in_shared):
 
     finished, before = [], set(threading.enumerate())
     calls = [partial(stall, Shared(fail))] * 3 if in_shared else [fail]
-    with pytest.raises(OSError, match="disk full"), Pool(Journal(), 2) as pool:
+    with pytest.raises(OSError, match="disk full"), Pool(RunLog(), 2) as pool:
         pool.side_by_side("Outer", [partial(stall, 600), *calls, *[partial(stall, 600)] * 9])
     assert not finished
     assert not [thread for thread in set(threading.enumerate()) - before if thread.name.startswith("omnibus")]

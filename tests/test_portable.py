@@ -8,8 +8,8 @@ import pytest
 
 from modeling import InputError, load_run
 from modeling.project.folder import open_config, project_code, start_project
-from modeling.training.portable import MOVE_THE_CODE, MOVE_THE_FILE, PASS_THE_VALUES, Probe, why_not_portable
-from modeling.training.saved import save_model
+from modeling.store.portable import MOVE_THE_CODE, MOVE_THE_FILE, PASS_THE_VALUES, Probe, why_not_portable
+from modeling.store.saved_models import save_model
 
 from .support import append, clean_table, make_project, quick_train
 

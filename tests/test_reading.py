@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from modeling import InputError
-from modeling.dataset.typed import open_table, type_training_table
+from modeling.dataset.typed_table import open_table, type_training_table
 from modeling.files import csv_text, read_csv, safe_name, write_csv
 from modeling.project.resolve import resolve_settings
 

@@ -10,9 +10,9 @@ from scipy.special import expit
 
 import modeling
 from modeling import InputError
-from modeling.reasons import shapley
-from modeling.reasons.background import Background
-from modeling.reasons.shapley import Walks, shapley_values
+from modeling.serving import shapley
+from modeling.serving.background import Background
+from modeling.serving.shapley import Walks, shapley_values
 
 from .processes import omnibus
 from .support import PAYOFF, ROOT, clean_table, make_project, quick_train

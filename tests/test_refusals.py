@@ -11,7 +11,7 @@ import pytest
 
 from modeling import InputError
 from modeling.project.settings import DataSettings
-from modeling.reading import csv_rows
+from modeling.reading import delimited as csv_rows
 from modeling.reading.read import read_table
 
 from .support import clean_table

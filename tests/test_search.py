@@ -13,7 +13,7 @@ from data.simulate import simulate_customers
 from modeling.dataset.split import make_folds
 from modeling.project.settings import Settings
 from modeling.training.preprocessing import build_pipeline
-from modeling.training.race import Race, Stage, heat_rows, plan_stages
+from modeling.training.race import Race, Stage, plan_stages, screening_rows
 
 from .support import ROOT, append, clean_table, load, quick_train, sample_of
 
@@ -100,8 +100,8 @@ def test_when_the_leader_fails_late_the_next_returns():
 
 def test_only_a_race_on_many_rows_of_both_classes_has_a_heat():
     many, rare = np.arange(40_000) % 5 == 0, np.arange(40_000) % 50 == 0
-    assert heat_rows(many, "race") == 8000
-    assert heat_rows(many, "full") is heat_rows(many[:15_000], "race") is heat_rows(rare, "race") is None
+    assert screening_rows(many, "race") == 8000
+    assert screening_rows(many, "full") is screening_rows(many[:15_000], "race") is screening_rows(rare, "race") is None
 
 
 def test_a_heat_spares_most_candidates_any_fold_and_keeps_the_winner(project):

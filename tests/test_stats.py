@@ -22,7 +22,7 @@ from modeling.stats.fast_metrics import FROM_COUNTS, FROM_RANKS, FROM_ROWS
 from modeling.stats.measure import measure
 from modeling.stats.sampling import Sampling
 from modeling.stats.thresholds import Thresholds
-from modeling.training.metrics import check_metrics
+from modeling.training.metric_list import check_metrics
 
 from .support import scored
 

@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 
 from modeling import evaluate
-from modeling.dataset.payoffs import Payoffs
+from modeling.dataset.sample import Payoffs
 from modeling.decision.cutoffs import choose_rules
 from modeling.decision.policies import decide
 from modeling.decision.rules import Actions
-from modeling.decision.standing import Standing
-from modeling.decision.trust import assess_trust
+from modeling.decision.trust import HeadToHead, assess_trust
 from modeling.decision.verdict import word_rule, word_verdict
 from modeling.findings import CODES, Finding
 from modeling.phrases import Words
@@ -43,7 +42,7 @@ DECISIONS = [
     {"payoff": {"true_positive": {"column": "value", "times": 0.3, "plus": -9}, "false_positive": -9}},
 ]
 STANDINGS = [
-    Standing("log_loss", *parts) for parts in (([], [], []), (["a"], [], []), ([], ["a"], []), (["a"], ["b"], ["c"]))
+    HeadToHead("log_loss", *parts) for parts in (([], [], []), (["a"], [], []), ([], ["a"], []), (["a"], ["b"], ["c"]))
 ]
 FINDINGS = [
     [],

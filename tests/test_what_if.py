@@ -7,11 +7,11 @@ import pytest
 
 from modeling.api import evaluate_table
 from modeling.dataset.load import Holdout
-from modeling.dataset.payoffs import Payoffs
+from modeling.dataset.sample import Payoffs
 from modeling.decision.cutoffs import choose_rules
 from modeling.decision.policies import decide
-from modeling.diagnostics._case import Case
-from modeling.diagnostics._setup import EvaluationSetup
+from modeling.diagnostics.common.case import Case
+from modeling.diagnostics.common.setup import EvaluationSetup
 from modeling.phrases import Words
 from modeling.project.resolve import resolve_settings
 from modeling.report.pages import render

@@ -14,18 +14,18 @@ from sklearn.linear_model import LogisticRegression
 
 import modeling
 from modeling import InputError, evaluate
+from modeling.comparison.who_is_listed import who_is_on_the_list
 from modeling.dataset.load import Holdout
 from modeling.dataset.representatives import representatives
 from modeling.diagnostics import segments
-from modeling.diagnostics._listed import who_is_on_the_list
-from modeling.diagnostics._make_case import case_of_scores
-from modeling.diagnostics._setup import EvaluationSetup
+from modeling.diagnostics.common.make_case import case_of_scores
+from modeling.diagnostics.common.setup import EvaluationSetup
 from modeling.evaluation import run_omnibus_model_evaluation
 from modeling.project.resolve import resolve_settings
 from modeling.stats.sampling import Sampling
 from modeling.stats.shares import gap_between, share_of
-from modeling.training.foreign import foreign_samples
-from modeling.training.metrics import check_metrics
+from modeling.training.external import external_samples
+from modeling.training.metric_list import check_metrics
 
 from .support import PAYOFF, clean_table, codes, make_project, only, quick_train, scored
 from .test_diagnostics import assert_nothing_clipped
@@ -59,7 +59,7 @@ def run(project):
 
 def case_of(actual, scores, columns, given):
     settings = resolve_settings(given)
-    schema, rows, _ = foreign_samples((columns, actual), None, settings)
+    schema, rows, _ = external_samples((columns, actual), None, settings)
     auc = check_metrics([("1_prob", metrics.roc_auc_score, "roc_auc")])
     return case_of_scores(EvaluationSetup.of(schema, Holdout(rows), settings, auc, None), "model", scores)
 

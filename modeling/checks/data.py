@@ -1,15 +1,17 @@
 """Checks of the data and the settings, which need no model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 
-from ..dataset.drift import Profile, describe_drift, drifted_columns
+from ..dataset.codes import code_texts
+from ..dataset.columns import DATE, Column
+from ..dataset.roles import time_text
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..dataset.split_choice import ENOUGH_GROUPS, ENOUGH_OF_A_CLASS
-from ..diagnostics._setup import EvaluationSetup
+from ..diagnostics.common.setup import EvaluationSetup
 from ..findings import Accepted, Finding
-from ..phrases import Words, counted
-from .columns import sentinel
+from ..phrases import Words, counted, joined
+from .drift import drift
 from .leakage import leakage
 from .overlap import label_overlap, overlap
 
@@ -88,8 +90,15 @@ def too_few(setup: EvaluationSetup) -> Iterator[Finding]:
         yield Finding("few_positives", evidence, remedy, serious=test.rarer_count < VERY_FEW_POSITIVES, doubt=doubt)
 
 
-def drift(profiles: Mapping[str, Profile], rows: Sample, what: str, include_empty: bool = False) -> Iterator[Finding]:
-    """Columns in which these rows, which the user knows as `what`, differ from the training rows."""
-    if shifts := drifted_columns(profiles, rows.values, rows.sampling, include_empty=include_empty):
-        remedy = "Check that they were recorded the same way; if the change is real, train on newer rows."
-        yield Finding("drift", f"The {what} differ from the training rows in {describe_drift(shifts)}.", remedy)
+def sentinel(columns: Sequence[Column]) -> Iterator[Finding]:
+    """The features in which a number or a date was read as a code for "unknown"."""
+    for column in columns:
+        if column.codes and column.features:
+            low, high = (time_text(end or 0, column.kind == DATE) for end in (column.reading.low, column.reading.high))
+            yield Finding(
+                "sentinel",
+                f"The column {column.name!r} has {joined(code_texts(column), 'or')}, while its other values lie "
+                f"between {low} and {high}.",
+                f"It was read as a code for unknown: a gap, which the feature '{column.name} (code)' marks.",
+                column=column.name,
+            )

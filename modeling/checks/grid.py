@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..diagnostics._setup import EvaluationSetup
+from ..diagnostics.common.setup import EvaluationSetup
 from ..findings import Finding
 from ..stats.bootstrap import Bootstrap
 from ..stats.measure import measure

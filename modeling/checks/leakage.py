@@ -8,7 +8,7 @@ import pandas as pd
 from ..dataset.bins import Bins
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
-from ..diagnostics._evaluation import ModelEvaluation
+from ..diagnostics.common.running import ModelEvaluation
 from ..findings import Finding
 from ..phrases import Words, joined, number, percent
 from ..stats.arrays import Array

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from ..decision.standing import Standing
-from ..diagnostics._case import Case
-from ..diagnostics._evaluation import ModelEvaluation
+from ..decision.trust import HeadToHead
+from ..diagnostics.common.case import Case
+from ..diagnostics.common.running import ModelEvaluation
 from ..findings import Finding
 from ..phrases import interval, joined, metric_title, number, percent
 from ..stats.sampling import Z_95, Estimate
 from ..stats.significance import auc_estimate
+from ..training.external import ExternalClassifier
 from ..training.fitting import class_weight_ratio
-from ..training.foreign import Foreign
 from .grid import grid_edge
 
 # A one-sided chance of about 1 in 750.
@@ -24,7 +24,7 @@ SEGMENT_ALARM_RATE, SEGMENT_GAP, SEGMENT_ROWS = 0.01, 0.1, 20
 
 
 def check_models(
-    models: Sequence[ModelEvaluation], standings: Mapping[str, Standing], featured: str, each_by_segment: bool
+    models: Sequence[ModelEvaluation], standings: Mapping[str, HeadToHead], featured: str, each_by_segment: bool
 ) -> Iterator[Finding]:
     """Check every model of a run.
 
@@ -153,7 +153,7 @@ def miscalibrated(model: ModelEvaluation) -> Iterator[Finding]:
     row, bins = table.iloc[0], table[table["binning"] == "quantile"]
 
     def beyond_noise(name: str, ideal: float) -> bool:
-        estimate = table.attrs[name]
+        estimate = model.results["calibration"].facts.estimate(name)
         return bool(abs(estimate.value - ideal) > Z_ALARM / Z_95 * (estimate.high - estimate.value))
 
     gaps = bins["observed_rate"] - bins["mean_score"]
@@ -176,7 +176,7 @@ def miscalibrated(model: ModelEvaluation) -> Iterator[Finding]:
         return
     remedy = "Recalibrate them on held-out rows, as CalibratedClassifierCV does, before reading them as chances."
     fitted = model.case.model
-    if fitted and fitted.candidate and not isinstance(fitted.estimator, Foreign):
+    if fitted and fitted.candidate and not isinstance(fitted.estimator, ExternalClassifier):
         wrapped = " ".join(repr(fitted.candidate.spec.pipeline["model"]).split())
         remedy = (
             f'In config.py, set "model": CalibratedClassifierCV({wrapped}, method="isotonic"), '
@@ -190,7 +190,7 @@ def unweighted(case: Case) -> Iterator[Finding]:
     train = case.setup.holdout.train
     if train is None or train.weights is None or class_weight_ratio(train) is not None:
         return
-    if case.model and case.model.ignores_weights and not isinstance(case.estimator, Foreign):
+    if case.model and case.model.ignores_weights and not isinstance(case.estimator, ExternalClassifier):
         evidence = f"{case.name} takes no sample_weight, so it was fitted as if all rows counted alike."
         remedy = "It is still judged with the weights. Give its fit that argument, or prefer a model that has it."
         yield Finding("unweighted", evidence, remedy, case.name)

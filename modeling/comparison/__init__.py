@@ -1,6 +1,6 @@
 """Diagnostics across models. They have the form of any other, but `compute` takes every model's evaluation."""
 
-from ..diagnostics._form import Diagnostic
+from ..diagnostics.common.definition import Diagnostic
 from . import cochrans_q, delong, mcnemar, pairwise
 from .overlays import OVERLAYS
 

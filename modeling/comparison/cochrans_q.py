@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics import _drawing as drawing
-from ..diagnostics._evaluation import ModelEvaluation
-from ..diagnostics._form import with_headline
+from ..diagnostics.common import drawing
+from ..diagnostics.common.definition import DiagnosticResult, Facts, with_headline
+from ..diagnostics.common.running import ModelEvaluation
 from ..phrases import number, p_value
 from ..stats.calibration import reliability
 from ..stats.significance import ALPHA, cochrans_q
-from ._pairs import why_no_test_of_classes
+from .pairs import why_no_test_of_classes
 
 TITLE = "Cochran's Q"
 
 
-def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
+def compute(models: Sequence[ModelEvaluation]) -> DiagnosticResult | str:
     if reason := why_no_test_of_classes(models):
         return reason
     cases = [model.case for model in models if model.case.predicted is not None]
@@ -36,11 +36,11 @@ def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
     return with_headline(table, headline, accuracy=accuracy, majority=max(cases[0].rate, 1 - cases[0].rate))
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    accuracy = table.attrs["accuracy"]
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    accuracy = facts["accuracy"]
     value, low, high = zip(*accuracy.values(), strict=True)
-    drawing.row_intervals(ax, value, low, high, [table.attrs["colours"][name] for name in accuracy])
-    drawing.baseline(ax, [table.attrs["majority"]] * 2, [-0.6, len(accuracy)], "Always the majority class")
+    drawing.row_intervals(ax, value, low, high, [facts["colours"][name] for name in accuracy])
+    drawing.baseline(ax, [facts["majority"]] * 2, [-0.6, len(accuracy)], "Always the majority class")
     drawing.label_rows(ax, list(drawing.distinct_labels(accuracy).values()))
     ax.set_xlabel("Accuracy, with its 95% interval")
     ax.locator_params(axis="x", nbins=6)

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics._evaluation import ModelEvaluation
-from ..diagnostics._form import with_headline
+from ..diagnostics.common.definition import DiagnosticResult, Facts, with_headline
+from ..diagnostics.common.running import ModelEvaluation
 from ..stats.arrays import Array, ratio
 from ..stats.significance import auc_influence, two_sided_p
 from ..stats.thresholds import Thresholds
-from ._pairs import ONE_MODEL, corrected, draw_differences, who_wins
+from .pairs import ONE_MODEL, corrected, draw_differences, who_wins
 
 TITLE = "DeLong's test"
 
 
-def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
+def compute(models: Sequence[ModelEvaluation]) -> DiagnosticResult | str:
     if len(models) < 2:
         return ONE_MODEL
     areas = {model.name: _area(model) for model in models}
@@ -41,5 +41,5 @@ def _area(model: ModelEvaluation) -> tuple[float, Array]:
     return thresholds.auc(), auc_influence(model.case.actual, thresholds)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    draw_differences(table, ax, "ROC AUC; right favours the first")
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    draw_differences(table, facts, ax, "ROC AUC; right favours the first")

@@ -11,11 +11,11 @@ from itertools import combinations
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics import _drawing as drawing
-from ..diagnostics._evaluation import ModelEvaluation
-from ..diagnostics._form import with_headline
+from ..diagnostics.common import drawing
+from ..diagnostics.common.definition import DiagnosticResult, Facts, with_headline
+from ..diagnostics.common.running import ModelEvaluation
 from ..phrases import p_value
-from ._pairs import corrected, pairs_to_show, who_wins, why_no_test_of_classes
+from .pairs import corrected, pairs_to_show, who_wins, why_no_test_of_classes
 
 TITLE = "McNemar's test"
 CELLS = {
@@ -26,7 +26,7 @@ CELLS = {
 }
 
 
-def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
+def compute(models: Sequence[ModelEvaluation]) -> DiagnosticResult | str:
     if reason := why_no_test_of_classes(models):
         return reason
     # mlxtend imports pyplot, which a run that skips this test should not wait for.
@@ -44,9 +44,9 @@ def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
     return with_headline(table, who_wins(table, first_is_ahead, f"accuracy at a cutoff of {models[0].case.cutoff:g}"))
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     shown, note = pairs_to_show(table)
-    pairs, labels = shown.to_dict("records"), drawing.distinct_labels(table.attrs["colours"], 22)
+    pairs, labels = shown.to_dict("records"), drawing.distinct_labels(facts["colours"], 22)
     across = min(len(pairs), 3)
     down = math.ceil(len(pairs) / across)
     for position, pair in enumerate(pairs):
@@ -55,7 +55,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         cells = [
             (f"{pair[key]:,}\n{name}", pair[key] / disputed if "only" in key else 0) for key, name in CELLS.items()
         ]
-        drawing.matrix(ax, left, top, cells, table.attrs["colours"][pair["model_a"]], 9)
+        drawing.matrix(ax, left, top, cells, facts["colours"][pair["model_a"]], 9)
         names = f"A: {labels[pair['model_a']]}\nB: {labels[pair['model_b']]}"
         ax.text(left, top - 0.08, f"{names}\n{p_value(pair['p_holm'])}", va="bottom", fontsize=9)
     ax.set(xlim=(0, 2.2 * across - 0.2), ylim=(3.7 * down - 1.7, -1.4))

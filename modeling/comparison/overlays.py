@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 
 from ..decision.rules import EXPECTED_GAIN
 from ..diagnostics import BUILT_IN, calibration, gains, lift, profit, roc
-from ..diagnostics import _drawing as drawing
-from ..diagnostics._evaluation import ModelEvaluation
-from ..diagnostics._form import Diagnostic, with_headline
+from ..diagnostics.common import drawing
+from ..diagnostics.common.definition import Diagnostic, DiagnosticResult, Facts, with_headline
+from ..diagnostics.common.running import ModelEvaluation
 from ..phrases import Words, number, percent
 from ..stats.thresholds import CURVE_STEPS
 
@@ -31,16 +31,23 @@ class Overlay:
     title: str
     x: str
     y: str
-    frame: Callable[[pd.DataFrame, Axes], None]
+    frame: Callable[[pd.DataFrame, Facts, Axes], None]
     subject: Callable[[Words], str]
     say: Callable[[float, Words], str]
     marker: str = ""
 
-    def compute(self, models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
-        tables = {model.name: table for model in models if (table := model.outcomes[self.name].table) is not None}
+    def compute(self, models: Sequence[ModelEvaluation]) -> DiagnosticResult | str:
+        tables = {model.name: table for model in models if (table := model.results[self.name].table) is not None}
         if not tables:
-            return models[0].outcomes[self.name].reason
-        case, figures = models[0].case, {name: table.attrs["key_figure"] for name, table in tables.items()}
+            return models[0].results[self.name].reason
+        case, figures = (
+            models[0].case,
+            {
+                model.name: model.results[self.name].facts.number("key_figure")
+                for model in models
+                if model.name in tables
+            },
+        )
         if self.name == "profit":
             # By its own rule a model of a few tied scores may act on nobody, which would flatter the first.
             share = case.sampling.mean(case.acted)
@@ -60,10 +67,10 @@ class Overlay:
         ends = dict.fromkeys(self.say(end(figure for _, figure in others), words) for end in (min, max))
         return f"{headline}, and {' to '.join(ends)} for {others[0][0] if len(others) == 1 else 'the others'}"
 
-    def draw(self, table: pd.DataFrame, ax: Axes) -> None:
-        labels = drawing.distinct_labels(table.attrs["colours"], 24)
+    def draw(self, table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+        labels = drawing.distinct_labels(facts["colours"], 24)
         for name, points in table.groupby("model", sort=False):
-            colour, is_baseline = table.attrs["colours"][name], name in table.attrs["baselines"]
+            colour, is_baseline = facts["colours"][name], name in facts["baselines"]
             ax.plot(
                 points[self.x],
                 points[self.y],
@@ -72,16 +79,15 @@ class Overlay:
                 marker=self.marker,
                 ms=4,
                 label=labels[name],
-                zorder=3 if name == table.attrs["featured"] else 2,
+                zorder=3 if name == facts["featured"] else 2,
             )
-            if name == table.attrs["featured"]:
+            if name == facts["featured"]:
                 drawing.band(ax, points[self.x], points["low"], points["high"], colour, label="Its 95% interval")
-        self.frame(table, ax)
+        self.frame(table, facts, ax)
 
     def _points(self, table: pd.DataFrame, most: int) -> pd.DataFrame:
         points = table[table["binning"] == "quantile"] if "binning" in table else table
         points = points[[self.x, self.y, "low", "high"]].reset_index(drop=True)
-        points.attrs = {}
         stride = math.ceil(len(points) / max(most, 100))
         kept = {*range(0, len(points), stride), len(points) - 1, points[self.y].idxmax()}
         # The ends of a long tie, between which the curve is straight.

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..diagnostics._evaluation import ModelEvaluation
-from ..diagnostics._form import with_headline
+from ..diagnostics.common.definition import DiagnosticResult, Facts, with_headline
+from ..diagnostics.common.running import ModelEvaluation
 from ..phrases import capitalised, metric_title
 from ..stats.significance import ALPHA, two_sided_p
-from ._pairs import ONE_MODEL, corrected, draw_differences, who_wins
+from .pairs import ONE_MODEL, corrected, draw_differences, who_wins
 
 TITLE = "Paired differences"
 COLUMNS = ["model_a", "model_b", "metric", "difference", "low", "high", "p_value"]
 
 
-def compute(models: Sequence[ModelEvaluation]) -> pd.DataFrame | str:
+def compute(models: Sequence[ModelEvaluation]) -> DiagnosticResult | str:
     if len(models) < 2:
         return ONE_MODEL
     setup, sampling = models[0].case.setup, models[0].case.sampling
@@ -54,6 +54,8 @@ def _row(a: ModelEvaluation, b: ModelEvaluation, metric: str, degrees: float) ->
     return a.name, b.name, metric, *numbers
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    name, side = table.attrs["shown"], "right" if table.attrs["greater_is_better"] else "left"
-    draw_differences(table[table["metric"] == name], ax, f"{capitalised(metric_title(name))}; {side} favours the first")
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    name, side = facts["shown"], "right" if facts["greater_is_better"] else "left"
+    draw_differences(
+        table[table["metric"] == name], facts, ax, f"{capitalised(metric_title(name))}; {side} favours the first"
+    )

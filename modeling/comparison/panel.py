@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..diagnostics._case import Case
+from ..diagnostics.common.case import Case
 from ..stats.bootstrap import natural_bounds
 from ..stats.measure import measure
 

@@ -84,7 +84,7 @@ def _id_says_whom(parser: Parser, column: Column) -> bool:
         return False
     if column.kind == ID and says_id(column.name):
         return True
-    first = parser.identifiers(column.name).head(200)
+    first = parser.table.frame[column.name].head(200).dropna().astype(str)
     is_number = bool(pd.to_numeric(first, errors="coerce").notna().mean() > 0.5)
     return header_says_whom(column.name, is_number=is_number) or mostly_match(first, EMAIL)
 

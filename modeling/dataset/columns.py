@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import listing
+from ..errors import ColumnError, listing
 from ..project import limits
 from ..reading.cells import compound_content, matches
 from ..reading.counted_dates import shows_dates
 from ..reading.dates import date_features
 from ..reading.numbers import DAYS
 from ..reading.parse import Parser
-from ..reading.problems import ColumnError
 from ..reading.raw import RawColumn, Reading
 from ..reading.text import value_key
 from ..stats.arrays import Array

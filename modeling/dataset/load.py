@@ -13,16 +13,14 @@ from ..reading.read import Source
 from ..reading.text import find_column
 from ..stats.arrays import Array, median
 from .columns import CATEGORY, DATE, NUMBER, with_ranges
-from .derive import Derive, learn_derived, typed_table
-from .drift import Profile
-from .features import FeatureMaker
-from .periods import first_test_time, time_text
-from .roles import time_column, to_evaluate, with_payoffs
+from .features import Derive, FeatureMaker, learn_derived, typed_table
+from .profiles import Profile
+from .roles import first_test_time, time_column, time_text, to_evaluate, with_payoffs
 from .sample import Sample
 from .schema import Schema, payoff_gap_notes
 from .split import Fold, choose_test_rows, has_both_classes, make_folds, outer_folds
 from .split_choice import SplitChoice, choose_split, with_copies_grouped
-from .typed import open_table, type_training_table
+from .typed_table import open_table, type_training_table
 
 MOST_DEFAULT_SEGMENT_COLUMNS = 50
 

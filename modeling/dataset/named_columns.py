@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..errors import InputError
+from ..errors import InputError, Problems
 from ..project.settings import Settings
-from ..reading.problems import Problems
 from ..reading.table import no_header_hint
 from ..reading.text import find_column
 

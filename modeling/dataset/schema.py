@@ -7,27 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from ..errors import InputError, Problems
 from ..project.settings import DataSettings
-from ..reading.numbers import PERCENT
 from ..reading.parse import Parser
-from ..reading.problems import Problems
 from ..reading.raw import Reading
 from ..reading.read import Source, read_table
 from ..reading.text import find_column, match_column
+from .codes import NO, NO_CODE
 from .columns import Column
-from .drift import Profile
-from .later import read_columns
-from .marks import NO, NO_CODE
+from .later_tables import read_columns
+from .profiles import Profile
 from .sample import Sample
 from .target import UNLABELLED, Labels, encode_target
-
-# The first runs stored no reading, but these notes say part of it. They are stored text, so never reword them.
-READINGS_IN_FIRST_NOTES: dict[str, dict[str, Any]] = {
-    "day before month": {"day_first": True},
-    "month before day": {"day_first": False},
-    "percentages read as shares of 1": {"unit": PERCENT},
-}
 
 
 @dataclass(frozen=True)
@@ -38,7 +29,7 @@ class Schema:
         columns: Every column of the training table, in its order.
         id: The column that best identifies a row.
         group: The column in `split.group`.
-        habits: The table's `separator`, and its `decimal` and `day_first` for columns that did not show their own.
+        conventions: The table's `separator`, and its `decimal` and `day_first` for columns that did not show their own.
         payoff_columns: By its name in the settings, each payoff column's name in the table and what fills its gaps.
         profiles: Each feature's spread over the training rows.
         other_ids: Further ids: those that repeat and, if `id` repeats, one that does not.
@@ -50,7 +41,7 @@ class Schema:
     labels: Labels
     id: str | None = None
     group: str | None = None
-    habits: dict[str, Any] = field(default_factory=dict)
+    conventions: dict[str, Any] = field(default_factory=dict)
     payoff_columns: dict[str, tuple[str, float]] = field(default_factory=dict)
     profiles: dict[str, Profile] = field(default_factory=dict)
     other_ids: list[str] = field(default_factory=list)
@@ -106,7 +97,7 @@ class Schema:
         needed = amounts | {column.name for column in self.features}
         needed |= {name for name in optional if match_column(name, table.frame.columns)}
         parser, problems = Parser(table, settings), Problems()
-        columns = [self._with_habits(column, table.separator) for column in self.columns if column.name in needed]
+        columns = [self._with_conventions(column, table.separator) for column in self.columns if column.name in needed]
         values, notes = read_columns(parser, columns, problems, {*amounts, *filter(None, [settings.weight])})
         actual = np.full(len(values), UNLABELLED, dtype=np.int8)
         if labelled:
@@ -129,36 +120,23 @@ class Schema:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Schema":
-        """The schema that `to_json` gave, in this release or an earlier one."""
+        """The schema that `to_json` gave."""
+        columns = {
+            key: [Column(**{**column, "reading": Reading(**column["reading"])}) for column in stored[key]]
+            for key in ("columns", "derived")
+        }
         profiles = {name: Profile.from_json(profile) for name, profile in stored["profiles"].items()}
-        columns = [
-            Column(**{**column, "reading": _stored_reading(column, stored["habits"])}) for column in stored["columns"]
-        ]
-        schema = cls(**{**stored, "columns": columns, "labels": Labels(**stored["labels"]), "profiles": profiles})
-        derived = [Column(**{**column, "reading": Reading()}) for column in stored.get("derived", ())]
-        schema = replace(schema, derived=derived)
-        if "split_keys" not in stored and schema.id is None and schema.group is not None:
-            return replace(schema, split_keys=[schema.group])
-        return schema
+        return cls(**{**stored, **columns, "labels": Labels(**stored["labels"]), "profiles": profiles})
 
-    def _with_habits(self, column: Column, separator: str | None) -> Column:
-        """The column, with the training table's habits where its own values showed none."""
+    def _with_conventions(self, column: Column, separator: str | None) -> Column:
+        """The column, with the training table's conventions where its own values showed none."""
         reading = column.reading
         if reading.day_first is None:
-            reading = replace(reading, day_first=self.habits.get("day_first"))
+            reading = replace(reading, day_first=self.conventions.get("day_first"))
         # Programs change the separator and the decimal mark together.
-        if reading.decimal is None and separator == self.habits.get("separator"):
-            reading = replace(reading, decimal=self.habits.get("decimal"))
+        if reading.decimal is None and separator == self.conventions.get("separator"):
+            reading = replace(reading, decimal=self.conventions.get("decimal"))
         return replace(column, reading=reading)
-
-
-def _stored_reading(column: Mapping[str, Any], habits: Mapping[str, Any]) -> Reading:
-    if "reading" in column:
-        return replace(Reading(first_year=1950), **column["reading"])
-    known = {"decimal": habits.get("decimal"), "first_year": 1950}
-    for note in column["notes"]:
-        known |= READINGS_IN_FIRST_NOTES.get(note, {})
-    return Reading(**known)
 
 
 def drop_unlabelled(rows: Sample, source: str) -> tuple[Sample, list[str]]:

@@ -8,7 +8,15 @@ import pandas as pd
 
 from ..errors import InputError, listing, suggest
 from ..reading.cells import Cells
-from ..reading.text import MISSING_AMONG_VALUES, MISSING_ANYWHERE, TRUE_LIKE, YES_OR_NO, fold, matching_key, value_key
+from ..reading.text import (
+    MISSING_AMONG_VALUES,
+    MISSING_ANYWHERE,
+    TRUE_LIKE,
+    YES_OR_NO,
+    matching_key,
+    normalise,
+    value_key,
+)
 from ..stats.arrays import Array
 
 UNLABELLED = -1
@@ -32,7 +40,7 @@ def choose_labels(column: pd.Series, target: str, positive: str | None, missing:
         column: The target's raw values.
         target: Its name.
         positive: `data.positive`.
-        missing: The folded spellings in `data.missing`.
+        missing: The normalised spellings in `data.missing`.
 
     Raises:
         InputError: There is one class only, or nothing shows which is positive.
@@ -71,7 +79,7 @@ def choose_labels(column: pd.Series, target: str, positive: str | None, missing:
 
 
 def encode_target(column: pd.Series, labels: Labels, missing: set[str]) -> Array:
-    """Each row's class: 1, 0, or UNLABELLED for a gap or one of the folded spellings in `missing`.
+    """Each row's class: 1, 0, or UNLABELLED for a gap or one of the normalised spellings in `missing`.
 
     Raises:
         InputError: A label is not among the `labels`. Taking it as negative would hide a change of coding.
@@ -80,8 +88,8 @@ def encode_target(column: pd.Series, labels: Labels, missing: set[str]) -> Array
     classes = {value_key(label): 0 for label in labels.others} | {value_key(labels.positive): 1}
     encoded = []
     for text in cells.text:
-        match = None if fold(text) in missing else matching_key(value_key(text), set(classes))
-        if match is None and fold(text) not in MISSING_AMONG_VALUES | missing:
+        match = None if normalise(text) in missing else matching_key(value_key(text), set(classes))
+        if match is None and normalise(text) not in MISSING_AMONG_VALUES | missing:
             raise InputError(
                 f"The target {labels.target!r} holds {text!r}, but its labels in training were "
                 f"{listing([labels.positive, *labels.others])}. Correct it, or list it in data.missing."
@@ -94,11 +102,11 @@ def _count_labels(cells: Cells, missing: set[str], positive: str | None) -> tupl
     """Each label's rows, and its commonest spelling."""
     rows = sorted(zip(cells.counts.tolist(), cells.text, strict=True), key=lambda pair: (-pair[0], pair[1]))
     gaps = MISSING_AMONG_VALUES
-    if len({value_key(text) for _, text in rows if fold(text) not in gaps | missing}) < 2:
+    if len({value_key(text) for _, text in rows if normalise(text) not in gaps | missing}) < 2:
         # In a column of "Fraud" and "None", None is a class.
         gaps = MISSING_ANYWHERE
-    gaps = (gaps - {fold(positive)} if positive is not None else gaps) | missing | {""}
-    rows = [(count, text) for count, text in rows if fold(text) not in gaps]
+    gaps = (gaps - {normalise(positive)} if positive is not None else gaps) | missing | {""}
+    rows = [(count, text) for count, text in rows if normalise(text) not in gaps]
     yes_or_no = all(value_key(text) in YES_OR_NO for _, text in rows)
     counts: Counter[str] = Counter()
     spelling: dict[str, str] = {}

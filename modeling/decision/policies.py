@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..dataset.payoffs import Payoffs
-from ..dataset.sample import Sample
+from ..dataset.sample import Payoffs, Sample
 from ..phrases import percent
 from ..project.settings import DecisionSettings
 from ..stats.arrays import Array
 from ..stats.bootstrap import Bootstrap
-from ..stats.counts import Counts
 from ..stats.sampling import Sampling
+from ..stats.thresholds import Counts
 from .rules import FIXED, Actions, Rule, first_left_out, room
 
 CHOSEN, NOBODY, EVERYBODY, TIE = "chosen", "nobody", "everybody", "tie"

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from ..dataset.payoffs import Payoffs
-from ..dataset.sample import Sample
+from ..dataset.sample import Payoffs, Sample
 from ..stats.arrays import ROUNDING, Array, logits
 from ..stats.measure import PROBABILITY
 

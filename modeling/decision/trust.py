@@ -1,7 +1,9 @@
-"""How far a run can be trusted. This is decided here alone, and all wording follows from it."""
+"""Which model to recommend, how it fares against the others, and how far the run can be trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+
+import pandas as pd
 
 from ..findings import Finding
 from .policies import Decision
@@ -31,3 +33,36 @@ def doubts_of(findings: Sequence[Finding]) -> list[str]:
     """The serious findings in a manager's words, the weightiest first."""
     serious = sorted((finding for finding in findings if finding.serious), key=lambda finding: finding.order)
     return list(dict.fromkeys(finding.doubt or finding.evidence for finding in serious))
+
+
+@dataclass(frozen=True)
+class HeadToHead:
+    """How one model fares against each other one in the paired test of `metric`."""
+
+    metric: str
+    beats: list[str]
+    cannot_be_told_from: list[str]
+    loses_to: list[str]
+
+
+def recommend(cv_scores: Mapping[str, float], baselines: Collection[str]) -> str:
+    """The best by cross-validation. A tie goes to a baseline, as the simpler."""
+    return max(cv_scores, key=lambda name: (round(cv_scores[name], 12), name in baselines))
+
+
+def standing(name: str, pairwise: pd.DataFrame | None, metric: str) -> HeadToHead:
+    """One model's standing, read from the `pairwise` comparison. That is None for a single model."""
+    result = HeadToHead(metric, [], [], [])
+    if pairwise is None:
+        return result
+    for pair in pairwise[pairwise["metric"] == metric].itertuples():
+        if name not in (pair.model_a, pair.model_b):
+            continue
+        other = pair.model_b if pair.model_a == name else pair.model_a
+        if pair.better == name:
+            result.beats.append(other)
+        elif pair.better == other:
+            result.loses_to.append(other)
+        else:
+            result.cannot_be_told_from.append(other)
+    return result

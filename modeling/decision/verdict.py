@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from ..phrases import Words, capitalised, joined, metric_title, number, percent
 from .policies import Decision, Policy
 from .rules import EXPECTED_GAIN, PROFIT, YOUDEN
-from .standing import Standing
-from .trust import DOUBTED, SOUND, Trust
+from .trust import DOUBTED, SOUND, HeadToHead, Trust
 
 ASSUMPTION = "The payoffs are your estimate of what acting achieves; the model does not measure that."
 MOST_DOUBTS = 2
@@ -42,7 +41,7 @@ class Verdict:
 def word_verdict(
     trust: Trust,
     decision: Decision,
-    standing: Standing,
+    standing: HeadToHead,
     words: Words,
     *,
     recommended: bool,
@@ -197,7 +196,7 @@ def _rounded(value: float, down: bool = False) -> float:
     return float(((value + 1e-9) // unit if down else round(value / unit)) * unit)
 
 
-def _model(name: str, standing: Standing, recommended: bool, advise: bool) -> str:
+def _model(name: str, standing: HeadToHead, recommended: bool, advise: bool) -> str:
     relations = [
         f"{verb} {joined(names, word)}"
         for verb, names, word in (

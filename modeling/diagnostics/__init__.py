@@ -28,7 +28,7 @@ from . import (
     roc,
     segments,
 )
-from ._form import Diagnostic
+from .common.definition import Diagnostic
 
 BUILT_IN = [
     Diagnostic.of(module)
@@ -71,7 +71,7 @@ def check_diagnostics(extra: Any, skip: Sequence[str], comparisons: Sequence[str
                 f"EXTRA_DIAGNOSTICS holds {module!r:.100}, which lacks compute(case) or draw(table, ax). "
                 "Import the module (from helpers import my_diagnostic) and list it without quotes."
             )
-        own = Diagnostic.of(module)
+        own = Diagnostic.of_users(module)
         if own.name.casefold() in [*OTHER_FILES, *(other.name.casefold() for other in diagnostics)]:
             raise InputError(f"The diagnostic name {own.name!r} is already in use. Rename its file.")
         diagnostics.append(own)

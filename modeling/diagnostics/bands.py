@@ -12,15 +12,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..execution.keys import cache_key
+from ..execution.cache import cache_key
 from ..execution.pool import Task
 from ..files import read_csv
 from ..phrases import number, percent
 from ..stats.arrays import Array, quantile_bins, ratio
 from ..stats.calibration import reliability
-from . import _drawing as drawing
-from ._case import NOT_PROBABILITIES, Case
-from ._form import with_headline
+from ..stats.measure import NOT_PROBABILITIES
+from .common import drawing
+from .common.case import Case
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 TITLE = "Score bands"
 BANDS = 10
@@ -35,7 +36,7 @@ def plan_tasks(case: Case) -> dict[str, Task]:
     return {"edges": Task(f"score bands for {case.name}", _edges, arguments, cache_key("bands", *arguments))}
 
 
-def compute(case: Case, results: Mapping[str, Array]) -> pd.DataFrame:
+def compute(case: Case, results: Mapping[str, Array]) -> DiagnosticResult:
     scores, trained = case.scores, results.get("edges", case.setup.band_edges.get(case.name))
     edges = _edges(scores, case.weights) if trained is None else trained
     band = len(edges) + 1 - np.searchsorted(edges, scores, side="right")
@@ -88,19 +89,19 @@ def _edges(scores: Array, weights: Array | None) -> Array:
     return np.asarray(pd.Series(scores).groupby(quantile_bins(scores, BANDS, weights)).min())[1:]
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     places = np.arange(len(table))
-    ax.barh(places, table["rate"], 0.65, color=table.attrs["colour"], alpha=0.6, label="Observed")
+    ax.barh(places, table["rate"], 0.65, color=facts["colour"], alpha=0.6, label="Observed")
     ax.hlines(places, table["low"], table["high"], color=drawing.INK, linewidth=1.2, label="95% interval")
     if table["predicted"].notna().any():
         ax.plot(table["predicted"], places, "D", color=drawing.INK, mfc="white", ms=6, label="Predicted", clip_on=False)
-    drawing.baseline(ax, [table.attrs["rate"]] * 2, [-0.6, len(table)], "Overall")
+    drawing.baseline(ax, [facts["rate"]] * 2, [-0.6, len(table)], "Overall")
     shares = table["rows"] / table["rows"].sum()
     labels = [
         f"From {number(score)} ({percent(share)})" for score, share in zip(table["from_score"], shares, strict=True)
     ]
     drawing.label_rows(ax, labels, 0.26)
-    words = table.attrs["words"]
+    words = facts.words
     ax.set(xlabel=f"Rate of {words.outcome}", ylabel=f"Score (share of {words.rows})")
     ax.set_xlim(left=0)
     drawing.percent_axes(ax, "x")

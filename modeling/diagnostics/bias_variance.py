@@ -16,17 +16,17 @@ from matplotlib.axes import Axes
 
 from ..dataset.sample import Sample
 from ..dataset.split import has_both_classes
-from ..execution.keys import joined_keys
+from ..execution.cache import joined_keys
 from ..execution.pool import Task
 from ..phrases import number, percent
 from ..project.settings import Settings
 from ..stats.arrays import Array, ratio
 from ..training.fits import FoldRows, SharedFold, sample_key
 from ..training.fitted import FittedModel
-from . import _drawing as drawing
-from ._case import NO_ESTIMATOR, Case
-from ._form import with_headline
-from ._members import scores_task
+from .common import drawing
+from .common.case import NO_ESTIMATOR, Case
+from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.running import scores_task
 
 TITLE = "Bias and variance"
 
@@ -49,7 +49,7 @@ def _refit_task(fold: SharedFold, model: FittedModel) -> Task:
     return model.candidate.as_searched.predict_task(fold)
 
 
-def compute(case: Case, refits: Mapping[tuple[int, int], Array]) -> pd.DataFrame:
+def compute(case: Case, refits: Mapping[tuple[int, int], Array]) -> DiagnosticResult:
     rounds, most = case.settings.evaluation.bias_variance_rounds, case.settings.evaluation.bias_variance_rows
     holdouts = [holdout for _, holdout in case.fits]
     tests = [holdout.test.without_columns().at_most(most, case.settings.seed) for holdout in holdouts]
@@ -109,14 +109,14 @@ def _draw_rows(train: Sample, size: int, rng: np.random.Generator) -> Sample:
             return replace(train.take(drawn), groups=np.unique(groups, return_inverse=True)[1])
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     parts: tuple[tuple[str, str, dict[str, Any]], ...] = (
         ("expected_loss", "Expected loss", {"color": "white", "edgecolor": drawing.INK}),
         ("bias", "Bias and noise", {"color": drawing.GREY, "alpha": 0.5}),
-        ("variance", "Variance", {"color": table.attrs["colour"]}),
+        ("variance", "Variance", {"color": facts["colour"]}),
     )
-    for offset, (column, label, look) in enumerate(parts):
-        bars = ax.barh(np.arange(2) + (offset - 1) * 0.27, table[column], 0.24, label=label, **look)
+    for offset, (column, label, style) in enumerate(parts):
+        bars = ax.barh(np.arange(2) + (offset - 1) * 0.27, table[column], 0.24, label=label, **style)
         ax.bar_label(bars, [number(value, 4) for value in table[column]], padding=4, fontsize=9.5)
     drawing.label_rows(ax, ["0-1 loss", "Brier score"])
     rounds, training_rows, test_rows = table[["rounds", "training_rows", "test_rows"]].iloc[0]

@@ -9,14 +9,15 @@ from matplotlib.axes import Axes
 from ..phrases import number, percent
 from ..stats.arrays import quantile_bins
 from ..stats.calibration import brier_split, calibration_intercept, calibration_slope, reliability
-from . import _drawing as drawing
-from ._case import NOT_PROBABILITIES, Case
-from ._form import with_headline
+from ..stats.measure import NOT_PROBABILITIES
+from .common import drawing
+from .common.case import Case
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 BINS = 10
 
 
-def compute(case: Case) -> pd.DataFrame | str:
+def compute(case: Case) -> DiagnosticResult | str:
     if not case.probabilities:
         return NOT_PROBABILITIES
     actual, scores, sampling = case.actual, case.scores, case.sampling
@@ -36,8 +37,8 @@ def compute(case: Case) -> pd.DataFrame | str:
     return with_headline(table, headline, key_figure=table["miscalibration"].iloc[0], slope=slope, intercept=intercept)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    colour = table.attrs["colour"]
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    colour = facts["colour"]
     quantile, uniform = (table[table["binning"] == name] for name in ("quantile", "uniform"))
     ax.vlines(uniform["mean_score"], uniform["low"], uniform["high"], color=drawing.GREY, linewidth=1)
     ax.plot(
@@ -60,12 +61,12 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         label="Equal-count bins, 95% interval",
         clip_on=False,
     )
-    frame(table, ax)
+    frame(table, facts, ax)
 
 
-def frame(table: pd.DataFrame, ax: Axes) -> None:
+def frame(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     top = min(1.0, 1.08 * max(table["mean_score"].max(), table["high"].max()))
     drawing.baseline(ax, [0, top], [0, top], "Perfect")
-    outcome = table.attrs["words"].outcome
+    outcome = facts.words.outcome
     ax.set(xlim=(0, top), ylim=(0, top * 1.02), xlabel=f"Predicted chance of {outcome}", ylabel="Observed rate")
     drawing.percent_axes(ax, "xy")

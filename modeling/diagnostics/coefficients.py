@@ -18,12 +18,12 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncod
 
 from ..dataset.bins import FEWEST_SHOWN_ROWS, MISSING_LEVEL
 from ..phrases import number
-from ..training.combined import members_of
-from ..training.foreign import Foreign
+from ..training.external import ExternalClassifier
+from ..training.logit_sum import members_of
 from ..training.preprocessing import MANY_CATEGORIES
-from . import _drawing as drawing
-from ._case import NO_ESTIMATOR, Case
-from ._form import with_headline
+from .common import drawing
+from .common.case import NO_ESTIMATOR, Case
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 INTERCEPT = "(intercept)"
 SHOWN = 14
@@ -41,7 +41,7 @@ class Term:
     spread: float = 1.0
 
 
-def compute(case: Case) -> pd.DataFrame | str:
+def compute(case: Case) -> DiagnosticResult | str:
     if case.estimator is None:
         return NO_ESTIMATOR
     table = _weights(case.estimator, _given_terms(case.setup.test.features))
@@ -77,7 +77,7 @@ def _without_rare_levels(table: pd.DataFrame, features: pd.DataFrame) -> pd.Data
 
 def _weights(model: Any, terms: list[Term]) -> pd.DataFrame | None:
     """Each term's `coefficient`, per unit of its column, and per standard deviation (`scaled`). None if not linear."""
-    if isinstance(model, Foreign):
+    if isinstance(model, ExternalClassifier):
         sign = 1 if model.labels[1] == model.estimator.classes_[1] else -1
         return _added([(sign, _weights(model.estimator, terms))], 0)
     if isinstance(model, FrozenEstimator):
@@ -88,9 +88,9 @@ def _weights(model: Any, terms: list[Term]) -> pd.DataFrame | None:
         return _weights(model[-1], terms)
     if members := members_of(model):
         # Our own sum of the members' logits, which is linear if they all are.
-        formula = model.final_estimator_.estimator[-1]
+        summing = model.final_estimator_.estimator[-1]
         parts = [_weights(member, terms) for _, member in members]
-        return _added(list(zip(formula.coef_[0], parts, strict=True)), formula.intercept_[0])
+        return _added(list(zip(summing.coef_[0], parts, strict=True)), summing.intercept_[0])
     scaled = np.ravel(getattr(model, "coef_", []))
     if not terms or len(scaled) != len(terms):
         return None
@@ -195,13 +195,13 @@ def _built_in_terms(preprocessing: Any) -> list[Term]:
 
 
 def _label(row: pd.Series) -> str:
-    return f"{row['column']}: {row['level']}" if pd.notna(row["level"]) else str(row["column"])
+    return f"{row['column']}: {row['level']}" if pd.notna(row["level"]) and row["level"] else str(row["column"])
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     terms = table[table["scaled"].notna()]
     top = terms.head(SHOWN)
-    ax.barh(range(len(top)), top["scaled"], 0.65, color=table.attrs["colour"], alpha=0.75)
+    ax.barh(range(len(top)), top["scaled"], 0.65, color=facts["colour"], alpha=0.75)
     ax.axvline(0, color=drawing.MUTED, linewidth=1)
     drawing.label_rows(ax, [drawing.short(_label(row), 36) for _, row in top.iterrows()], 0.24)
     part = f" (the largest {SHOWN} of {len(terms)})" if len(terms) > SHOWN else ""

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from ..phrases import number, percent
 from ..stats.arrays import ratio
 from ..stats.significance import auc_influence
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
+from .common import drawing
+from .common.case import Case
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 
-def compute(case: Case) -> pd.DataFrame:
+def compute(case: Case) -> DiagnosticResult:
     concordant, discordant, tied = case.thresholds.pairs()
     pairs = concordant + discordant + tied
     somers_d = (concordant - discordant) / pairs
@@ -37,10 +37,10 @@ def compute(case: Case) -> pd.DataFrame:
     return with_headline(pd.DataFrame([row]), headline)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     counts = table[["concordant", "tied", "discordant"]].iloc[0].to_numpy()
     shares = counts / counts.sum()
-    bars = ax.barh(range(3), shares, 0.55, color=[table.attrs["colour"], drawing.GREY, drawing.INK])
+    bars = ax.barh(range(3), shares, 0.55, color=[facts["colour"], drawing.GREY, drawing.INK])
     ax.bar_label(
         bars,
         [f"{percent(share)}\n{count:,.0f}" for share, count in zip(shares, counts, strict=True)],
@@ -50,7 +50,5 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     chance = (1 - shares[1]) / 2
     drawing.baseline(ax, [chance, chance], [-0.45, 0.45], "Chance, with as many ties")
     drawing.label_rows(ax, ["Right order", "Tied", "Wrong order"])
-    ax.set(
-        xlim=(0, 1.3), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel=f"Pairs of one {table.attrs['words'].outcome} and one not"
-    )
+    ax.set(xlim=(0, 1.3), xticks=[0, 0.25, 0.5, 0.75, 1], xlabel=f"Pairs of one {facts.words.outcome} and one not")
     drawing.percent_axes(ax, "x")

@@ -6,14 +6,14 @@ from matplotlib.axes import Axes
 
 from ..decision.rules import EXPECTED_GAIN, FIXED, YOUDEN, Rule
 from ..phrases import counted, number, percent
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
+from .common import drawing
+from .common.case import Case
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 TITLE = "Confusion matrices"
 
 
-def compute(case: Case) -> pd.DataFrame:
+def compute(case: Case) -> DiagnosticResult:
     table = pd.DataFrame([_row(case, rule) for rule in case.rules.values()])
     rule = case.decision_rule.name
     counts = case.counts(rule)
@@ -42,8 +42,8 @@ def _row(case: Case, rule: Rule) -> dict[str, object]:
     }
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    words = table.attrs["words"]
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    words = facts.words
     for position, row in enumerate(table.to_dict("records")):
         left = position * 2.25
         cells = [
@@ -53,9 +53,9 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
             ("left alone", "tn", 1 - row["fpr"]),
         ]
         drawing.matrix(
-            ax, left, 0, [(f"{row[key]:,.0f}\n{name}", share) for name, key, share in cells], table.attrs["colour"], 9
+            ax, left, 0, [(f"{row[key]:,.0f}\n{name}", share) for name, key, share in cells], facts["colour"], 9
         )
-        by_gain = row["rule"] in table.attrs["by_gain"]
+        by_gain = row["rule"] in facts["by_gain"]
         cutoff = f"gain {words.money(row['cutoff'])}" if by_gain else f"cutoff {number(row['cutoff'])}"
         cutoff = "no useful cutoff" if np.isnan(row["cutoff"]) else cutoff
         ax.text(

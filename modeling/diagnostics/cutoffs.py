@@ -6,16 +6,16 @@ from matplotlib.axes import Axes
 
 from ..decision.rules import YOUDEN
 from ..phrases import number, percent
-from ..stats.counts import Counts
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
-from ._points import band
+from ..stats.thresholds import Counts
+from .common import drawing
+from .common.case import Case
+from .common.curves import band
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 TITLE = "Metrics by cutoff"
 
 
-def compute(case: Case) -> pd.DataFrame:
+def compute(case: Case) -> DiagnosticResult:
     curve, youden = case.curve, case.rules[YOUDEN].cutoff
     columns = {name: getattr(curve.counts, name)() for name in ("share", "precision", "recall", "f1", "fpr", "fnr")}
     table = pd.DataFrame({"cutoff": curve.cutoff, **columns, "youden_j": columns["recall"] - columns["fpr"]})
@@ -32,8 +32,8 @@ def compute(case: Case) -> pd.DataFrame:
     return with_headline(table[1:][::-1], headline)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    colour = table.attrs["colour"]
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    colour = facts["colour"]
     # A baseline's few points are all in greys, so they differ by shape.
     for column, label, line_colour, style, marker in (
         ("recall", "Recall (1 − FNR)", colour, "-", "o"),
@@ -58,5 +58,5 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
             )
     if not np.isnan(youden := table["youden_cutoff"].iloc[0]):
         ax.axvline(youden, color=drawing.MUTED, linewidth=1.2, linestyle="-.", label="Youden cutoff")
-    ax.set(ylim=(0, 1.03), xlabel=f"Cutoff on the score for {table.attrs['words'].outcome}")
+    ax.set(ylim=(0, 1.03), xlabel=f"Cutoff on the score for {facts.words.outcome}")
     drawing.percent_axes(ax, "y")

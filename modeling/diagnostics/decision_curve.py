@@ -10,13 +10,14 @@ from matplotlib.axes import Axes
 
 from ..phrases import percent
 from ..stats.arrays import Array
-from ..stats.counts import Counts
-from . import _drawing as drawing
-from ._case import NOT_PROBABILITIES, PERCENT_CUTOFFS, Case
-from ._form import with_headline
+from ..stats.measure import NOT_PROBABILITIES
+from ..stats.thresholds import Counts
+from .common import drawing
+from .common.case import PERCENT_CUTOFFS, Case
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 
-def compute(case: Case) -> pd.DataFrame | str:
+def compute(case: Case) -> DiagnosticResult | str:
     if not case.probabilities:
         return NOT_PROBABILITIES
     odds = PERCENT_CUTOFFS / (1 - PERCENT_CUTOFFS)
@@ -47,16 +48,16 @@ def compute(case: Case) -> pd.DataFrame | str:
     return with_headline(table, headline, rate=case.rate)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    rate = table.attrs["rate"]
-    drawing.curve(ax, table, "cutoff", "net_benefit")
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    rate = facts["rate"]
+    drawing.curve(ax, table, facts, "cutoff", "net_benefit")
     drawing.baseline(ax, table["cutoff"], table["act_on_all"], "Act on all")
     drawing.baseline(ax, table["cutoff"], table["act_on_none"], "Act on none", ":")
     top = 1.05 * max(rate, table["high"].max())
     ax.set(
         xlim=(0, 1),
         ylim=(-0.25 * top, top),
-        xlabel=f"Risk of {table.attrs['words'].outcome} worth acting on",
+        xlabel=f"Risk of {facts.words.outcome} worth acting on",
         ylabel="Net benefit",
     )
     drawing.percent_axes(ax, "x")

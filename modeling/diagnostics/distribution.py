@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 
 from ..phrases import capitalised, number
 from ..stats.arrays import median, quantiles
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
+from .common import drawing
+from .common.case import Case
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 TITLE = "Score distribution"
 BINS = 30
@@ -18,7 +18,7 @@ BINS = 30
 CROWDED = 0.5
 
 
-def compute(case: Case) -> pd.DataFrame:
+def compute(case: Case) -> DiagnosticResult:
     low, high = case.scores.min(), case.scores.max()
     edges = np.unique(np.linspace(low, high, BINS + 1))
     edges = edges if low < high else np.array([low, high])
@@ -40,11 +40,11 @@ def compute(case: Case) -> pd.DataFrame:
     )
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    words = table.attrs["words"]
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    words = facts.words
     edges = np.append(table["start"], table["end"].iloc[-1])
     shares = {column: table[column] / table[column].sum() for column in ("negatives", "positives", "rows")}
-    colour = drawing.positives_colour(table.attrs["colour"])
+    colour = drawing.positives_colour(facts["colour"])
     classes: dict[str, dict[str, Any]] = {
         "negatives": {"color": drawing.GREY, "alpha": 0.45, "label": drawing.short(capitalised(words.negatives))},
         "positives": {"color": colour, "alpha": 0.6, "label": drawing.short(capitalised(words.positives))},
@@ -57,11 +57,11 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         ax.set_xlim(edges[0] - 0.5, edges[0] + 0.5)
         ax.set_xticks([edges[0]], [number(edges[0])])
         return
-    if table.attrs["by_rank"]:
+    if facts["by_rank"]:
         ticks = np.unique(np.linspace(0, len(table), 6).round().astype(int))
         ax.set_xticks(ticks, [f"{edge:.3g}" for edge in edges[ticks]])
         ax.set_xlabel(f"Score for {words.outcome}, in bins of about equal numbers of {words.rows}")
         edges = np.arange(len(edges))
-    for name, look in classes.items():
-        ax.stairs(shares[name], edges, fill=True, **look)
+    for name, style in classes.items():
+        ax.stairs(shares[name], edges, fill=True, **style)
     ax.stairs(shares["rows"], edges, color=drawing.INK, linewidth=1.1, label="All")

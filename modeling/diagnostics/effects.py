@@ -18,17 +18,17 @@ from ..dataset.columns import CATEGORY, DATE, NUMBER
 from ..dataset.features import FeatureMaker
 from ..dataset.representatives import representatives
 from ..dataset.sample import Sample
-from ..execution.keys import cache_key, joined_keys
+from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Task
 from ..phrases import percent
 from ..reading.dates import date_text
 from ..stats.arrays import ROUNDING, Array, quantiles, weighted
 from ..stats.sampling import Sampling
 from ..training.preprocessing import positive_probability
-from . import _drawing as drawing
-from ._case import NO_ESTIMATOR, Case
-from ._form import with_headline
-from ._headed_rows import headed_rows
+from .common import drawing
+from .common.case import NO_ESTIMATOR, Case
+from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.drawing import headed_rows
 
 # Of the columns that the score varies most with, the leading ones are found on a few rows, and measured on more.
 CANDIDATES, LEADING = 40, 8
@@ -62,7 +62,7 @@ def plan_tasks(case: Case) -> dict[str, Task] | str:
     return {"levels": Task(f"effects for {case.name}", _leading_effects, (levels, few, many, make_features), key)}
 
 
-def compute(case: Case, results: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+def compute(case: Case, results: Mapping[str, pd.DataFrame]) -> DiagnosticResult:
     table = results["levels"]
     table = table.assign(note=np.where(table["effect"].isna(), "no effect: it pools several categories", ""))
     if any(isinstance(value, str) for value in table["value"]):
@@ -189,20 +189,20 @@ def _partial_dependence(rows: Rows, levels: pd.DataFrame, make_features: Feature
     return np.concatenate(effects)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     blocks, lines = {}, 0
-    for column in table.attrs["moving"] or table["column"].unique()[:2]:
+    for column in facts["moving"] or table["column"].unique()[:2]:
         levels = table[table["column"] == column]
         if (lines := lines + len(levels) + 1) > SHOWN_LINES:
             break
         blocks[column] = levels.assign(label=[drawing.short(level, 28) for level in levels["level"]])
-    shown, colour, mean = headed_rows(ax, blocks), table.attrs["colour"], table.attrs["mean_score"]
+    shown, colour, mean = headed_rows(ax, blocks), facts["colour"], facts["mean_score"]
     ax.hlines(shown["place"], mean, shown["effect"], color=colour, linewidth=2.5, alpha=0.55)
     ax.plot(shown["effect"], shown["place"], "o", color=colour, label="Effect", zorder=3, clip_on=False)
-    look: dict[str, Any] = {"color": drawing.INK, "clip_on": False}
-    ax.plot(shown["observed"], shown["place"], "D", mfc="none", ms=5, label="Observed rate", **look)
-    ax.plot(shown["predicted"], shown["place"], "|", ms=9, label="Predicted rate", **look)
+    style: dict[str, Any] = {"color": drawing.INK, "clip_on": False}
+    ax.plot(shown["observed"], shown["place"], "D", mfc="none", ms=5, label="Observed rate", **style)
+    ax.plot(shown["predicted"], shown["place"], "|", ms=9, label="Predicted rate", **style)
     drawing.baseline(ax, [mean] * 2, [-0.6, shown["place"].max() + 0.6], "Mean score")
     ax.set_xlim(left=0)
-    ax.set_xlabel(f"Chance of {table.attrs['words'].outcome}")
+    ax.set_xlabel(f"Chance of {facts.words.outcome}")
     drawing.percent_axes(ax, "x")

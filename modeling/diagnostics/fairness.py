@@ -18,10 +18,10 @@ from ..phrases import Words, percent
 from ..stats.arrays import Array, ratio
 from ..stats.sampling import Z_95
 from ..stats.shares import Interval, gap_between, share_of
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
-from ._headed_rows import headed_rows
+from .common import drawing
+from .common.case import Case
+from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.drawing import headed_rows
 
 MEASURE_TITLES = {
     "act_rate": "Share acted on",
@@ -41,7 +41,7 @@ LARGE_GAP, SMALLEST_GAP, FOUR_FIFTHS = 0.1, 0.01, 0.8
 SHOWN_GROUPS = 7
 
 
-def compute(case: Case) -> pd.DataFrame | str:
+def compute(case: Case) -> DiagnosticResult | str:
     protected, named = case.setup.protected, case.settings.data.protected
     if not protected:
         return (
@@ -142,7 +142,7 @@ def _is_disparity(table: pd.DataFrame) -> Array:
     return np.asarray(matters & (size > bar / Z_95 * reach_towards_zero))
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     groups = table.groupby(["column", "group"], sort=False).agg({"disparity": "any", "rows": "first"})
     leading = groups.sort_values(["disparity", "rows"], ascending=False, kind="stable").head(SHOWN_GROUPS)
     keys = pd.MultiIndex.from_frame(table[["column", "group"]])
@@ -159,9 +159,9 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     }
     for label, (chosen, colour, marker) in kinds.items():
         if len(rows := shown[chosen]):
-            look: dict[str, Any] = {"color": colour or table.attrs["colour"], "clip_on": False}
-            ax.hlines(rows["place"], rows["low"], rows["high"], linewidth=2.5, alpha=0.55, **look)
-            ax.plot(rows["value"], rows["place"], marker, ms=6, label=label, **look)
+            style: dict[str, Any] = {"color": colour or facts["colour"], "clip_on": False}
+            ax.hlines(rows["place"], rows["low"], rows["high"], linewidth=2.5, alpha=0.55, **style)
+            ax.plot(rows["value"], rows["place"], marker, ms=6, label=label, **style)
     left_out = len(groups) - len(shown) // len(MEASURE_TITLES)
     ax.set_xlabel("Under the decision" + (f"; the table has {left_out} more of the groups" if left_out else ""))
     ax.set_xlim(0, 1)

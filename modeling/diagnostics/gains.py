@@ -5,17 +5,17 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import capitalised, percent
-from ..stats.counts import Counts
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
-from ._points import gains_table, rule_points, small_capacity
+from ..stats.thresholds import Counts
+from .common import drawing
+from .common.case import Case
+from .common.curves import gains_table, rule_points, small_capacity
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 TITLE = "Cumulative gains"
 KEY_SHARE = 0.2
 
 
-def compute(case: Case) -> pd.DataFrame:
+def compute(case: Case) -> DiagnosticResult:
     table = gains_table(case)
     gain = float(case.thresholds.gain_at(np.array(KEY_SHARE)))
     headline = f"The top {percent(KEY_SHARE)} of {case.words.rows} hold {percent(gain)} of {case.words.positives}"
@@ -27,16 +27,16 @@ def compute(case: Case) -> pd.DataFrame:
     return with_headline(table, headline, key_figure=gain, rate=case.rate, marks=marks)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     from_zero = table.reindex(range(-1, len(table)), fill_value=0)
-    drawing.curve(ax, from_zero, "share", "gain")
-    frame(table, ax)
-    drawing.baseline(ax, [0, table.attrs["rate"], 1], [0, 1, 1], "Perfect", ":")
-    drawing.rule_marks(ax, table.attrs["marks"])
+    drawing.curve(ax, from_zero, facts, "share", "gain")
+    frame(table, facts, ax)
+    drawing.baseline(ax, [0, facts["rate"], 1], [0, 1, 1], "Perfect", ":")
+    drawing.rule_marks(ax, facts["marks"])
 
 
-def frame(table: pd.DataFrame, ax: Axes) -> None:
-    words = table.attrs["words"]
+def frame(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    words = facts.words
     drawing.baseline(ax, [0, 1], [0, 1], "Chance")
     ax.set(
         xlim=(0, 1),

@@ -18,7 +18,7 @@ from sklearn import config_context
 
 from ..dataset.features import FeatureMaker
 from ..dataset.sample import Sample
-from ..execution.keys import cache_key, joined_keys
+from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Shared, Task
 from ..phrases import joined, metric_title
 from ..stats.arrays import ROUNDING, Array
@@ -26,10 +26,10 @@ from ..training.fits import sample_key
 from ..training.fitted import FittedModel
 from ..training.preprocessing import output_sources, positive_probability
 from ..training.scoring import Scorer
-from . import _drawing as drawing
-from ._case import NO_ESTIMATOR, Case
-from ._form import with_headline
-from ._members import scores_task
+from .common import drawing
+from .common.case import NO_ESTIMATOR, Case
+from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.running import scores_task
 
 TITLE = "Permutation importance"
 SHOWN = 12
@@ -112,7 +112,7 @@ def plan_tasks(case: Case) -> dict[tuple[int, int], Task] | str:
     return tasks
 
 
-def compute(case: Case, results: Mapping[tuple[int, int], list[Shuffled]]) -> pd.DataFrame:
+def compute(case: Case, results: Mapping[tuple[int, int], list[Shuffled]]) -> DiagnosticResult:
     by_column: dict[str, list[Shuffled]] = defaultdict(list)
     for found in chain.from_iterable(results.values()):
         by_column[found.column].append(found)
@@ -208,13 +208,13 @@ def _distinct_shuffles(experiment: Experiment, columns: Columns, preprocessing: 
         yield ShuffledOutputs(before, new, places)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     top = table.head(SHOWN)
     ax.barh(
         range(len(top)),
         top["importance"],
         0.65,
-        color=table.attrs["colour"],
+        color=facts["colour"],
         alpha=0.75,
         label=f"Mean on {top['rows'].iloc[0]:,} rows",
     )
@@ -228,7 +228,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     )
     ax.axvline(0, color=drawing.MUTED, linewidth=1)
     drawing.label_rows(ax, [drawing.short(name) for name in top["column"]], 0.24)
-    ax.set_xlabel(f"Worsening of {metric_title(table.attrs['scorer'])} when shuffled")
+    ax.set_xlabel(f"Worsening of {metric_title(facts['scorer'])} when shuffled")
     ax.locator_params(axis="x", nbins=5)
     if top[["least", "most"]].abs().max(axis=None) <= ROUNDING:
         ax.set_xlim(-0.01, 0.01)

@@ -8,16 +8,16 @@ from matplotlib.axes import Axes
 from scipy.stats import ks_2samp
 
 from ..phrases import capitalised, number, p_value
-from ..stats.counts import Counts
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
-from ._points import band
+from ..stats.thresholds import Counts
+from .common import drawing
+from .common.case import Case
+from .common.curves import band
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 TITLE = "Kolmogorov-Smirnov"
 
 
-def compute(case: Case) -> pd.DataFrame:
+def compute(case: Case) -> DiagnosticResult:
     curve = case.curve
     gaps = curve.counts.recall() - curve.counts.fpr()
     peak = int(np.abs(gaps).argmax())
@@ -59,11 +59,11 @@ def _p_value(case: Case) -> float:
         return float(ks_2samp(case.scores[case.actual == 1], case.scores[case.actual == 0]).pvalue)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    words, cutoffs = table.attrs["words"], table["cutoff"].to_numpy()
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    words, cutoffs = facts.words, table["cutoff"].to_numpy()
     x = np.append(cutoffs, cutoffs[-1] + (np.ptp(cutoffs) or 1) * 0.03)
     for columns, colour, label in (
-        (("positives_below", "low", "high"), drawing.positives_colour(table.attrs["colour"]), words.positives),
+        (("positives_below", "low", "high"), drawing.positives_colour(facts["colour"]), words.positives),
         (("negatives_below", "negatives_low", "negatives_high"), drawing.GREY, words.negatives),
     ):
         below, low, high = (np.append(table[column], 1) for column in columns)

@@ -5,15 +5,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import number, percent
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
-from ._points import SHARES, gains_table
+from .common import drawing
+from .common.case import Case
+from .common.curves import SHARES, gains_table
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 KEY_SHARE = 0.1
 
 
-def compute(case: Case) -> pd.DataFrame:
+def compute(case: Case) -> DiagnosticResult:
     table = gains_table(case)
     table[["low", "high"]] = table[["low", "high"]].div(table["share"], axis=0)
     lift = float(case.thresholds.gain_at(np.array(KEY_SHARE))) / KEY_SHARE
@@ -21,12 +21,12 @@ def compute(case: Case) -> pd.DataFrame:
     return with_headline(table.drop(columns="gain"), headline, key_figure=lift)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    drawing.curve(ax, table, "share", "lift")
-    frame(table, ax)
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    drawing.curve(ax, table, facts, "share", "lift")
+    frame(table, facts, ax)
 
 
-def frame(table: pd.DataFrame, ax: Axes) -> None:
+def frame(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     drawing.baseline(ax, [0, 1], [1, 1], "Chance")
     first = table["share"].min()
     if is_fine := first < SHARES[0]:
@@ -35,7 +35,7 @@ def frame(table: pd.DataFrame, ax: Axes) -> None:
     ax.set(
         xlim=(first if is_fine else 0, 1),
         ylim=(0, max(ax.get_ylim()[1], 2)),
-        xlabel=f"Top share of {table.attrs['words'].rows}",
+        xlabel=f"Top share of {facts.words.rows}",
         ylabel="Lift (times chance)",
     )
     drawing.percent_axes(ax, "x")

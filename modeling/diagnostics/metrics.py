@@ -8,15 +8,30 @@ from matplotlib.axes import Axes
 from sklearn.metrics import accuracy_score
 
 from ..phrases import capitalised, interval, metric_title, number
-from ..stats.bootstrap import natural_bounds
-from ..stats.measure import CLASS, Metric
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
+from .common import drawing
+from .common.case import Case
+from .common.definition import DiagnosticResult, Facts, with_headline
+
+COLUMNS = [
+    "metric",
+    "value",
+    "low",
+    "high",
+    "standard_error",
+    "cv_value",
+    "majority_class",
+    "greater_is_better",
+    "note",
+]
 
 
-def compute(case: Case) -> pd.DataFrame:
-    table = pd.DataFrame([_row(case, metric) for metric in case.setup.metrics])
+def compute(case: Case) -> DiagnosticResult:
+    assert case.metrics is not None, "a model whose metrics failed is not given to this diagnostic"
+    majority = max(case.rate, 1 - case.rate)
+    table = case.metrics.assign(
+        cv_value=[case.cv_values.get(metric.name, np.nan) for metric in case.setup.metrics],
+        majority_class=[majority if metric.function is accuracy_score else np.nan for metric in case.setup.metrics],
+    )[COLUMNS]
     lead = table.set_index("metric").loc[case.setup.primary.name]
     headline = (
         f"{metric_title(case.setup.primary.name)} is {number(lead['value'])} ({interval(lead['low'], lead['high'])})"
@@ -26,34 +41,7 @@ def compute(case: Case) -> pd.DataFrame:
     return with_headline(table, headline)
 
 
-def _row(case: Case, metric: Metric) -> dict[str, object]:
-    value = low = high = error = np.nan
-    note = case.why_not(metric)
-    if not note:
-        measured = case.measured[metric.name]
-        value = measured.value
-        if np.isnan(value):
-            nobody = metric.column == CLASS and not np.any(case.predicted)
-            note = f"undefined: no row scores {case.cutoff:g} or more" if nobody else "undefined on these rows"
-        else:
-            low, high = map(float, case.bootstrap.interval(measured.resampled, natural_bounds(measured.resampled)))
-            error = case.bootstrap.standard_error(measured.resampled)
-            if np.isnan(low):
-                note = f"no interval: {case.sampling.shortage or 'undefined on over 5% of the resamples'}"
-    return {
-        "metric": metric.name,
-        "value": value,
-        "low": low,
-        "high": high,
-        "standard_error": error,
-        "cv_value": case.cv_values.get(metric.name, np.nan),
-        "majority_class": max(case.rate, 1 - case.rate) if metric.function is accuracy_score else np.nan,
-        "greater_is_better": metric.greater_is_better,
-        "note": note,
-    }
-
-
-def draw(table: pd.DataFrame, ax: Axes) -> None:
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     marks = table[["value", "low", "high", "cv_value", "majority_class"]].astype(float)
     # Rows share the scale from 0 to 1 where they fit it; any other is drawn over its own range.
     start, end = marks.min(axis=1).clip(upper=0).fillna(0), marks.max(axis=1).clip(lower=1).fillna(1)
@@ -61,7 +49,7 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
     placed = marks.sub(start, axis=0).div(end - start, axis=0)
     rows = np.arange(len(table))
     drawing.row_intervals(
-        ax, placed["value"], placed["low"], placed["high"], table.attrs["colour"], "Test rows, 95% interval"
+        ax, placed["value"], placed["low"], placed["high"], facts["colour"], "Test rows, 95% interval"
     )
     for column, marker, label in (
         ("cv_value", "|", "Cross-validation"),

@@ -6,16 +6,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import capitalised, number
-from ..stats.counts import Counts
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
-from ._points import band, rule_points
+from ..stats.thresholds import Counts
+from .common import drawing
+from .common.case import Case
+from .common.curves import band, rule_points
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 TITLE = "Precision and recall"
 
 
-def compute(case: Case) -> pd.DataFrame:
+def compute(case: Case) -> DiagnosticResult:
     curve, area = case.curve, case.thresholds.average_precision()
     low, high = band(case, Counts.precision)
     table = pd.DataFrame(
@@ -32,12 +32,12 @@ def compute(case: Case) -> pd.DataFrame:
     return with_headline(table[1:], headline, rate=case.rate, marks=rule_points(case, Counts.recall, Counts.precision))
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    words = table.attrs["words"]
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    words = facts.words
     from_zero = table.iloc[[0, *range(len(table))]].assign(recall=[0, *table["recall"]])
-    drawing.curve(ax, from_zero, "recall", "precision", step=True)
-    drawing.baseline(ax, [0, 1], [table.attrs["rate"]] * 2, "Chance")
-    drawing.rule_marks(ax, table.attrs["marks"])
+    drawing.curve(ax, from_zero, facts, "recall", "precision", step=True)
+    drawing.baseline(ax, [0, 1], [facts["rate"]] * 2, "Chance")
+    drawing.rule_marks(ax, facts["marks"])
     ax.set(
         xlim=(0, 1),
         ylim=(0, 1.02),

@@ -10,12 +10,13 @@ from matplotlib.axes import Axes
 from ..phrases import number
 from ..stats.arrays import ROUNDING, quantile_bins
 from ..stats.calibration import reliability
-from . import _drawing as drawing
-from ._case import NOT_PROBABILITIES, Case
-from ._form import with_headline
+from ..stats.measure import NOT_PROBABILITIES
+from .common import drawing
+from .common.case import Case
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 
-def compute(case: Case) -> pd.DataFrame | str:
+def compute(case: Case) -> DiagnosticResult | str:
     if not case.probabilities:
         return NOT_PROBABILITIES
     table = reliability(case.actual, case.scores, quantile_bins(case.scores, 10, case.weights), case.sampling)
@@ -34,17 +35,17 @@ def compute(case: Case) -> pd.DataFrame | str:
     return with_headline(table, "Every bin's mean score equals its observed rate" if note else headline)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     bins = table["bin"]
     ax.bar(bins, table["observed_rate"], 0.7, color=drawing.GREY, alpha=0.5, label="Observed, 95% interval")
     ax.vlines(bins, table["low"], table["high"], color=drawing.MUTED, linewidth=1.2)
-    ax.plot(bins, table["mean_score"], "o", color=table.attrs["colour"], label="Predicted", clip_on=False)
+    ax.plot(bins, table["mean_score"], "o", color=facts["colour"], label="Predicted", clip_on=False)
     drawing.baseline(ax, [0.5, len(bins) + 0.5], table["overall_rate"].iloc[[0, 0]], "Overall rate")
     lift = number(table["probability_lift"].iloc[0], 1)
     ax.set(
         xticks=bins,
         xlabel=f"Bin of the score, lowest first. The ratio of the errors is {lift}",
-        ylabel=f"Rate of {table.attrs['words'].outcome}",
+        ylabel=f"Rate of {facts.words.outcome}",
     )
     ax.grid(False, axis="x")
     drawing.percent_axes(ax, "y")

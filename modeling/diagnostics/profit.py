@@ -11,15 +11,15 @@ from ..phrases import percent
 from ..stats.arrays import Array
 from ..stats.bootstrap import running_totals, weighted_means
 from ..stats.thresholds import CURVE_STEPS, Thresholds
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
+from .common import drawing
+from .common.case import Case
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 TITLE = "Profit curve"
 NO_PAYOFFS = "decision.payoff is not set"
 
 
-def compute(case: Case) -> pd.DataFrame | str:
+def compute(case: Case) -> DiagnosticResult | str:
     if case.payoffs is None:
         return NO_PAYOFFS
     rule, sampling = case.rules[PROFIT], case.sampling
@@ -42,23 +42,23 @@ def compute(case: Case) -> pd.DataFrame | str:
     share, earned = sampling.mean(case.acts[PROFIT]), sampling.mean(case.payoffs.earned(case.actual, case.acts[PROFIT]))
     whom = f"the top {percent(share)}" if share else "nobody"
     headline = f"Acting on {whom} earns {case.words.money(earned)} per {case.words.row}"
-    marks = [drawing.Mark(PROFIT, "Chosen cutoff", share, earned)]
+    marks = [drawing.Mark(rule=PROFIT, label="Chosen cutoff", x=share, y=earned)]
     return with_headline(table, headline, key_figure=earned, capacity=rule.capacity, by_gain=by_gain, marks=marks)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    drawing.curve(ax, table, "share", "profit")
-    frame(table, ax)
-    drawing.rule_marks(ax, table.attrs["marks"])
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    drawing.curve(ax, table, facts, "share", "profit")
+    frame(table, facts, ax)
+    drawing.rule_marks(ax, facts["marks"])
 
 
-def frame(table: pd.DataFrame, ax: Axes) -> None:
-    words = table.attrs["words"]
+def frame(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    words = facts.words
     drawing.baseline(ax, [0, 1], table["profit"].iloc[[0, -1]], "At random")
     drawing.baseline(ax, [0, 1], table["profit"].iloc[[0, 0]], "Nobody", ":")
-    if capacity := table.attrs["capacity"]:
+    if capacity := facts["capacity"]:
         ax.axvspan(capacity, 1, color=drawing.GREY, alpha=0.13, linewidth=0, label="Over capacity")
-    order = ", by expected gain" if table.attrs["by_gain"] else ""
+    order = ", by expected gain" if facts["by_gain"] else ""
     unit = f" ({words.currency})" if words.currency else ""
     ax.set(xlim=(0, 1), xlabel=f"Share of {words.rows} acted on{order}", ylabel=f"Profit per {words.row}{unit}")
     drawing.percent_axes(ax, "x")

@@ -8,15 +8,15 @@ from matplotlib.axes import Axes
 
 from ..phrases import capitalised, metric_title, number
 from ..stats.measure import measure
-from . import _drawing as drawing
-from ._case import MOST_CURVE_RESAMPLES, Case
-from ._form import with_headline
+from .common import drawing
+from .common.case import MOST_CURVE_RESAMPLES, Case
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 MOST_SHARDS = 10
 RARER_ROWS_PER_SHARD = 10
 
 
-def compute(case: Case) -> pd.DataFrame | str:
+def compute(case: Case) -> DiagnosticResult | str:
     if not case.measured:
         return "no listed metric applies to these scores"
     draws = {name: measured.resampled[:MOST_CURVE_RESAMPLES] for name, measured in case.measured.items()}
@@ -40,9 +40,9 @@ def compute(case: Case) -> pd.DataFrame | str:
     return with_headline(pd.concat([resampled, pd.DataFrame(shards)], ignore_index=True), headline)
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     is_shard = (table["kind"] == "shard").to_numpy()
-    colour, names = table.attrs["colour"], list(table.columns[2:])
+    colour, names = facts["colour"], list(table.columns[2:])
     dots: list[tuple[float, float]] = []
     for row, name in enumerate(names):
         values = table[name].to_numpy(dtype=float)

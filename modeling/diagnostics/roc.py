@@ -6,16 +6,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import capitalised, number
-from ..stats.counts import Counts
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
-from ._points import band_at, rule_points
+from ..stats.thresholds import Counts
+from .common import drawing
+from .common.case import Case
+from .common.curves import band_at, rule_points
+from .common.definition import DiagnosticResult, Facts, with_headline
 
 TITLE = "ROC curve"
 
 
-def compute(case: Case) -> pd.DataFrame:
+def compute(case: Case) -> DiagnosticResult:
     counts, auc = case.curve.counts, case.thresholds.auc()
     low, high = band_at(case, Counts.fpr, Counts.recall, counts.fpr())
     table = pd.DataFrame(
@@ -25,14 +25,14 @@ def compute(case: Case) -> pd.DataFrame:
     return with_headline(table, headline, key_figure=auc, marks=rule_points(case, Counts.fpr, Counts.recall))
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    drawing.curve(ax, table, "fpr", "tpr")
-    frame(table, ax)
-    drawing.rule_marks(ax, table.attrs["marks"])
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    drawing.curve(ax, table, facts, "fpr", "tpr")
+    frame(table, facts, ax)
+    drawing.rule_marks(ax, facts["marks"])
 
 
-def frame(table: pd.DataFrame, ax: Axes) -> None:
-    words = table.attrs["words"]
+def frame(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    words = facts.words
     drawing.baseline(ax, [0, 1], [0, 1], "Chance")
     ax.set(
         xlim=(0, 1),

@@ -18,10 +18,10 @@ from ..stats.bootstrap import natural_bounds
 from ..stats.measure import CLASS, PROBABILITY, Metric, measure
 from ..stats.sampling import Sampling
 from ..stats.shares import Interval, share_of
-from . import _drawing as drawing
-from ._case import Case
-from ._form import with_headline
-from ._headed_rows import headed_rows
+from .common import drawing
+from .common.case import Case
+from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.drawing import headed_rows
 
 # There are many segments, and a metric on the general path is called once per resample of each.
 RESAMPLES, GENERAL_RESAMPLES = 200, 40
@@ -44,8 +44,8 @@ class _Rate:
         return scores if self.of_scores else actual
 
 
-def compute(case: Case) -> pd.DataFrame | str:
-    """The table's attrs name its rows of most interest, by index and worst first.
+def compute(case: Case) -> DiagnosticResult | str:
+    """The facts name the table's rows of most interest, by index and worst first.
 
     `weakest` are the REACHED rows of the segments that miss the most positives beyond what the `overall` share
     reached would miss. `losing` are the GAIN rows of those in which acting loses the most money in all.
@@ -162,8 +162,8 @@ def _measure_metrics(case: Case, metrics: list[Metric], rows: Array) -> dict[str
     return {metric.name: results[metric.name] for metric in metrics}
 
 
-def draw(table: pd.DataFrame, ax: Axes) -> None:
-    facts, words = table.attrs, table.attrs["words"]
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    words = facts.words
     reached, losing = table.loc[facts["reached"]], table.loc[facts["losing"]]
     missing = table.loc[facts["weakest"]] if facts["weakest"] else reached.nlargest(SHOWN_LOSING, "positives")
     heading = "Falls furthest short" if facts["weakest"] else "Most positives"
@@ -172,9 +172,9 @@ def draw(table: pd.DataFrame, ax: Axes) -> None:
         remarks = [f"{words.money(gain)} each" for gain in losing["value"]]
         blocks["Acting lost money"] = losing[["column", "segment"]].assign(remark=remarks).merge(reached)
     shown = headed_rows(ax, {heading: rows.assign(label=_labels(rows)) for heading, rows in blocks.items()})
-    look: dict[str, Any] = {"color": facts["colour"], "clip_on": False}
-    ax.hlines(shown["place"], shown["low"], shown["high"], linewidth=2.5, alpha=0.55, **look)
-    ax.plot(shown["value"], shown["place"], "o", label="Segment, 95% interval", **look)
+    style: dict[str, Any] = {"color": facts["colour"], "clip_on": False}
+    ax.hlines(shown["place"], shown["low"], shown["high"], linewidth=2.5, alpha=0.55, **style)
+    ax.plot(shown["value"], shown["place"], "o", label="Segment, 95% interval", **style)
     for row in shown.itertuples():
         ax.text(1.5, row.place, row.remark, ha="right", va="center", fontsize=9, color=drawing.MUTED)
     drawing.baseline(ax, [facts["overall"]] * 2, [-0.6, shown["place"].max() + 0.6], "Overall")

@@ -18,9 +18,9 @@ from ..project.user_code import UserCode
 from .cache import Cache
 from .cluster import Cluster
 from .dispatch import Dispatcher, Workers
-from .journal import Journal
 from .local import LocalWorkers
-from .threads import Crew
+from .log import RunLog
+from .threads import ThreadGroup
 from .worker import Call, Invocation, Reply, dumps, execute, import_engine, loads
 
 T = TypeVar("T")
@@ -65,7 +65,7 @@ class Pool:
 
     def __init__(
         self,
-        journal: Journal,
+        log: RunLog,
         jobs: int = 1,
         seed: int = 0,
         code: UserCode | None = None,
@@ -74,7 +74,7 @@ class Pool:
         *,
         isolated: bool = False,
     ) -> None:
-        self.journal, self.seed, self.cache = journal, seed, cache
+        self.log, self.seed, self.cache = log, seed, cache
         self.jobs = int(effective_n_jobs(jobs))
         self.reused: set[str] = set()
         self._code = dumps(code.files) if code else None
@@ -84,7 +84,7 @@ class Pool:
         self._cluster: Cluster | None = None
         self._local: Dispatcher | None = None
         self._remote: Dispatcher | None = None
-        self._crew = Crew()
+        self._threads = ThreadGroup()
         self._stored: dict[Shared, Future[Path | Failure]] = {}
         self._file_numbers = itertools.count()
         self._claiming = threading.Lock()
@@ -124,7 +124,7 @@ class Pool:
 
     def run(self, label: str, tasks: Sequence[Task], *, fits: bool = False) -> list[Any]:
         """Each task's result, or a Failure. `fits` go to the cluster if there is one."""
-        self._crew.check()
+        self._threads.check()
         results: dict[int, Any] = {}
         for number, task in enumerate(tasks):
             if self.cache and task.key and (entry := self.cache.get(task.key)):
@@ -135,7 +135,7 @@ class Pool:
                     self.reused.add(task.key)
         pending = {number: task for number, task in enumerate(tasks) if number not in results}
         if pending:
-            with self.journal.progress(label, len(pending)) as advance:
+            with self.log.progress(label, len(pending)) as advance:
                 for number, outcome in self._outcomes(pending, self._remote if fits and self._remote else self._local):
                     results[number] = _unpickled(outcome)
                     advance()
@@ -159,8 +159,8 @@ class Pool:
         if self._in_process:
             finished: Iterable[tuple[int, T]] = enumerate(call() for call in calls)
         else:
-            finished = self._crew.run(calls, min(THREADS_PER_WORKER * self._worker_count, MOST_THREADS))
-        with self.journal.progress(label, len(calls)) as advance, self._crew.stopping_on_error():
+            finished = self._threads.run(calls, min(THREADS_PER_WORKER * self._worker_count, MOST_THREADS))
+        with self.log.progress(label, len(calls)) as advance, self._threads.stopping_on_error():
             for number, result in finished:
                 results[number] = result
                 advance()
@@ -168,8 +168,8 @@ class Pool:
 
     def _dispatcher(self, workers: Workers) -> closing[Dispatcher]:
         def report(cause: str) -> None:
-            self.journal.say("A worker died; its work is being done again.", "yellow")
-            self.journal.log(cause)
+            self.log.say("A worker died; its work is being done again.", "yellow")
+            self.log.write(cause)
 
         return closing(Dispatcher(workers, report))
 
@@ -187,7 +187,7 @@ class Pool:
                 with self._executing:
                     reply = execute(call)
                 yield name, self._accept(task, reply)
-        for future in self._crew.as_completed(submitted):
+        for future in self._threads.as_completed(submitted):
             name = submitted.pop(future)
             yield name, self._accept(tasks[name], future.result())
 
@@ -207,7 +207,7 @@ class Pool:
     def _accept(self, task: Task, reply: Reply) -> bytes | Failure:
         self._note_warnings(task, reply)
         if reply.pickled is None:
-            self.journal.log(f"{task.label} failed:\n{reply.traceback}")
+            self.log.write(f"{task.label} failed:\n{reply.traceback}")
             return Failure(reply.reason)
         if self.cache and task.key:
             self.cache.put(task.key, dumps(reply))
@@ -215,16 +215,16 @@ class Pool:
 
     def _note_warnings(self, task: Task, reply: Reply) -> None:
         for text in reply.warnings:
-            self.journal.library_warning(text, task.label)
+            self.log.library_warning(text, task.label)
 
     def _store(self, needed: Iterable[Shared], dispatcher: Dispatcher | None) -> None:
         """See that each shared argument is in a scratch file. The first thread to need one makes it."""
         wanted = list(dict.fromkeys(needed))
-        # Other tasks wait for a recipe, so it goes before them.
-        recipes = {item: replace(item.make, cost=math.inf) for item in wanted if isinstance(item.make, Task)}
-        if recipes:
-            # Ingredients first: a thread that has claimed a recipe then never waits for another thread.
-            self._store((item for recipe in recipes.values() for item in recipe.shared.values()), dispatcher)
+        # Other tasks wait for a task that makes an argument, so it goes before them.
+        makers = {item: replace(item.make, cost=math.inf) for item in wanted if isinstance(item.make, Task)}
+        if makers:
+            # Their own arguments come first: a thread that has claimed one then never waits for another thread.
+            self._store((item for maker in makers.values() for item in maker.shared.values()), dispatcher)
         with self._claiming:
             claimed = [item for item in wanted if item not in self._stored]
             self._stored.update({item: Future() for item in claimed})
@@ -232,15 +232,15 @@ class Pool:
             for item in claimed:
                 if not isinstance(item.make, Task):
                     self._keep(item, dumps(item.make()))
-            if own_recipes := {item: recipes[item] for item in claimed if item in recipes}:
-                for item, outcome in self._outcomes(own_recipes, dispatcher):
+            if own_makers := {item: makers[item] for item in claimed if item in makers}:
+                for item, outcome in self._outcomes(own_makers, dispatcher):
                     self._keep(item, outcome)
         except BaseException as error:
             for item in claimed:
                 if not self._stored[item].done():
                     self._stored[item].set_exception(error)
             raise
-        for future in self._crew.as_completed([self._stored[item] for item in wanted]):
+        for future in self._threads.as_completed([self._stored[item] for item in wanted]):
             future.result()
 
     def _keep(self, shared: Shared, outcome: bytes | Failure) -> None:

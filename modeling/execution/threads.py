@@ -20,7 +20,7 @@ class Stopped(BaseException):
     """Unwinds a thread whose work is no longer wanted. `except Exception` lets it pass."""
 
 
-class Crew:
+class ThreadGroup:
     def __init__(self) -> None:
         self._stopped = False
         self._threads: list[threading.Thread] = []
@@ -30,7 +30,7 @@ class Crew:
             raise Stopped
 
     def as_completed(self, futures: Collection[Future[T]]) -> Iterator[Future[T]]:
-        """Yield the futures as they finish, unless the crew is stopped first."""
+        """Yield the futures as they finish, unless the group is stopped first."""
         finished: SimpleQueue[Future[T]] = SimpleQueue()
         for future in futures:
             future.add_done_callback(finished.put)
@@ -72,7 +72,7 @@ class Crew:
         try:
             yield
         except BaseException as error:
-            # In one of the crew's own threads, the error is on its way to the thread that started them.
+            # In one of the group's own threads, the error is on its way to the thread that started them.
             if threading.current_thread() not in self._threads:
                 self._stopped = True
                 deadline = time.monotonic() + GRACE_SECONDS

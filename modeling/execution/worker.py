@@ -1,7 +1,6 @@
 """What runs inside a worker: one task, under the same conditions wherever the worker is."""
 
 import ctypes
-import gc
 import io
 import os
 import pickle
@@ -28,9 +27,9 @@ from threadpoolctl import ThreadpoolController
 
 from ..errors import describe_error
 from ..project.user_code import CONFIG_MODULE, ENGINE_NAMES, SourceFile, UserCode
+from . import collect_garbage_seldom
 from .versions import ENGINE
 
-COLLECT_EVERY = 50_000
 OUT_OF_MEMORY = "it ran out of memory. Use fewer jobs, rows or columns, or a smaller model"
 
 _lock = threading.Lock()
@@ -69,8 +68,7 @@ class Reply:
 def start_worker(parent: int, scratch: Path) -> None:
     """Leave Ctrl-C to the parent, and follow it if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # By default the collector keeps walking the libraries' half a million objects, for a tenth of the time.
-    gc.set_threshold(COLLECT_EVERY)
+    collect_garbage_seldom()
     # Processes that a model's own n_jobs started could not import the user's code.
     parallel_config(backend="threading")
 
@@ -98,8 +96,6 @@ def _wait_for_exit(parent: int) -> None:
 def import_engine() -> None:
     """Import what the first fit would otherwise wait for."""
     import_module(f"{ENGINE}.model")
-    # Otherwise every full collection walks the libraries' objects again, which costs a tenth of each figure's time.
-    gc.freeze()
 
 
 def execute(call: Call) -> Reply:

@@ -1,15 +1,16 @@
-"""How settings files, mappings and flags are merged into checked settings."""
+"""Read settings files, mappings and flags, and merge them into checked settings."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any, get_args
 
+import yaml
 from pydantic import ValidationError
 
 from ..errors import InputError, suggest
 from . import limits
 from .settings import PayoffSettings, Section, Settings
-from .yaml_text import parse_yaml
 
 SettingsSource = Mapping[str, Any] | str | Path
 GivenSettings = SettingsSource | Sequence[SettingsSource] | None
@@ -154,3 +155,39 @@ def _explain(problem: Mapping[str, Any]) -> str:
             hint += " To act on a number of rows, use predict --top or decision.max_rows."
     got = "" if isinstance(problem["input"], Mapping) else f", but got {str(problem['input'])[:80]!r}"
     return f"The setting {key} {rule}{got}.{hint}"
+
+
+def parse_yaml(text: str, source: str) -> Any:
+    """Mappings, lists and strings. An empty or `null` value becomes None, except inside a list."""
+    values = count(1)
+
+    def convert(node: yaml.Node, in_list: bool = False) -> Any:
+        if next(values) > limits.SETTINGS_VALUES:
+            raise InputError(
+                f"{source} expands to more than the limit of {limits.SETTINGS_VALUES:,} values. "
+                "Write it without nested aliases (*name)."
+            )
+        if isinstance(node, yaml.SequenceNode):
+            return [convert(item, in_list=True) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            mapping = {}
+            for key, value in node.value:
+                name = str(convert(key, in_list=True))
+                if name in mapping:
+                    raise InputError(f"{source} sets {name!r} again on line {key.start_mark.line + 1}. Keep one.")
+                mapping[name] = convert(value)
+            return mapping
+        return None if node.tag.endswith(":null") and not in_list else node.value
+
+    try:
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
+        return None if root is None else convert(root)
+    except RecursionError:
+        raise InputError(f"{source} nests too deeply, or an alias refers to itself. Flatten it.") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise InputError(
+            f"{source} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}: "
+            f"{getattr(error, 'problem', error)}.\n"
+            "Indent with spaces, close every bracket, and put punctuation or Windows paths in single quotes."
+        ) from error

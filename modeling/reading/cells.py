@@ -58,7 +58,7 @@ class Cells:
         return np.bincount(self.codes, minlength=len(self.text))
 
     def spelt_as(self, spellings: Collection[str]) -> Array:
-        """Which values are one of these folded spellings."""
+        """Which values are one of these normalised spellings."""
         short = (self.text.str.len() <= max(map(len, spellings)) + 3).to_numpy(dtype=bool)
         found = np.zeros(len(self.text), dtype=bool)
         found[short] = (

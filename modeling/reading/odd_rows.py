@@ -9,7 +9,7 @@ import pandas as pd
 from ..errors import InputError
 from .cells import compound_content
 from .table import HEADER_SEARCH_ROWS, Table, is_unnamed
-from .text import fold
+from .text import normalise
 
 TOTAL_LABEL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt):?")
 MEAN_LABEL = re.compile(r"(average|mean):?")
@@ -32,7 +32,7 @@ def refuse_repeated_header(table: Table) -> None:
             words = r"\s+".join(map(re.escape, name.split()))
             rows = rows[cells.astype(str).str.contains(rf"^\s*{words}\s*$", case=False, na=False).to_numpy(dtype=bool)]
         else:
-            rows = rows[np.array([fold(cell) == fold(name) for cell in cells], dtype=bool)]
+            rows = rows[np.array([normalise(cell) == normalise(name) for cell in cells], dtype=bool)]
         if not len(rows):
             return
     raise InputError(
@@ -67,7 +67,7 @@ def refuse_totals_row(table: Table) -> None:
 
 
 def _text(cell: Any) -> str:
-    return fold(cell) if pd.api.types.is_scalar(cell) and not pd.isna(cell) else ""
+    return normalise(cell) if pd.api.types.is_scalar(cell) and not pd.isna(cell) else ""
 
 
 def _label(frame: pd.DataFrame, cells: list[str], label: re.Pattern[str]) -> str | None:

@@ -9,23 +9,22 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..errors import listing
+from ..errors import ColumnError, listing
 from ..project.settings import DataSettings
 from ..stats.arrays import Array
 from .cells import Cells, matches
 from .counted_dates import FORM_NAMES, counted_days
 from .dates import BIRTH_WORDS, days_of, first_of_the_century_around, first_of_the_years, read_dates
 from .numbers import NO_UNIT, OTHER_MARK, PLAIN
-from .problems import ColumnError
 from .raw import RawColumn, Reading
 from .table import Table
-from .text import MISSING_ANYWHERE, fold, matching_key, name_key, name_words, value_key
+from .text import MISSING_ANYWHERE, matching_key, name_key, name_words, normalise, value_key
 from .units import settle_unit
 
 # Such as V10, E80.1 or 12B.
 CODE = r"[A-Za-z]+[-.]?[0-9][A-Za-z0-9.-]*|[0-9]+[A-Z]"
 ORDER_NAMES = {True: "day before month", False: "month before day"}
-ROWS_THAT_SHOW_HABITS = 5000
+ROWS_THAT_SHOW_CONVENTIONS = 5000
 
 
 class Parser:
@@ -39,11 +38,11 @@ class Parser:
         self.table, self.settings = table, settings
 
     def missing(self, name: str) -> set[str]:
-        """The folded spellings that `data.missing` lists for a column."""
+        """The normalised spellings that `data.missing` lists for a column."""
         listed = self.settings.missing
         if isinstance(listed, dict):
             listed = tuple(text for key, texts in listed.items() if name_key(key) == name_key(name) for text in texts)
-        return set(map(fold, listed))
+        return set(map(normalise, listed))
 
     def column(self, name: str, trained: Reading | None = None) -> RawColumn:
         """A column by its exact name. For a later table, `trained` is how training read it."""
@@ -221,8 +220,8 @@ class Parser:
         return order
 
     def _text_columns(self) -> list[RawColumn]:
-        """The first rows of each column that was typed as text: enough to show the file's habits."""
-        top = self.table.frame.head(ROWS_THAT_SHOW_HABITS)
+        """The first rows of each column that was typed as text: enough to show the file's conventions."""
+        top = self.table.frame.head(ROWS_THAT_SHOW_CONVENTIONS)
         names = [name for name in top if top[name].dtype.kind not in "iufbMm"]
         return [RawColumn(name, top[name], self.table, self.missing(name)) for name in names]
 

@@ -42,7 +42,7 @@ class RawColumn:
     """One column with its possible readings, each worked out when first asked for.
 
     Attributes:
-        missing: The folded spellings that `data.missing` lists for it.
+        missing: The normalised spellings that `data.missing` lists for it.
         trained: How training read the column, if this is a later table.
         reading: How it was read here; the parser fills it in.
         notes: What the parser did to it, for the user.

@@ -12,7 +12,7 @@ from ..errors import InputError, listing
 from ..project import limits
 from ..project.settings import DataSettings
 from ..stats.arrays import Array
-from .text import fold, name_key, tidy
+from .text import name_key, normalise, tidy
 
 HEADER_SEARCH_ROWS = 100
 
@@ -173,8 +173,8 @@ def named_frame(names: Sequence[object], columns: Sequence[pd.Series], source: s
         for position, (name, column) in enumerate(zip(names, columns, strict=True), start=1)
         if tidy(name) or not is_blank(column.dropna())
     ]
-    counts = Counter(fold(name) for name, _ in kept)
-    if repeated := [name for name, _ in kept if counts[fold(name)] > 1]:
+    counts = Counter(normalise(name) for name, _ in kept)
+    if repeated := [name for name, _ in kept if counts[normalise(name)] > 1]:
         remedy = no_header_hint(names) or (
             "Rename them, or list new names for all columns in data.columns and give the header's row number "
             "in data.header_row."

@@ -4,8 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Set
 
-from ..errors import suggest
-from .problems import ColumnError
+from ..errors import ColumnError, suggest
 
 INVISIBLE = dict.fromkeys(map(ord, "\x00\ufeff\u200b\u200e\u200f"))
 # East Asian keyboards type ASCII in these wide forms.
@@ -24,15 +23,15 @@ def tidy(text: object) -> str:
     return " ".join(unicodedata.normalize("NFC", str(text)).translate(INVISIBLE).split())
 
 
-def fold(text: object) -> str:
+def normalise(text: object) -> str:
     """What is left to compare once case and width are gone too, and 1.0 is 1."""
-    folded = tidy(text).translate(FULL_WIDTH).casefold()
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", folded) if folded.endswith("0") else folded
+    normalised = tidy(text).translate(FULL_WIDTH).casefold()
+    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", normalised) if normalised.endswith("0") else normalised
 
 
 def value_key(text: object) -> str:
     """`Yes`, `YES` and `yes.` are one label or category."""
-    return fold(text).removesuffix(".") or fold(text)
+    return normalise(text).removesuffix(".") or normalise(text)
 
 
 def matching_key(key: str, known: Set[str]) -> str | None:
@@ -47,7 +46,7 @@ def matching_key(key: str, known: Set[str]) -> str | None:
 
 def name_key(name: object) -> str:
     """`Customer ID`, `customer_id` and `customerID` name one column."""
-    return re.sub(r"[ _-]", "", fold(name))
+    return re.sub(r"[ _-]", "", normalise(name))
 
 
 def name_words(name: str) -> list[str]:
@@ -60,7 +59,7 @@ def match_column(name: str, columns: Iterable[str]) -> str | None:
     columns = list(columns)
     if name in columns:
         return name
-    for key in (fold, name_key):
+    for key in (normalise, name_key):
         wanted = key(name)
         matches = [column for column in columns if key(column) == wanted]
         if len(matches) == 1:

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ..errors import listing
+from ..errors import ColumnError, listing
 from ..stats.arrays import Array
 from .numbers import DAYS, NO_UNIT, PERCENT
-from .problems import ColumnError
 from .raw import RawColumn, Reading
 
 SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "PLN": "zł", "BRL": "R$"}

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..checks.leakage import FEWEST_PURE_ROWS, FEWEST_ROWS
 from ..checks.models import SEGMENT_ROWS
-from ..diagnostics._case import Case
+from ..diagnostics.common.case import Case
 from ..findings import CODES
 from ..phrases import joined
-from ..study import LATER, SCORES, TRAINING, Study
+from ..study import Study
 
 FOUND, ACCEPTED, PASSED, NOT_RUN = "found", "accepted", "passed", "not run"
 LOOKS_FOR = {
@@ -51,6 +51,7 @@ def checklist(study: Study) -> list[Check]:
         found = [finding for finding in study.findings if finding.code == code]
         others = list(dict.fromkeys(item.model for item in found if item.model and item.model != study.featured.name))
         reason = next((reason for holds, reason in obstacles[code] if holds), "")
+        reason = study.info.kind.checks_not_made.get(code, reason)
         if own := [item for item in found if item.serious or item.model not in others]:
             status, reason = ACCEPTED if all(item.accepted for item in own) else FOUND, ""
         else:
@@ -65,7 +66,7 @@ Obstacles = dict[str, list[tuple[object, str]]]
 
 
 def _data_obstacles(study: Study) -> Obstacles:
-    setup, kind = study.setup, study.info.kind
+    setup = study.setup
     train, test, split = setup.holdout.train, setup.test, setup.settings.split
     untrained = (train is None, "there are no training rows in this run")
     is_panel = train is not None and train.times is not None and bool(split.group)
@@ -84,10 +85,7 @@ def _data_obstacles(study: Study) -> Obstacles:
         "few_groups": [(test.groups is None, "the rows are not in groups")],
         "few_positives": [(_found(study, "few_groups"), "too few groups were found first")],
         "sentinel": [untrained, (not has_numbers, "no feature is a number")],
-        "drift": [
-            (kind == SCORES, "there are no training rows in this run"),
-            (kind != LATER and setup.outer, "every row is both trained and tested on"),
-        ],
+        "drift": [(setup.outer, "every row is both trained and tested on")],
     }
 
 
@@ -99,11 +97,10 @@ def _model_obstacles(study: Study) -> Obstacles:
     search = case.model.search if case.model else None
 
     def lacks(diagnostic: str) -> tuple[object, str]:
-        return model.table(diagnostic) is None, model.outcomes[diagnostic].reason
+        return model.table(diagnostic) is None, model.results[diagnostic].reason
 
     return {
         "too_good": [
-            (study.info.kind != TRAINING, "it is made in training only"),
             (_found(study, "leakage"), "leakage was found first"),
             (case.setup.test.rarer_count < FEWEST_PURE_ROWS, "a class has too few test rows"),
         ],

@@ -3,13 +3,10 @@
 Margins are set from a few text measurements: matplotlib's layout engines would double the drawing time.
 """
 
-import gc
 import io
 import math
 import textwrap
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -19,25 +16,27 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.image import imread
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
+from PIL import Image
 
-from ..diagnostics._drawing import GREY, INK, MODEL_COLOURS, MUTED, short
-from ..diagnostics._form import Diagnostic
+from ..diagnostics.common.definition import Diagnostic, Facts
+from ..diagnostics.common.drawing import GREY, INK, MODEL_COLOURS, MUTED, short
 from ..stats.arrays import Array
 from .fonts import OWN_FONT, families_for
-from .png import palette_png
-from .renderer import LineRenderer
 
 WIDTH, HEIGHT, DPI = 7.2, 4.6, 160
 EDGE = 0.22
 TITLE_SIZE, LEGEND_SIZE = 12.5, 9.5
 # matplotlib's settings and the renderers are shared by all threads.
 _ONE_AT_A_TIME = threading.Lock()
+PALETTE_SIZE, EXACT_COLOURS = 256, 96
+# The top four bits of each channel.
+COARSE = 0xF0F0F0F0
 
 
 @cache
@@ -89,26 +88,14 @@ def stored_figure(path: Path) -> Figure:
     return figure
 
 
-def make_figure(diagnostic: Diagnostic, table: pd.DataFrame) -> Figure:
+def make_figure(diagnostic: Diagnostic, table: pd.DataFrame, facts: Facts) -> Figure:
     with _ONE_AT_A_TIME, matplotlib.rc_context(_style()):
-        return _figure(diagnostic, table)
+        return _figure(diagnostic, table, facts)
 
 
-def make_png(diagnostic: Diagnostic, table: pd.DataFrame) -> bytes:
-    with _ONE_AT_A_TIME, matplotlib.rc_context(_style()), _collecting_afterwards():
-        return palette_png(_pixels(_figure(diagnostic, table)), DPI)
-
-
-@contextmanager
-def _collecting_afterwards() -> Iterator[None]:
-    """A figure's thousands of objects would otherwise outlive a few collections, and so set off full ones."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def make_png(diagnostic: Diagnostic, table: pd.DataFrame, facts: Facts) -> bytes:
+    with _ONE_AT_A_TIME, matplotlib.rc_context(_style()):
+        return palette_png(_pixels(_figure(diagnostic, table, facts)), DPI)
 
 
 def _pixels(figure: Figure) -> Array:
@@ -121,18 +108,18 @@ def _pixels(figure: Figure) -> Array:
 @lru_cache(maxsize=4)
 def _renderer(width: int, height: int) -> Any:
     """matplotlib remembers the sizes of texts for each renderer, so figures of one size share theirs."""
-    return LineRenderer(width, height, DPI)  # type: ignore[no-untyped-call]
+    return RendererAgg(width, height, DPI)  # type: ignore[no-untyped-call]
 
 
-def _figure(diagnostic: Diagnostic, table: pd.DataFrame) -> Figure:
+def _figure(diagnostic: Diagnostic, table: pd.DataFrame, facts: Facts) -> Figure:
     figure = NotebookFigure((WIDTH, HEIGHT), DPI)
     FigureCanvasAgg(figure)
     ax = figure.add_axes((0.12, 0.2, 0.83, 0.6))
-    diagnostic.draw(table, ax)
+    diagnostic.draw(table, facts, ax)
 
-    headline = table.attrs.get("headline") or ax.get_title() or diagnostic.title
+    headline = facts.get("headline") or ax.get_title() or diagnostic.title
     ax.set_title("")
-    subtitle = " · ".join(short(part, 40) for part in (diagnostic.title, table.attrs.get("model")) if part)
+    subtitle = " · ".join(short(part, 40) for part in (diagnostic.title, facts.get("model")) if part)
     _find_fonts(figure, headline + subtitle)
     top = _add_titles(figure, headline, subtitle)
     bottom = _add_legend(figure, ax)
@@ -218,3 +205,31 @@ def _fit_axes(figure: Figure, ax: Axes, top: float, bottom: float) -> None:
     # A colour bar or twin axis that the diagnostic added has placed itself.
     if len(figure.axes) == 1:
         ax.set_position((left / WIDTH, bottom / height, 1 - (left + EDGE + 0.14) / WIDTH, 1 - (top + bottom) / height))
+
+
+def palette_png(rgba: Array, dpi: int) -> bytes:
+    """The PNG of opaque pixels. Flat areas keep their exact colour; a rare shade on an edge takes the nearest.
+
+    A palette makes it less than half the size. Pillow's quick quantiser merges pale shades with white, and its exact
+    ones take longer than the drawing.
+    """
+    pixels = rgba.view(np.uint32).ravel()
+    # A figure is mostly long runs of one colour, so there are far fewer runs than pixels.
+    starts = np.append(0, np.flatnonzero(pixels[1:] != pixels[:-1]) + 1)
+    lengths = np.diff(starts, append=len(pixels))
+    colours, colour_of_run = np.unique(pixels[starts], return_inverse=True)
+    commonest = colours[np.argsort(-np.bincount(colour_of_run, lengths), kind="stable")]
+    rarer = commonest[EXACT_COLOURS:]
+    unlike_each_other = rarer[np.sort(np.unique(rarer & np.uint32(COARSE), return_index=True)[1])]
+    palette = _channels(np.append(commonest[:EXACT_COLOURS], unlike_each_other)[:PALETTE_SIZE])
+    # |c − p|², less the |c|² that is the same for every p.
+    nearest = ((palette**2).sum(axis=1) - 2 * _channels(colours) @ palette.T).argmin(axis=1).astype(np.uint8)
+    image = Image.fromarray(np.repeat(nearest[colour_of_run], lengths).reshape(rgba.shape[:2]))
+    image.putpalette(palette.astype(np.uint8).tobytes())
+    png = io.BytesIO()
+    image.save(png, "png", compress_level=2, dpi=(dpi, dpi))
+    return png.getvalue()
+
+
+def _channels(colours: Array) -> Array:
+    return colours.view(np.uint8).reshape(-1, 4)[:, :3].astype(np.float32)

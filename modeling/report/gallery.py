@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import quote
 
-from ..diagnostics._form import Diagnostic, Outcome
+from ..diagnostics.common.definition import DONE
 from ..files import safe_name
+from ..store.results import StoredResult
 
 QUESTIONS = {
     "How good is it, and how sure is that?": ("metrics", "resampling", "bias_variance"),
@@ -38,21 +39,20 @@ class Picture:
     anchor: str
 
 
-def pictures(diagnostics: Sequence[Diagnostic], outcomes: Mapping[str, Outcome], kind: str = "figure") -> list[Picture]:
+def pictures(results: Mapping[str, StoredResult], kind: str = "figure") -> list[Picture]:
     """The figures that were drawn. `kind` starts their anchors, so that two sets can share a page."""
     found = []
-    for item in diagnostics:
-        table, file_name = outcomes[item.name].table, quote(safe_name(item.name))
-        if table is not None and not outcomes[item.name].reason:
-            headline = table.attrs.get("headline") or item.title
+    for item in results.values():
+        if item.status == DONE:
+            headline, file_name = item.facts["headline"] or item.title, quote(safe_name(item.name))
             found.append(
                 Picture(item.name, item.title, item.guide, headline, f"{file_name}.png", f"{kind}-{file_name}")
             )
     return found
 
 
-def left_out(diagnostics: Sequence[Diagnostic], outcomes: Mapping[str, Outcome]) -> list[tuple[str, Outcome]]:
-    return [(item.title, outcomes[item.name]) for item in diagnostics if outcomes[item.name].reason]
+def left_out(results: Mapping[str, StoredResult]) -> list[StoredResult]:
+    return [item for item in results.values() if item.status != DONE]
 
 
 def by_question(

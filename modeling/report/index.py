@@ -3,16 +3,16 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from ..files import write_file
-from ..study import TRAINING
+from ..kinds import Training
+from ..store.stored_run import list_runs
 from .pages import render
-from .stated import dotted_settings
+from .parameters import dotted_settings
 
 # What picks the test rows, or changes what they count for. Figures from runs that differ in these do not compare.
 OF_THE_TEST = ("split.", "data.weight", "data.base_rate", "data.sheet", "data.skip_rows")
@@ -38,7 +38,7 @@ class _Run:
     @property
     def split(self) -> dict[str, str]:
         """The settings that decide its test rows. The folds within the training rows do not."""
-        is_training = self.summary.get("kind") == TRAINING
+        is_training = self.summary.get("kind") == Training.name
         own = {key: text for key, text in self.settings.items() if key.startswith(OF_THE_TEST) and text != "False"}
         if own.get("split.test", "holdout") == "holdout":
             own = {key: text for key, text in own.items() if key not in ("split.test", "split.folds")}
@@ -71,18 +71,6 @@ def _groups(listed: list[tuple[Path, dict[str, Any]]]) -> list[list[_Run]]:
         key = [data.get(name) for name in ("sha256", "target", "positive", "test_rows", "test_positives")]
         groups.setdefault(json.dumps([*key, summary.get("kind"), run.split], sort_keys=True), []).append(run)
     return list(groups.values())
-
-
-def list_runs(runs: Path) -> list[tuple[Path, dict[str, Any]]]:
-    """Each run folder with its summary, newest first. Anything else in there is passed over."""
-    found = []
-    for path in runs.glob("*/summary.json"):
-        with suppress(OSError, ValueError, TypeError):
-            summary = json.loads(path.read_text(encoding="utf-8"))
-            if isinstance(summary, dict) and {"format_version", "created", "status", "data"} <= set(summary):
-                # As text, times from two zones would sort wrongly.
-                found.append((datetime.fromisoformat(summary["created"]).timestamp(), path.parent, summary))
-    return [(folder, summary) for _, folder, summary in sorted(found, key=lambda run: run[:2], reverse=True)]
 
 
 def write_index(runs: Path) -> None:

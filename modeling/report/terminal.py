@@ -1,7 +1,7 @@
 """What the terminal shows of the data and of the results."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,84 +10,100 @@ from rich.table import Table
 from rich.text import Text
 
 from ..dataset.schema import Schema
-from ..diagnostics._drawing import short
-from ..execution.journal import Journal, printable
+from ..diagnostics.common.drawing import short
+from ..execution.log import RunLog, printable
+from ..execution.pool import Pool
 from ..findings import Finding
 from ..phrases import capitalised, counted, interval, joined, metric_title, number
+from ..store.summary import failures
 from ..study import RunInfo, Study
-from .summary import failures
+from ..training.fitted import FittedModel
 
 MOST_LINES = 12
 
 
-def show_data(journal: Journal, info: RunInfo, schema: Schema) -> None:
+def show_data(log: RunLog, info: RunInfo, schema: Schema) -> None:
     data, labels = info.data, schema.labels
     split = ""
     if data.get("outer_folds"):
         split = f": each is tested on in one of {data['outer_folds']} outer folds, and trained on in the others"
     elif data["training_rows"]:
         split = f": {data['training_rows']:,} to train on and {data['test_rows']:,} to test on"
-    journal.say(f"Read {counted(data['rows'], 'row')} from {data['source']}{split}.", "bold")
+    log.say(f"Read {counted(data['rows'], 'row')} from {data['source']}{split}.", "bold")
     if why := data.get("split", {}).get("why"):
-        journal.say(why)
-    journal.say(
+        log.say(why)
+    log.say(
         f"Positive: {labels.target} = {labels.positive} ({labels.why}); {data['test_positives']:,} test rows have it."
     )
     if data["training_rows"]:
         kinds = Counter(column.kind for column in schema.features)
-        journal.say(f"Learning from {joined([counted(count, f'{kind} column') for kind, count in kinds.items()])}.")
-        _some(journal, [f"Excluded {name}: {reason}." for name, reason in data["excluded"].items()])
-    _some(journal, info.notes)
-    show_findings(journal, info.findings)
+        log.say(f"Learning from {joined([counted(count, f'{kind} column') for kind, count in kinds.items()])}.")
+        _some(log, [f"Excluded {name}: {reason}." for name, reason in data["excluded"].items()])
+    _some(log, info.notes)
+    show_findings(log, info.findings)
 
 
-def show_findings(journal: Journal, findings: Sequence[Finding]) -> None:
+def show_findings(log: RunLog, findings: Sequence[Finding]) -> None:
     for finding in findings:
         if finding.accepted:
-            journal.say(f"Accepted [{finding.name}] {finding.evidence}", "dim")
+            log.say(f"Accepted [{finding.name}] {finding.evidence}", "dim")
         else:
             level, style = ("Serious", "red") if finding.serious else ("Warning", "yellow")
-            journal.say(f"{level} [{finding.code}] {finding.message}", style)
+            log.say(f"{level} [{finding.code}] {finding.message}", style)
 
 
-def show_results(journal: Journal, study: Study, summary: Mapping[str, Any], folder: Path) -> None:
+def show_training(models: Iterable[FittedModel], pool: Pool) -> None:
+    """Say which candidates failed, and what came from the cache."""
+    reused = []
+    for model in models:
+        if model.search is None:
+            continue
+        keys = [*model.search.fit_keys, model.key]
+        if count := sum(key in pool.reused for key in keys):
+            reused.append(model.name if count == len(keys) else f"{model.name} ({count} of {len(keys)} fits)")
+        if errors := model.search.errors:
+            failed = f"{len(errors)} of {len(model.search.cv_results)} candidates"
+            pool.log.say(f"{model.name}: {failed} failed and were left out ({errors[0]}).", "yellow")
+    if reused:
+        pool.log.say(f"Reused from the cache: {', '.join(reused)}. --fresh trains again.")
+
+
+def show_results(log: RunLog, study: Study, summary: Mapping[str, Any], folder: Path) -> None:
     if study.verdict.alarm:
-        journal.say(f"\n{study.verdict.alarm}", "bold red")
-    journal.show(_leaderboard(study))
+        log.say(f"\n{study.verdict.alarm}", "bold red")
+    log.show(_leaderboard(study))
     for row in study.panel:
         figure = f"{number(row['value'])} ({interval(row['low'], row['high'])})"
         groups = f"{row['groups']} groups ({counted(row['rows'], 'row')})"
-        journal.say(f"{study.featured.name}'s {metric_title(row['metric'])} on {groups}: {figure}.", "dim")
+        log.say(f"{study.featured.name}'s {metric_title(row['metric'])} on {groups}: {figure}.", "dim")
     # Serious findings about the data are said again, as they have long scrolled away.
-    show_findings(journal, [finding for finding in study.findings if finding.model or finding.serious])
-    show_ending(journal, summary, folder / "report.html")
-    journal.say("")
+    show_findings(log, [finding for finding in study.findings if finding.model or finding.serious])
+    show_ending(log, summary, folder / "report.html")
+    log.say("")
     verdict = study.verdict
     lines = [(verdict.alarm, "bold red"), (verdict.changes, "bold"), (f"{verdict.action} {verdict.result}", "bold")]
     for text, style in [*lines, (verdict.population, ""), (verdict.model, ""), (verdict.assumption, "dim")]:
         if text:
-            journal.say(text, style)
-    if (advice := study.advice) and study.info.later:
-        journal.say(f"\n{advice.headline} {advice.step}", "bold")
-        for text in filter(None, [advice.cause, advice.cost, *study.info.later.effect]):
-            journal.say(text)
+            log.say(text, style)
+    for place, sentence in enumerate(study.follow_up.sentences):
+        log.say(sentence if place else f"\n{sentence}", "" if place else "bold")
 
 
-def show_ending(journal: Journal, summary: Mapping[str, Any], path: Path) -> None:
+def show_ending(log: RunLog, summary: Mapping[str, Any], path: Path) -> None:
     for failure in failures(summary):
-        journal.say(f"{failure.rstrip('.')}. See run.log.", "red")
-    journal.sum_up_warnings()
+        log.say(f"{failure.rstrip('.')}. See run.log.", "red")
+    log.sum_up_warnings()
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    journal.say(f"Results, after {journal.seconds:.0f} s: {shown}")
+    log.say(f"Results, after {log.seconds:.0f} s: {shown}")
 
 
-def _some(journal: Journal, lines: Sequence[str]) -> None:
+def _some(log: RunLog, lines: Sequence[str]) -> None:
     for line in lines[:MOST_LINES]:
-        journal.say(line, "dim")
+        log.say(line, "dim")
     for line in lines[MOST_LINES:]:
-        journal.log(line)
+        log.write(line)
     if len(lines) > MOST_LINES:
-        journal.say(f"{len(lines) - MOST_LINES:,} more such lines are in run.log.", "dim")
+        log.say(f"{len(lines) - MOST_LINES:,} more such lines are in run.log.", "dim")
 
 
 def _leaderboard(study: Study) -> Table:

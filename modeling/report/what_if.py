@@ -7,11 +7,10 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from ..dataset.sample import Sample
-from ..decision.cutoffs import ANY_GAIN, trusted_line
-from ..decision.limits import FEWEST_ROWS_FOR_PRECISION, Limits
+from ..decision.cutoffs import ANY_GAIN, FEWEST_ROWS_FOR_PRECISION, Limits, trusted_line
 from ..decision.policies import FEWEST_ACTED_ROWS, Decision
 from ..decision.rules import EXPECTED_GAIN, Rule, room
-from ..diagnostics._case import Case
+from ..diagnostics.common.case import Case
 from ..project.settings import DecisionSettings
 from ..stats.arrays import Array
 from ..stats.thresholds import Thresholds

@@ -10,8 +10,7 @@ from sklearn import metrics
 
 from .arrays import Array, ratio
 from .bootstrap import running_totals, weighted_means
-from .counts import Counts
-from .thresholds import Thresholds
+from .thresholds import Counts, Thresholds
 
 RowValues = Callable[[Array, Array], Array]
 

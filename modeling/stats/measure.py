@@ -16,6 +16,7 @@ from .fast_metrics import FROM_COUNTS, FROM_RANKS, RankedRows, RowValues, known_
 from .thresholds import Thresholds
 
 PROBABILITY, CLASS = "1_prob", "predicted_class"
+NOT_PROBABILITIES = "the scores are not probabilities: some lie outside 0 to 1"
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,14 @@ class Metric:
     @property
     def can_be_weighted(self) -> bool:
         return self.takes_weights or self.path != "general"
+
+    def why_not(self, weighted: bool, probabilities: bool, has_classes: bool) -> str:
+        """Why it does not apply to predictions of this kind, if it does not."""
+        if weighted and not self.can_be_weighted:
+            return "the rows have weights, and its function takes no sample_weight"
+        if self.column == CLASS:
+            return "" if has_classes else f"{NOT_PROBABILITIES}, and decision.cutoff is not set"
+        return "" if probabilities or self.ranks_only else NOT_PROBABILITIES
 
 
 @dataclass(frozen=True)

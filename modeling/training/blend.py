@@ -9,12 +9,12 @@ import numpy as np
 from ..dataset.sample import Sample
 from ..dataset.split import Fold
 from ..errors import describe_error
-from ..execution.keys import cache_key, joined_keys
+from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Failure, Pool, Shared, Task
 from ..stats.arrays import Array
-from .combined import Formula, fit_formula, logit_floor
 from .fits import sample_key
 from .fitted import FittedModel
+from .logit_sum import LogitSum, fit_logit_sum, logit_floor
 from .scoring import Scorer
 from .search import FoldFit
 from .specs import BlendSpec
@@ -38,12 +38,12 @@ def train_blend(
     scores = {name: np.asarray(model.out_of_fold) for name, model in members.items()}
     floor, forward = logit_floor(rows.sampling.mean(rows.actual)), rows.times is not None
 
-    def fitted_to(some: Sequence[Fold]) -> Formula:
+    def fitted_to(some: Sequence[Fold]) -> LogitSum:
         chosen = np.concatenate([np.empty(0, dtype=int), *(fold.held_out for fold in some)])
         weights = None if rows.weights is None else rows.weights[chosen]
-        return fit_formula({name: own[chosen] for name, own in scores.items()}, rows.actual[chosen], weights, floor)
+        return fit_logit_sum({name: own[chosen] for name, own in scores.items()}, rows.actual[chosen], weights, floor)
 
-    formula = fitted_to(folds)
+    logit_sum = fitted_to(folds)
     by_fold = [fitted_to([*folds[:k], *([] if forward else folds[k + 1 :])]) for k in range(len(folds))]
     out_of_fold, fold_fits = np.full(len(rows), np.nan), []
     for number, (fold, own) in enumerate(zip(folds, by_fold, strict=True)):
@@ -52,7 +52,7 @@ def train_blend(
         probe_scores = own({name: fit.probe_scores for name, fit in fits.items()})
         fold_fits.append(FoldFit(fold.held_out, next(iter(fits.values())).probe_rows, probe_scores))
     try:
-        estimator = formula.as_classifier({name: model.estimator for name, model in members.items()}, rows)
+        estimator = logit_sum.as_classifier({name: model.estimator for name, model in members.items()}, rows)
         if scorer.predictions_only:
             fold_scores = [_replayed(scorer, rows, fold, out_of_fold) for fold in folds]
         else:
@@ -63,13 +63,13 @@ def train_blend(
         name=spec.name,
         estimator=estimator,
         baseline=spec.baseline,
-        key=joined_keys(cache_key(formula), *(model.key for model in members.values())),
+        key=joined_keys(cache_key(logit_sum), *(model.key for model in members.values())),
         out_of_fold=out_of_fold,
         fold_fits=fold_fits,
         fold_scores=fold_scores,
         cv_score=float(np.mean(fold_scores)),
-        formula=formula,
-        members={name: members[name] for name in formula.used},
+        logit_sum=logit_sum,
+        members={name: members[name] for name in logit_sum.used},
     )
 
 
@@ -79,7 +79,7 @@ def _replayed(scorer: Scorer, rows: Sample, fold: Fold, out_of_fold: Array) -> f
 
 def _scores_of_refits(
     members: Mapping[str, FittedModel],
-    formulas: Sequence[Formula],
+    sums_by_fold: Sequence[LogitSum],
     rows: Sample,
     folds: Sequence[Fold],
     scorer: Scorer,
@@ -88,18 +88,18 @@ def _scores_of_refits(
     """A scorer that is any function of (estimator, X, y) needs each fold's blend itself, not just its scores."""
     rows, tasks = rows.for_fitting(), []
     content = sample_key(rows)
-    for number, (fold, formula) in enumerate(zip(folds, formulas, strict=True), start=1):
+    for number, (fold, logit_sum) in enumerate(zip(folds, sums_by_fold, strict=True), start=1):
         fit_rows, held_out = (Shared(partial(rows.take, side)) for side in (fold.fit, fold.held_out))
-        winners = [search.winner for name in formula.used if (search := members[name].search)]
+        winners = [search.winner for name in logit_sum.used if (search := members[name].search)]
         fits = [Shared(winner.fold_fit_task(fit_rows)) for winner in winners]
-        recipes = [winner.spec.keys[winner.number] for winner in winners]
-        key = joined_keys(cache_key("blend", formula, fold), *recipes, content, scorer.key)
-        tasks.append(Task(f"the blend, fold {number}", _score, (formula, scorer, held_out, *fits), key))
+        fit_keys = [winner.spec.keys[winner.number] for winner in winners]
+        key = joined_keys(cache_key("blend", logit_sum, fold), *fit_keys, content, scorer.key)
+        tasks.append(Task(f"the blend, fold {number}", _score, (logit_sum, scorer, held_out, *fits), key))
     results = pool.run("Scoring the blend", tasks, fits=True)
     if failures := [found for found in results if isinstance(found, Failure)]:
         raise ValueError(failures[0].reason)
     return results
 
 
-def _score(formula: Formula, scorer: Scorer, held_out: Sample, *fits: Any) -> float:
-    return scorer.score(formula.as_classifier(dict(zip(formula.used, fits, strict=True)), held_out), held_out)
+def _score(logit_sum: LogitSum, scorer: Scorer, held_out: Sample, *fits: Any) -> float:
+    return scorer.score(logit_sum.as_classifier(dict(zip(logit_sum.used, fits, strict=True)), held_out), held_out)

@@ -10,10 +10,10 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.pipeline import Pipeline
 
 from ..dataset.sample import Sample, take_rows
-from ..execution.keys import cache_key, joined_keys
+from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Shared, Task
 from ..stats.arrays import Array
-from .fitting import Procedure, at_most, fit_classifier, fit_pipeline, fit_preprocessing
+from .fitting import FitOptions, at_most, fit_classifier, fit_pipeline, fit_preprocessing
 from .preprocessing import configured, positive_probability
 from .scoring import Scorer
 from .specs import ModelSpec
@@ -69,7 +69,7 @@ class SharedFold:
     def rows_for(self, spec: ModelSpec) -> Shared:
         if not spec.shares_preprocessing:
             return self.as_given
-        size = spec.procedure.sample_size(spec.pipeline["model"])
+        size = spec.fit_options.sample_size(spec.pipeline["model"])
         task = Task(f"preprocessing of {self.label}", _preprocess, (spec.pipeline, spec.seed, self.as_given, size))
         return self._preprocessed.setdefault((spec.preprocessing_key, size), Shared(task))
 
@@ -103,33 +103,33 @@ class Candidate:
     def score_task(self, fold: SharedFold, scorer: Scorer, cost: float = 0) -> Task:
         """Fit on a fold, and give the FoldResult of its held-out rows."""
         as_given = None if scorer.predictions_only else fold.as_given
-        arguments = (self._recipe, fold.rows_for(self.spec), scorer, as_given)
+        arguments = (self._fit, fold.rows_for(self.spec), scorer, as_given)
         return Task(self._label(fold), _score, arguments, self._key("score", fold.key, scorer.response_key), cost)
 
     def predict_task(self, fold: SharedFold, cost: float = 0) -> Task:
         """Fit on a fold, and give the probabilities of its held-out rows."""
-        arguments = (self._recipe, fold.rows_for(self.spec))
+        arguments = (self._fit, fold.rows_for(self.spec))
         return Task(self._label(fold), _predict, arguments, self._key("predict", fold.key), cost)
 
     def refit_task(self, rows: Shared, rows_key: str | None, cost: float = 0) -> Task:
         """Fit on a whole Sample, and give the fitted pipeline."""
         # With its number of trees settled, boosting has no need to set rows aside.
-        stop_early = self.spec.procedure.stop_early and "model__max_iter" not in self.settled
-        recipe = replace(self._recipe, procedure=replace(self.spec.procedure, stop_early=stop_early))
-        return Task(f"{self.spec.name}, refit", _refit, (recipe, rows), self._key("refit", rows_key), cost)
+        stop_early = self.spec.fit_options.stop_early and "model__max_iter" not in self.settled
+        candidate = replace(self._fit, fit_options=replace(self.spec.fit_options, stop_early=stop_early))
+        return Task(f"{self.spec.name}, refit", _refit, (candidate, rows), self._key("refit", rows_key), cost)
 
     def fold_fit_task(self, rows: Shared) -> Task:
         """Fit on a fold's Sample just as the search did, and give the fitted pipeline."""
-        return Task(f"{self.spec.name}, a fold", _refit, (self.as_searched._recipe, rows))
+        return Task(f"{self.spec.name}, a fold", _refit, (self.as_searched._fit, rows))
 
     @property
     def as_searched(self) -> "Candidate":
         return replace(self, settled={})
 
     @property
-    def _recipe(self) -> "Recipe":
-        procedure = replace(self.spec.procedure, average_of=1)
-        return Recipe(self.spec.pipeline, self.parameters | self.settled, self.spec.seed, procedure)
+    def _fit(self) -> "CandidateFit":
+        fit_options = replace(self.spec.fit_options, average_of=1)
+        return CandidateFit(self.spec.pipeline, self.parameters | self.settled, self.spec.seed, fit_options)
 
     def _label(self, fold: SharedFold) -> str:
         return f"{self.spec.name}, candidate {self.number + 1}, {fold.label}"
@@ -139,22 +139,22 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class CandidateFit:
     """What a worker needs of a candidate."""
 
     pipeline: Pipeline
     parameters: dict[str, Any]
     seed: int
-    procedure: Procedure
+    fit_options: FitOptions
 
     def fit(self, fold: FoldRows) -> Pipeline:
         """The candidate, fitted on the fold. It takes features in the form that the fold has them."""
         if fold.preprocessing is None:
             return fit_pipeline(
-                configured(self.pipeline, self.parameters, self.seed), fold.fit, self.seed, self.procedure
+                configured(self.pipeline, self.parameters, self.seed), fold.fit, self.seed, self.fit_options
             )
         model = configured(Pipeline([("model", self.pipeline["model"])]), self.parameters, self.seed)["model"]
-        return Pipeline([("model", fit_classifier(model, fold.fit, self.seed, self.procedure))])
+        return Pipeline([("model", fit_classifier(model, fold.fit, self.seed, self.fit_options))])
 
 
 def probe_rows(rows: int) -> Array:
@@ -179,10 +179,10 @@ def _probes(fold: FoldRows) -> Any:
     return take_rows(fold.fit.features, probe_rows(len(fold.fit))) if fold.probes is None else fold.probes
 
 
-def _score(recipe: Recipe, fold: FoldRows, scorer: Scorer, as_given: FoldRows | None) -> FoldResult:
+def _score(candidate: CandidateFit, fold: FoldRows, scorer: Scorer, as_given: FoldRows | None) -> FoldResult:
     """`as_given` is for a scorer that may read the table's own columns, and so needs the whole pipeline."""
     start = time.perf_counter()
-    model, held_out = recipe.fit(fold), fold.held_out
+    model, held_out = candidate.fit(fold), fold.held_out
     probabilities = positive_probability(model, held_out.features)
     probes = positive_probability(model, _probes(fold))
     if as_given and fold.preprocessing is not None:
@@ -191,11 +191,14 @@ def _score(recipe: Recipe, fold: FoldRows, scorer: Scorer, as_given: FoldRows | 
     return FoldResult(response, probabilities, probes, time.perf_counter() - start, best_trees(model["model"]))
 
 
-def _predict(recipe: Recipe, fold: FoldRows) -> Array:
-    return positive_probability(recipe.fit(fold), fold.held_out.features)
+def _predict(candidate: CandidateFit, fold: FoldRows) -> Array:
+    return positive_probability(candidate.fit(fold), fold.held_out.features)
 
 
-def _refit(recipe: Recipe, rows: Sample) -> Pipeline:
+def _refit(candidate: CandidateFit, rows: Sample) -> Pipeline:
     return fit_pipeline(
-        configured(recipe.pipeline, recipe.parameters, recipe.seed), rows, recipe.seed, recipe.procedure
+        configured(candidate.pipeline, candidate.parameters, candidate.seed),
+        rows,
+        candidate.seed,
+        candidate.fit_options,
     )

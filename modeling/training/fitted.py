@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from ..dataset.drift import Profile
+from ..dataset.profiles import Profile
 from ..decision.rules import Rule
 from ..stats.arrays import Array
-from .combined import Formula, sole_member
 from .fits import Candidate
 from .fitting import weight_parameter
+from .logit_sum import LogitSum, sole_member
 from .search import FoldFit, Search
 from .stopping import trees_grown
 
@@ -21,8 +21,9 @@ JUDGED_FOLDER = "judged"
 
 @dataclass(frozen=True)
 class Refit:
-    """What is known of the fit on all rows, which `predict` uses: how many rows, its rules, and its scores' spread."""
+    """The fit on all rows, which `predict` uses, with how many rows those are, its rules, and its scores' spread."""
 
+    estimator: Any
     rows: int
     rules: list[Rule]
     score_profile: Profile
@@ -41,9 +42,9 @@ class FittedModel:
         fold_fits: The fits behind those probabilities, by which they are put on this estimator's own scale.
         cv_score: The mean of CV_SCORER over the folds.
         search: The search that it won.
-        outer: Under `split.test: cross_validation`, the model that the same procedure gave in each outer fold.
+        outer: Under `split.test: cross_validation`, the model that the same fit_options gave in each outer fold.
         stored_rules: The rules that an earlier run chose for it.
-        formula, members, fold_scores: For a blend: its weights, the models that have any, and its score on each fold.
+        logit_sum, members, fold_scores: For a blend: its weights, the models that have any, and its score on each fold.
         refit: Under `refit`, its counterpart that was fitted on all rows.
     """
 
@@ -58,7 +59,7 @@ class FittedModel:
     search: Search | None = None
     outer: Sequence["FittedModel"] = ()
     stored_rules: dict[str, Rule] | None = None
-    formula: Formula | None = None
+    logit_sum: LogitSum | None = None
     members: Mapping[str, "FittedModel"] = field(default_factory=dict)
     fold_scores: Sequence[float] = ()
     refit: Refit | None = None
@@ -85,17 +86,22 @@ class FittedModel:
         return FittedModel(name=self.name, estimator=self.estimator, baseline=self.baseline, outer=outer)
 
     @property
+    def stored_estimator(self) -> Any:
+        """What model.joblib holds, and `predict` uses."""
+        return self.refit.estimator if self.refit else self.estimator
+
+    @property
     def ignores_weights(self) -> bool:
         """Whether its fit takes no weights."""
         if self.candidate is None:
             return False
-        averaged = self.candidate.spec.procedure.average_of > 1 and hasattr(self.final_step, "estimators_")
+        averaged = self.candidate.spec.fit_options.average_of > 1 and hasattr(self.final_step, "estimators_")
         return not weight_parameter(sole_member(self.final_step.estimators_[0] if averaged else self.final_step))
 
     @property
     def cv_results(self) -> pd.DataFrame | None:
         """The search's table or, for a blend, one row of the same form."""
-        if self.formula is None:
+        if self.logit_sum is None:
             return self.search.cv_results if self.search else None
         scores = pd.Series(self.fold_scores)
         row = {"rank": 1, "mean_score": self.cv_score, "std_score": scores.std(ddof=0), "folds_run": len(scores)}
@@ -110,8 +116,8 @@ class FittedModel:
     @property
     def parameters(self) -> dict[str, Any]:
         """The winner's parameters, with the number of trees that boosting really has. A blend's are its weights."""
-        if self.formula:
-            return {f"weight of {name}": weight for name, weight in self.formula.weights.items()}
+        if self.logit_sum:
+            return {f"weight of {name}": weight for name, weight in self.logit_sum.weights.items()}
         if self.candidate is None:
             return {}
         return self.candidate.parameters | self.candidate.settled | trees_grown(self.estimator)

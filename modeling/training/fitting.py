@@ -16,8 +16,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ..dataset.sample import Sample
 from ..dataset.split import group_folds, is_usable
-from .combined import Formula
 from .constraints import place_constraints
+from .logit_sum import LogitSum
 from .preprocessing import ENCODER_TAKES_SPLITS, encode_by_folds
 from .stopping import fit_trees, fit_until_no_gain, own_stopping_fold
 
@@ -26,7 +26,7 @@ SEED_NAMES = ("random_state", "random_seed")
 
 
 @dataclass(frozen=True)
-class Procedure:
+class FitOptions:
     """How a model is fitted, as the keys of the same names in its entry say."""
 
     stop_early: bool = False
@@ -43,12 +43,12 @@ def at_most(rows: Sample, size: int | None, seed: int) -> Sample:
     return rows.at_most(size, seed) if size and len(rows) > size else rows
 
 
-def fit_pipeline(pipeline: Pipeline, rows: Sample, seed: int, procedure: Procedure) -> Pipeline:
+def fit_pipeline(pipeline: Pipeline, rows: Sample, seed: int, fit_options: FitOptions) -> Pipeline:
     """Fit the steps "preprocessing" and "model", and return the fitted pipeline."""
     preprocessing = pipeline["preprocessing"]
-    if procedure.average_of == 1:
-        rows = at_most(rows, procedure.sample_size(pipeline["model"]), seed)
-    model = fit_classifier(pipeline["model"], fit_preprocessing(preprocessing, rows, seed), seed, procedure)
+    if fit_options.average_of == 1:
+        rows = at_most(rows, fit_options.sample_size(pipeline["model"]), seed)
+    model = fit_classifier(pipeline["model"], fit_preprocessing(preprocessing, rows, seed), seed, fit_options)
     return Pipeline([("preprocessing", preprocessing), ("model", model)])
 
 
@@ -63,37 +63,37 @@ def fit_preprocessing(preprocessing: Any, rows: Sample, seed: int) -> Sample:
     return replace(rows, features=features)
 
 
-def fit_classifier(model: Any, rows: Sample, seed: int, procedure: Procedure) -> Any:
+def fit_classifier(model: Any, rows: Sample, seed: int, fit_options: FitOptions) -> Any:
     """Fit the model on preprocessed rows, and return it or, with `average_of`, the mean logit of several fits."""
-    if procedure.average_of == 1:
-        return _fit_once(model, rows, seed, procedure)
+    if fit_options.average_of == 1:
+        return _fit_once(model, rows, seed, fit_options)
     fits = {}
-    for number in range(procedure.average_of):
+    for number in range(fit_options.average_of):
         fresh = clone(model)
         seeds = {key: value for key, value in fresh.get_params().items() if key.rpartition("__")[2] in SEED_NAMES}
         fresh.set_params(**{key: (value + number) % 2**32 for key, value in seeds.items() if isinstance(value, int)})
-        fits[f"fit {number + 1}"] = _fit_once(fresh, rows, (seed + number) % 2**32, procedure)
-    return Formula(dict.fromkeys(fits, 1 / len(fits))).as_classifier(fits, rows)
+        fits[f"fit {number + 1}"] = _fit_once(fresh, rows, (seed + number) % 2**32, fit_options)
+    return LogitSum(dict.fromkeys(fits, 1 / len(fits))).as_classifier(fits, rows)
 
 
-def _fit_once(model: Any, rows: Sample, seed: int, procedure: Procedure) -> Any:
+def _fit_once(model: Any, rows: Sample, seed: int, fit_options: FitOptions) -> Any:
     """Fit the model, heeding the rows' weights.
 
     One that takes no weights is corrected afterwards if they depend on the class alone: weighting the positives
     k times as much as the negatives adds ln k to the true logit (King and Zeng 2001).
     """
     place_constraints(model, rows.features)
-    if size := procedure.sample_size(model):
+    if size := fit_options.sample_size(model):
         rows = at_most(rows, size, seed)
-    elif procedure.most_rows and len(rows) > procedure.most_rows:
-        model.set_params(max_samples=procedure.most_rows)
+    elif fit_options.most_rows and len(rows) > fit_options.most_rows:
+        model.set_params(max_samples=fit_options.most_rows)
     parameter = weight_parameter(model)
     options: dict[str, Any] = {}
     if rows.weights is not None and parameter:
         # A mean of 1 keeps penalties at their usual strength, and single precision makes the weights' scale moot.
         rows = replace(rows, weights=(rows.weights / rows.weights.mean()).astype(np.float32).astype(float))
         options = dict.fromkeys([parameter, *_steps_that_ask_for_weights(model)], rows.weights)
-    if procedure.stop_early:
+    if fit_options.stop_early:
         model = fit_until_no_gain(model, rows if parameter else replace(rows, weights=None), seed)
     elif fold := own_stopping_fold(model, rows, seed):
         fit_trees(model, rows, fold)
@@ -105,7 +105,7 @@ def _fit_once(model: Any, rows: Sample, seed: int, procedure: Procedure) -> Any:
     ratio = None if parameter else class_weight_ratio(rows)
     if ratio is None:
         return model
-    return Formula({"unweighted": 1.0}, float(np.log(ratio))).as_classifier({"unweighted": model}, rows)
+    return LogitSum({"unweighted": 1.0}, float(np.log(ratio))).as_classifier({"unweighted": model}, rows)
 
 
 def weight_parameter(model: Any) -> str | None:

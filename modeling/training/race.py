@@ -14,10 +14,10 @@ from ..stats.arrays import Array
 # A score is too noisy to drop a candidate on until it rests on this many rows of the rarer class.
 EVIDENCE_ROWS = 100
 KEEP_AT_MOST_ONE_IN, KEEP_AT_LEAST_ONE_IN = 3, 5
-# Where a fold fits on this many rows, a race opens with a heat on a sample of them, which one in five survive.
-HEAT_FROM_ROWS, HEAT_SHARE, HEAT_FEWEST_ROWS, HEAT_EVIDENCE_ROWS = 20_000, 0.2, 5000, 300
-HEAT_KEEPS_ONE_IN, HEAT_KEEPS_AT_LEAST = 5, 2
-HEAT_FEWEST_TREES = 20
+# Where a fold fits on this many rows, a race opens with a screening on a sample of them, which one in five survive.
+SCREENING_FROM_ROWS, SCREENING_SHARE, SCREENING_FEWEST_ROWS, SCREENING_EVIDENCE_ROWS = 20_000, 0.2, 5000, 300
+SCREENING_KEEPS_ONE_IN, SCREENING_KEEPS_AT_LEAST = 5, 2
+SCREENING_FEWEST_TREES = 20
 
 
 @dataclass
@@ -46,16 +46,18 @@ def plan_stages(actual: Array, folds: Sequence[Fold], search: str) -> list[Stage
     return stages
 
 
-def heat_rows(actual: Array, search: str) -> int | None:
-    """How many of a fold's rows, which have these classes, the heat fits on. None if there is to be no heat."""
-    rows = max(HEAT_FEWEST_ROWS, round(HEAT_SHARE * len(actual)))
-    is_large = len(actual) >= HEAT_FROM_ROWS and np.bincount(actual).min() * rows / len(actual) >= HEAT_EVIDENCE_ROWS
+def screening_rows(actual: Array, search: str) -> int | None:
+    """How many of a fold's rows, which have these classes, the screening fits on. None if there is to be none."""
+    rows = max(SCREENING_FEWEST_ROWS, round(SCREENING_SHARE * len(actual)))
+    is_large = (
+        len(actual) >= SCREENING_FROM_ROWS and np.bincount(actual).min() * rows / len(actual) >= SCREENING_EVIDENCE_ROWS
+    )
     return rows if search == "race" and is_large else None
 
 
-def heat_trees(trees: int) -> int:
-    """How many of its trees a forest grows in the heat."""
-    return min(trees, max(HEAT_FEWEST_TREES, round(HEAT_SHARE * trees)))
+def screening_trees(trees: int) -> int:
+    """How many of its trees a forest grows in the screening."""
+    return min(trees, max(SCREENING_FEWEST_TREES, round(SCREENING_SHARE * trees)))
 
 
 @dataclass
@@ -63,14 +65,14 @@ class Race:
     """The scores so far. All else follows from them, so when a leader fails late, the next in line returns.
 
     Attributes:
-        heat: The scores of fits on a sample of rows, or of trees. A candidate that has none goes on regardless.
+        screening_scores: Those of fits on a sample of rows, or of trees. A candidate with none goes on regardless.
     """
 
     candidates: list[dict[str, Any]]
     stages: list[Stage]
     scores: dict[tuple[int, int], float] = field(default_factory=dict)
     errors: dict[int, str] = field(default_factory=dict)
-    heat: dict[int, float] = field(default_factory=dict)
+    screening_scores: dict[int, float] = field(default_factory=dict)
 
     @property
     def folds(self) -> list[int]:
@@ -79,8 +81,13 @@ class Race:
     def next_fits(self) -> list[tuple[int, int]]:
         """The (candidate, fold) pairs to score next; none once the race is over."""
         running = [candidate for candidate in range(len(self.candidates)) if candidate not in self.errors]
-        in_heat = sorted(set(running) & set(self.heat), key=lambda candidate: (-self.heat[candidate], candidate))
-        dropped = in_heat[max(math.ceil(len(self.heat) / HEAT_KEEPS_ONE_IN), HEAT_KEEPS_AT_LEAST) :]
+        screened = sorted(
+            set(running) & set(self.screening_scores),
+            key=lambda candidate: (-self.screening_scores[candidate], candidate),
+        )
+        dropped = screened[
+            max(math.ceil(len(self.screening_scores) / SCREENING_KEEPS_ONE_IN), SCREENING_KEEPS_AT_LEAST) :
+        ]
         running = [candidate for candidate in running if candidate not in dropped]
         seen: list[int] = []
         for stage in self.stages:
@@ -108,11 +115,13 @@ class Race:
         keys = sorted({key for candidate in self.candidates for key in candidate})
         parameters = {key: pd.Series([_cell(c.get(key, "")) for c in self.candidates], dtype=object) for key in keys}
         table = pd.concat([summary, pd.DataFrame(parameters), scores], axis=1)
-        heat = pd.Series(self.heat, index=numbers, dtype=float)
-        if self.heat:
-            table["sample_score"] = heat
+        screening_scores = pd.Series(self.screening_scores, index=numbers, dtype=float)
+        if self.screening_scores:
+            table["sample_score"] = screening_scores
         table["error"] = [self.errors.get(candidate, "") for candidate in numbers]
-        table = table.iloc[np.lexsort((-heat, -table["mean_score"], -table["folds_run"], table["error"] != ""))]
+        table = table.iloc[
+            np.lexsort((-screening_scores, -table["mean_score"], -table["folds_run"], table["error"] != ""))
+        ]
         table.insert(0, "rank", range(1, len(table) + 1))
         return table
 

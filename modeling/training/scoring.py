@@ -12,12 +12,12 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from ..dataset.sample import Sample
 from ..errors import InputError, describe_error, suggest
-from ..execution.keys import cache_key
+from ..execution.cache import cache_key
 from ..project.settings import DEFAULT_CUTOFF
 from ..stats.arrays import Array, logits
 from ..stats.fast_metrics import FROM_RANKS, FROM_ROWS, RowValues
 from ..stats.measure import CLASS, PROBABILITY, Metric
-from .metrics import ACTUAL, GOOD, POOR, RESERVED_NAMES, check_metrics
+from .metric_list import ACTUAL, GOOD, POOR, RESERVED_NAMES, check_metrics
 from .preprocessing import positive_probability
 from .sklearn_scorer import ScorerParts, scorer_parts
 

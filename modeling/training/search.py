@@ -10,11 +10,11 @@ import pandas as pd
 from ..dataset.sample import Sample
 from ..dataset.split import Fold
 from ..errors import describe_error
-from ..execution.keys import cache_key, joined_keys
+from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Failure, Pool, Task
 from ..stats.arrays import Array
 from .fits import Candidate, FoldResult, FoldRows, SharedFold, probe_rows, sample_key
-from .race import HEAT_KEEPS_AT_LEAST, Race, heat_rows, heat_trees, plan_stages
+from .race import SCREENING_KEEPS_AT_LEAST, Race, plan_stages, screening_rows, screening_trees
 from .scoring import Scorer
 from .specs import ModelSpec
 from .stopping import trees_for_all_rows
@@ -107,7 +107,7 @@ class _Searching:
     def _settled(self, winner: int, folds: Sequence[Fold], rows: int) -> Candidate:
         """The winner, set to stop on all the rows as it did on the folds."""
         candidate, sizes = Candidate(self.spec, winner), [len(fold.fit) for fold in folds]
-        if not self.spec.procedure.stop_early:
+        if not self.spec.fit_options.stop_early:
             as_on_folds, as_on_all = candidate.stopping_as_on(max(sizes)), candidate.stopping_as_on(rows)
             return replace(candidate, settled={} if as_on_folds == as_on_all else as_on_folds)
         trees = [found for number in range(len(folds)) if (found := self.scored[winner, number].trees)]
@@ -133,8 +133,8 @@ def search_grids(
     stages = plan_stages(rows.actual, folds, method)
     searches = [_Searching(spec, Race(spec.candidates, stages), scorer) for spec in specs]
     held_out = [rows.without_columns().take(fold.held_out) for fold in folds]
-    if size := heat_rows(rows.actual[folds[-1].fit], method):
-        _run_heat(searches, rows.for_fitting(), folds[-1], shared[-1], size, scorer, pool)
+    if size := screening_rows(rows.actual[folds[-1].fit], method):
+        _screen(searches, rows.for_fitting(), folds[-1], shared[-1], size, scorer, pool)
     rounds = 0
     while wanted := [(search, *fit) for search in searches for fit in search.race.next_fits()]:
         rounds += 1
@@ -148,7 +148,7 @@ def search_grids(
     return {search.spec.name: search.finish(folds, len(rows)) for search in searches}
 
 
-def _run_heat(
+def _screen(
     searches: Sequence[_Searching], rows: Sample, fold: Fold, whole: SharedFold, size: int, scorer: Scorer, pool: Pool
 ) -> None:
     """Score every candidate cheaply on one fold, where there are enough candidates to drop some."""
@@ -159,7 +159,7 @@ def _run_heat(
     def task_for(candidate: Candidate) -> Task:
         # A forest's best depth and leaf size grow with the rows, so it saves on trees instead.
         if trees := candidate.forest_size:
-            return replace(candidate, settled={"model__n_estimators": heat_trees(trees)}).score_task(whole, scorer)
+            return replace(candidate, settled={"model__n_estimators": screening_trees(trees)}).score_task(whole, scorer)
         return replace(candidate, settled=candidate.stopping_as_on(len(fold.fit))).score_task(sample, scorer)
 
     sample = SharedFold("a sample", joined_keys(whole.key, f"{size} {pool.seed}"), make_rows)
@@ -167,7 +167,7 @@ def _run_heat(
     entered = [
         (search, Candidate(search.spec, number))
         for search in searches
-        if len(search.spec.candidates) > HEAT_KEEPS_AT_LEAST
+        if len(search.spec.candidates) > SCREENING_KEEPS_AT_LEAST
         for number in range(len(search.spec.candidates))
     ]
     tasks = [task_for(candidate) for _, candidate in entered]
@@ -175,7 +175,7 @@ def _run_heat(
     for (search, candidate), task, result in zip(entered, tasks, results, strict=True):
         score = search.score(task, result, held_out)
         if isinstance(score, float) and isinstance(result, FoldResult):
-            search.race.heat[candidate.number], search.seconds[candidate.number] = score, result.seconds
+            search.race.screening_scores[candidate.number], search.seconds[candidate.number] = score, result.seconds
 
 
 def _shared_folds(rows: Sample, folds: Sequence[Fold]) -> list[SharedFold]:

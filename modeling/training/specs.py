@@ -1,4 +1,4 @@
-"""Check MODEL_TRAINING_DICT against the table before anything is fitted."""
+"""Choose the entries of MODEL_TRAINING_DICT to train, and check them against the table before anything is fitted."""
 
 import inspect
 from collections.abc import Mapping, Sequence
@@ -15,10 +15,10 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.pipeline import Pipeline
 
 from ..errors import InputError, describe_error, suggest
-from ..execution.keys import cache_key, package_versions
+from ..execution.cache import cache_key, package_versions
 from ..execution.versions import package_version
 from .constraints import check_constraints, names_columns
-from .fitting import Procedure
+from .fitting import FitOptions
 from .preprocessing import KINDS, build_pipeline
 from .stopping import can_stop_early
 
@@ -37,6 +37,9 @@ ENTRY_KEYS = (
     BLEND_OF,
 )
 DEFAULT_ITERATIONS = 15
+ALL = "all"
+BLEND_KEYS = (BLEND_OF, "baseline")
+FEWEST_MEMBERS = 2
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class ModelSpec:
     baseline: bool
     built_in: bool
     seed: int
-    procedure: Procedure
+    fit_options: FitOptions
     version: Any = None
 
     @property
@@ -71,7 +74,7 @@ class ModelSpec:
         # A user's lambdas all have one name, so a versioned entry goes by its own name too.
         version = None if self.version is None else (self.name, self.version)
         return [
-            cache_key(self.pipeline, parameters, self.seed, self.procedure, version, trust_users_code=bool(version))
+            cache_key(self.pipeline, parameters, self.seed, self.fit_options, version, trust_users_code=bool(version))
             for parameters in self.candidates
         ]
 
@@ -150,14 +153,14 @@ def _entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> ModelSpe
     candidates = _candidates(grids, _count(options, "iterations"), seed)
     if preprocessing in KINDS:
         check_constraints(model, grids, features, preprocessing)
-    procedure = Procedure(
+    fit_options = FitOptions(
         bool(options.get("stop_early")), _count(options, "average_of") or 1, _count(options, "most_rows")
     )
     for parameters in candidates:
-        _check_candidate(pipeline, parameters, features, procedure)
+        _check_candidate(pipeline, parameters, features, fit_options)
     built_in = preprocessing in KINDS and not _tunes_preprocessing(grids) and not column_names
     baseline, version = bool(options["baseline"]), options.get("version")
-    return ModelSpec(name, pipeline, grids, candidates, baseline, built_in, seed, procedure, version)
+    return ModelSpec(name, pipeline, grids, candidates, baseline, built_in, seed, fit_options, version)
 
 
 def _defaults(model: Any) -> dict[str, Any]:
@@ -195,7 +198,7 @@ def _candidates(grids: list[dict[str, Any]], iterations: int | None, seed: int) 
 
 
 def _check_candidate(
-    pipeline: Pipeline, parameters: dict[str, Any], features: pd.DataFrame, procedure: Procedure
+    pipeline: Pipeline, parameters: dict[str, Any], features: pd.DataFrame, fit_options: FitOptions
 ) -> None:
     candidate = clone(pipeline)
     # Outer steps first, since replacing one changes which inner parameters exist.
@@ -213,7 +216,7 @@ def _check_candidate(
             f"it gives no probabilities (no predict_proba). Wrap it: CalibratedClassifierCV({type(model).__name__}()), "
             "from sklearn.calibration. Its grid's keys then start with model__estimator__."
         )
-    if procedure.stop_early and not can_stop_early(model):
+    if fit_options.stop_early and not can_stop_early(model):
         raise InputError(
             f'"stop_early" is for boosting and models that learn by epochs, not {type(model).__name__}. Remove it.'
         )
@@ -232,3 +235,57 @@ def _parameter_names(pipeline: Pipeline) -> list[str]:
         if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
     ]
     return list(dict.fromkeys([*known, *unset]))
+
+
+def choose_models(models: Any, names: Sequence[str] | None) -> tuple[dict[str, Any], list[str]]:
+    """The entries that have these names, or all of them, and notes on any that were added or left out.
+
+    A blend is made of those of its members that are chosen too. If they are too few, it brings all of them along.
+    Each blend comes back with its members listed.
+    """
+    if not isinstance(models, Mapping) or not models or not all(isinstance(name, str) and name for name in models):
+        raise InputError('MODEL_TRAINING_DICT must map at least one name to an entry such as {"model": ...}.')
+    for name in names or ():
+        if name not in models:
+            raise InputError(f"MODEL_TRAINING_DICT has no model {name!r}. {suggest(name, models)}")
+    wanted, notes = set(names or models), []
+    blends = {name: _members(name, models) for name, entry in models.items() if name in wanted and is_blend(entry)}
+    for name, members in blends.items():
+        if len(members) < FEWEST_MEMBERS:
+            too_few = f"{name} needs two models to blend, other than baselines"
+            if names or wanted == {name}:
+                raise InputError(f"{too_few}. Add them to MODEL_TRAINING_DICT.")
+            wanted.remove(name)
+            notes.append(f"{too_few}, so it is left out.")
+        elif len(wanted.intersection(members)) < FEWEST_MEMBERS:
+            wanted.update(members)
+            notes.append(f"{name} blends {', '.join(members)}, so those are trained too.")
+    chosen = {
+        name: {**entry, BLEND_OF: [member for member in blends[name] if member in wanted]} if name in blends else entry
+        for name, entry in models.items()
+        if name in wanted
+    }
+    if len({name.casefold() for name in chosen}) < len(chosen):
+        raise InputError(
+            "Two models' names differ only in case, so on some disks they would share a folder. Rename one."
+        )
+    return chosen, notes
+
+
+def _members(name: str, models: Mapping[str, Any]) -> list[str]:
+    entry, where = models[name], f"The model {name!r} in MODEL_TRAINING_DICT:"
+    if extra := [key for key in entry if key not in BLEND_KEYS]:
+        raise InputError(f"{where} a blend takes no {extra[0]!r}. Give that to its members.")
+    given = entry[BLEND_OF]
+    if isinstance(given, str) and given == ALL:
+        return [other for other, entry in models.items() if not is_blend(entry) and not is_baseline(entry)]
+    if not isinstance(given, list | tuple) or not all(isinstance(member, str) for member in given):
+        raise InputError(f'{where} "blend_of" must be "all" or a list of models\' names, but is {given!r:.80}.')
+    for member in given:
+        if member not in models:
+            raise InputError(f"{where} it blends {member!r}, which has no entry. {suggest(member, models)}")
+        if is_blend(models[member]):
+            raise InputError(f"{where} it blends {member!r}, which is a blend. List that one's members instead.")
+    if len(set(given)) < FEWEST_MEMBERS:
+        raise InputError(f'{where} "blend_of" must name at least two models.')
+    return list(dict.fromkeys(given))

@@ -1,0 +1,125 @@
+"""Whether rows look like the training rows, and whether a difference points to how they were exported."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chi2_contingency
+
+from ..dataset.columns import DATE, Column
+from ..dataset.profiles import Profile, _tally
+from ..dataset.sample import Sample
+from ..dataset.schema import Schema
+from ..errors import listing
+from ..findings import Finding
+from ..phrases import number, percent
+from ..stats.arrays import Array
+from ..stats.measure import PROBABILITY
+from ..stats.sampling import Sampling
+
+FALSE_ALARM_RATE = 0.001
+SMALLEST_SHIFT = 0.1
+# A category is gone if it had this share of the rows, and has kept under a tenth of that.
+COMMON_SHARE, LEFT_OF_IT = 0.05, 0.1
+MORE_GAPS, FAR_OUT = 0.3, 0.2
+
+
+def drifted_columns(
+    profiles: Mapping[str, Profile],
+    values: pd.DataFrame,
+    sampling: Sampling | None = None,
+    *,
+    include_empty: bool = False,
+) -> dict[str, float]:
+    """The columns that differ from their profiles by a tenth of their rows, and beyond noise.
+
+    The shift is the total variation distance, Σ |before − now| / 2 over the bins' shares. Noise is ruled out by
+    Pearson's chi-squared test, with Bonferroni's correction for the number of columns.
+
+    Args:
+        profiles: The training rows' profiles, by column.
+        values: The typed rows to compare.
+        sampling: Their weights and groups.
+        include_empty: Also report a column that is all blank, which `Schema.read` names in its notes.
+
+    Returns:
+        Each such column's shift, the largest first.
+    """
+    shifts, sampling = {}, sampling or Sampling(len(values))
+    for name, profile in profiles.items():
+        if not include_empty and values[name].isna().all():
+            continue
+        counts = np.array([profile.counts, _tally(profile.bins, values[name], sampling)])
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        shift = float(np.abs(shares[0] - shares[1]).sum() / 2)
+        # Half a row more in every cell keeps one odd row in a small table from counting as proof.
+        independent = np.array([[profile.weight], [sampling.effective_units / sampling.rows]])
+        filled = counts[:, counts.sum(axis=0) > 0] * independent
+        filled += counts.sum(axis=1, keepdims=True) / counts.sum(axis=1).min() / 2
+        if shift >= SMALLEST_SHIFT and chi2_contingency(filled).pvalue * len(profiles) < FALSE_ALARM_RATE:
+            shifts[name] = shift
+    return dict(sorted(shifts.items(), key=lambda item: -item[1]))
+
+
+def describe_drift(shifts: Mapping[str, float]) -> str:
+    """The result of `drifted_columns` in words, to end a sentence."""
+    named = [f"{name} ({shift:.0%})" for name, shift in list(shifts.items())[:8]]
+    more = f" and {len(shifts) - len(named)} more" if len(shifts) > len(named) else ""
+    return f"{', '.join(named)}{more}. The figure is the share of rows that would have to change value to match"
+
+
+def drift(profiles: Mapping[str, Profile], rows: Sample, what: str, include_empty: bool = False) -> Iterator[Finding]:
+    """Columns in which these rows, which the user knows as `what`, differ from the training rows."""
+    if shifts := drifted_columns(profiles, rows.values, rows.sampling, include_empty=include_empty):
+        remedy = "Check that they were recorded the same way; if the change is real, train on newer rows."
+        yield Finding("drift", f"The {what} differ from the training rows in {describe_drift(shifts)}.", remedy)
+
+
+def faulty_export(schema: Schema, rows: Sample) -> list[Finding]:
+    """Columns that seem to be recorded otherwise than in training."""
+    remedy = "Export it as it was or, if the change is meant, train again on rows that have it."
+    return [Finding("drift", fault, remedy, serious=True, column=name) for name, fault in export_faults(schema, rows)]
+
+
+def score_drift(profile: Profile, scores: Array, sampling: Sampling) -> str:
+    """A sentence on how the scores have moved, or nothing if they have not, by the test that columns get."""
+    values = pd.Series(scores)
+    if not drifted_columns({PROBABILITY: profile}, pd.DataFrame({PROBABILITY: values}), sampling):
+        return ""
+    return (
+        f"The scores have shifted (PSI {number(profile.psi(values, sampling)[0], 2)}): they average "
+        f"{percent(sampling.mean(scores))}, against {percent(profile.mean)} on the run's test rows."
+    )
+
+
+def export_faults(schema: Schema, rows: Sample) -> Iterator[tuple[str, str]]:
+    """Each column that has drifted, and has a renamed category, many new gaps or another scale, with a sentence."""
+    drifted = drifted_columns(schema.profiles, rows.values, rows.sampling, include_empty=True)
+    columns = {column.name: column for column in schema.features}
+    for name in drifted:
+        if fault := _fault(columns[name], schema.profiles[name], rows.values[name], rows.sampling):
+            yield name, fault
+
+
+def _fault(column: Column, profile: Profile, values: pd.Series, sampling: Sampling) -> str:
+    before, now = profile.shares, profile.shares_of(values, sampling)
+    if now[-1] - before[-1] >= MORE_GAPS:
+        return f"{column.name} is blank in {percent(now[-1])} of the rows, against {percent(before[-1])} in training."
+    if profile.bins.levels is not None:
+        gone = np.flatnonzero((before >= COMMON_SHARE) & (now < LEFT_OF_IT * before))
+        gone = gone[gone < len(profile.bins.levels)]
+        unseen = values.notna() & ~values.isin(column.levels)
+        if len(gone) and sampling.mean(unseen.to_numpy()) >= before[gone].sum() / 2:
+            counts = values[unseen].value_counts()
+            return (
+                f"In {column.name}, {listing(counts[counts > 0].index, 3)} is new and "
+                f"{listing([profile.bins.levels[place] for place in gone], 3)} has all but gone, as if renamed."
+            )
+        return ""
+    low, high = column.reading.low, column.reading.high
+    if low is None or high is None or column.kind == DATE:
+        return ""
+    width = high - low or abs(high)
+    if (far := sampling.mean(((values < low - width) | (values > high + width)).to_numpy())) >= FAR_OUT:
+        return f"{column.name} is far out of training's range in {percent(far)} of the rows, as if in another unit."
+    return ""

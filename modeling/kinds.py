@@ -1,0 +1,103 @@
+"""The kinds of run. Each says here, or in a subclass of its own, what it computes and shows beyond what all do."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from .checks.decision import disparity
+from .checks.leakage import too_good
+from .checks.models import check_models
+from .decision.policies import Decision
+from .decision.trust import HeadToHead, recommend
+from .diagnostics.common.definition import Diagnostic, DiagnosticResult
+from .diagnostics.common.running import ModelEvaluation
+from .findings import Finding
+
+Models = Sequence[ModelEvaluation]
+TRAINING_ONLY = {"too_good": "it is made in training only"}
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """What a kind of run adds once the decision is made.
+
+    Attributes:
+        findings: All the run's findings, with any that it adds.
+        changes: A sentence that opens the verdict.
+        sentences: Those that follow the verdict, the weightiest first.
+        summary, verdict: More keys for summary.json, and for the verdict in it.
+        tables: CSVs for the run folder, by name.
+        diagnostics: Tables with figures for the run folder.
+    """
+
+    findings: list[Finding]
+    changes: str = ""
+    sentences: list[str] = field(default_factory=list)
+    summary: dict[str, Any] = field(default_factory=dict)
+    verdict: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    diagnostics: list[tuple[Diagnostic, DiagnosticResult]] = field(default_factory=list)
+
+
+class RunKind:
+    """What differs between kinds of run.
+
+    Attributes:
+        name: Its `kind` in summary.json.
+        stores_models: Whether its folder can score new rows.
+        checks_not_made: The checks that never apply to it, each with the reason.
+        header, sections: The templates of its report's first screen, and of any sections before the usual ones.
+    """
+
+    name: ClassVar[str]
+    stores_models: ClassVar[bool] = False
+    checks_not_made: ClassVar[Mapping[str, str]] = {}
+    header: ClassVar[str] = "run_header.html"
+    sections: ClassVar[tuple[str, ...]] = ()
+
+    def recommend(self, models: Models) -> str | None:
+        """The model to use, if that can be said without looking at the test rows."""
+        return None
+
+    def check_models(
+        self, models: Models, featured: ModelEvaluation, standings: Mapping[str, HeadToHead], of_data: Sequence[Finding]
+    ) -> Iterator[Finding]:
+        """The findings about the models, given those about the data."""
+        yield from check_models(models, standings, featured.name, each_by_segment=False)
+        yield from disparity(featured)
+
+    def follow_up(self, models: Models, decision: Decision, findings: list[Finding]) -> FollowUp:
+        return FollowUp(findings)
+
+
+class Training(RunKind):
+    """Models that are trained here, and chosen by cross-validation."""
+
+    name = "training"
+    stores_models = True
+
+    def recommend(self, models: Models) -> str | None:
+        cv_scores = {model.name: model.cv_score for model in models if model.cv_score is not None}
+        return recommend(cv_scores, [model.name for model in models if model.case.baseline])
+
+    def check_models(
+        self, models: Models, featured: ModelEvaluation, standings: Mapping[str, HeadToHead], of_data: Sequence[Finding]
+    ) -> Iterator[Finding]:
+        yield from super().check_models(models, featured, standings, of_data)
+        yield from too_good(featured, of_data)
+
+
+class GivenScores(RunKind):
+    """Scores that were made elsewhere. They may have nothing in common, so each gets every check."""
+
+    name = "scores"
+    checks_not_made: ClassVar[Mapping[str, str]] = {**TRAINING_ONLY, "drift": "there are no training rows in this run"}
+
+    def check_models(
+        self, models: Models, featured: ModelEvaluation, standings: Mapping[str, HeadToHead], of_data: Sequence[Finding]
+    ) -> Iterator[Finding]:
+        yield from check_models(models, standings, featured.name, each_by_segment=True)
+        for model in models:
+            yield from disparity(model)

@@ -1,0 +1,124 @@
+"""Join the file that `predict` wrote to the outcomes, to tell the rows that were acted on from those left alone."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.stats import fisher_exact
+
+from ..dataset.sample import Sample
+from ..dataset.schema import Schema
+from ..errors import InputError, listing
+from ..files import FORMULA_START
+from ..project.settings import DataSettings
+from ..reading.parse import Parser
+from ..reading.read import Source, read_table
+from ..reading.text import match_column
+from ..stats.arrays import Array
+from ..stats.measure import PROBABILITY
+from ..store.seen_rows import id_text
+
+UNEVEN_LOSS_RATE = 0.01
+
+
+@dataclass(frozen=True)
+class Actions:
+    """What was done to each row of a table of outcomes.
+
+    Attributes:
+        listed: Whether the file has the row. The others are neither treated nor control, and have no score.
+        notes: What could not be joined.
+        caveat: A sentence if outcomes are missing more often in one group than in the other.
+    """
+
+    listed: Array
+    treated: Array
+    control: Array
+    scores: Array
+    notes: list[str]
+    caveat: str
+
+    def untreated(self, rows: Sample, among: Array) -> Sample:
+        """Those of the rows that were left alone. Each control row also stands for its share of the treated."""
+        treated, control = (self.treated & among).sum(), (self.control & among).sum()
+        if treated and control:
+            factor = np.where(self.control, (treated + control) / control, 1)
+            rows = replace(rows, weights=factor if rows.weights is None else factor * rows.weights)
+        return rows.take(among & self.listed & ~self.treated)
+
+
+def join_actions(source: Source, rows: Sample, schema: Schema) -> Actions:
+    """Find each row's line in an output of `predict`, by the ids that both have.
+
+    Raises:
+        InputError: The file is no such output, the ids do not tell the rows apart, or none of them match.
+    """
+    table = read_table(source, ["act", PROBABILITY], DataSettings())
+    parser, names = Parser(table, DataSettings()), table.frame.columns
+    if not {"act", PROBABILITY} <= set(names):
+        raise InputError(f"--actions takes the file that predict wrote, but {table.source} has no act or no 1_prob.")
+    treated = _flags(parser, "act")
+    control = _flags(parser, "control") if "control" in names else np.zeros(len(treated), dtype=bool)
+    if (both := treated & control).any():
+        raise InputError(
+            f"act and control are both 1 at {table.where(int(both.argmax()))}. Pass the file as predict wrote it: "
+            "the effect is measured between the groups as they were drawn, whatever was done afterwards."
+        )
+    scores = parser.numbers(parser.column(PROBABILITY))
+    if np.isnan(scores).any():
+        raise InputError(f"1_prob is blank at {table.where(int(np.isnan(scores).argmax()))}. Pass the file whole.")
+    line = _lines(parser, rows, schema)
+    listed, has_outcome = line >= 0, np.isin(np.arange(len(treated)), line)
+    notes = []
+    if not listed.all():
+        notes.append(f"Left out {(~listed).sum():,} rows that are not in {table.source}, so may have been acted on.")
+    if not has_outcome.all():
+        notes.append(f"{(~has_outcome).sum():,} rows of {table.source} have no outcome here.")
+    counts = [[int((arm & ~has_outcome).sum()), int((arm & has_outcome).sum())] for arm in (treated, control)]
+    caveat = ""
+    if control.any() and fisher_exact(counts).pvalue < UNEVEN_LOSS_RATE:
+        caveat = (
+            f"Do not rely on this effect: outcomes are missing for {counts[0][0]:,} of the {treated.sum():,} acted on, "
+            f"but {counts[1][0]:,} of the {control.sum():,} held back, so the two groups are no longer alike."
+        )
+    return Actions(listed, treated[line] & listed, control[line] & listed, scores[line], notes, caveat)
+
+
+def _flags(parser: Parser, name: str) -> Array:
+    values = parser.numbers(parser.column(name))
+    if (odd := ~np.isin(values, (0, 1))).any():
+        raise InputError(f"{name} must be 0 or 1, but is not at {parser.table.where(int(odd.argmax()))}. Correct it.")
+    return np.asarray(values == 1)
+
+
+def _lines(parser: Parser, rows: Sample, schema: Schema) -> Array:
+    """Each row's position in the file, or −1. As few ids are used as tell the rows apart on both sides."""
+    source, wanted = parser.table.source, [*schema.id_columns, *schema.split_keys]
+    ours, theirs = pd.DataFrame(), pd.DataFrame()
+    for name in wanted:
+        written = match_column(name, parser.table.frame.columns) or match_column(f"'{name}", parser.table.frame.columns)
+        if written is None or rows.ids is None or name not in rows.ids:
+            continue
+        ours[name] = id_text(rows.ids[name])
+        # A CSV puts a quote mark before an id that a spreadsheet would take for a formula.
+        theirs[name] = pd.Series(id_text(parser.identifiers(written))).str.replace(
+            f"^'({FORMULA_START})", r"\1", regex=True
+        )
+        our_keys, their_keys = (side[(side != "").any(axis=1)] for side in (ours, theirs))
+        if our_keys.duplicated().any() or their_keys.duplicated().any():
+            continue
+        found = ours.merge(their_keys.assign(**{" line": their_keys.index}), how="left")[" line"]
+        if found.isna().all():
+            raise InputError(
+                f"No {name} of these rows is in {source}: they have {listing(ours[name][:2])}, and it has "
+                f"{listing(theirs[name][:2])}. Pass the file that was made for these rows."
+            )
+        return np.asarray(found.fillna(-1), dtype=int)
+    if ours.empty:
+        remedy = f"Give both the column {wanted[0]!r}." if wanted else "Train with data.id set."
+        raise InputError(f"--actions joins {source} to the outcomes by id, and they share none. {remedy}")
+    repeated = pd.concat([side[side.duplicated()] for side in (ours, theirs)]).iloc[:1, 0]
+    raise InputError(
+        f"--actions needs one row for each {' and '.join(ours)} in {source} and in the outcomes, but "
+        f"{listing(repeated)} comes more than once. Keep the rows of one campaign, each once."
+    )

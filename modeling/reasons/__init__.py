@@ -1,1 +1,0 @@
-"""Why a row has its score: Shapley values over the user's own columns, against rows that the run has stored."""

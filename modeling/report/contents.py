@@ -1,0 +1,116 @@
+"""What each page states beyond the summary and the diagnostics, as plain facts for its page.json."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from ..decision.verdict import word_rule
+from ..diagnostics.common.running import ModelEvaluation
+from ..findings import Finding
+from ..phrases import metric_title
+from ..stats.measure import CLASS
+from ..study import Study
+from .checklist import checklist
+from .fonts import characters_without_font
+from .parameters import amount_in_words, final_estimators, settings_by_section
+from .what_if import panel_data
+
+Contents = dict[str, Any]
+
+
+def run_contents(study: Study, indexed: bool) -> Contents:
+    """For the run's report. `indexed` says that the folder above holds the list of runs."""
+    case, decision, kind = study.featured.case, study.decision, study.info.kind
+    settings, split = case.settings, case.settings.split
+    return {
+        **_about_the_rows(study.featured),
+        "header": kind.header,
+        "sections": kind.sections,
+        "indexed": indexed,
+        "featured": case.name,
+        "rate": case.rate,
+        "are_probabilities": case.probabilities,
+        "has_groups": case.sampling.groups is not None,
+        "has_training_rows": case.tuning is not None,
+        "rule_in_words": word_rule(decision, case.words),
+        "fills_capacity": decision.rule.fills_capacity,
+        "clear_lift": decision.clear_lift,
+        "policies": [{**asdict(policy), "is_chosen": policy is decision.chosen} for policy in decision.policies],
+        "nobody": decision.nobody,
+        "payoffs": {outcome: amount_in_words(amount, case.words) for outcome, amount in settings.decision.payoff or ()},
+        "what_if": panel_data(case, decision, study.trust.level),
+        **_leaderboard(study),
+        "estimators": final_estimators(case.estimator),
+        "checks": checklist(study),
+        "split": {
+            "time": split.time,
+            "group": split.group,
+            "gap": split.gap,
+            "test_file": split.test_path and split.test_path.name,
+        },
+        "weight": settings.data.weight,
+        "base_rate": settings.data.base_rate,
+        "resamples": settings.evaluation.resamples,
+        "seed": settings.seed,
+        "search": settings.search,
+        "settings": settings_by_section(settings),
+    }
+
+
+def model_contents(model: ModelEvaluation, findings: Sequence[Finding], study: Study | None) -> Contents:
+    """For a model's page. `study` is the one that it is part of, if any."""
+    case, findings = model.case, sorted(findings, key=lambda finding: finding.order)
+    counts, policies = case.counts(case.decision_rule.name), study.decision.alternatives if study else []
+    own_doubts = [finding.doubt or finding.evidence for finding in findings if finding.serious]
+    return {
+        **_about_the_rows(model),
+        "title": model.name,
+        "in_run": study is not None,
+        "doubts": study.trust.doubts if study else own_doubts,
+        "findings": findings,
+        "rule_in_words": case.rule_in_words,
+        "parameters": case.model.parameters if case.model else {},
+        "share": float(counts.share()),
+        "reached": float(counts.recall()),
+        "has_classes": case.predicted is not None,
+        "reaches_cutoff": case.predicted is not None and case.predicted.any(),
+        "as_alternative": next((policy for policy in policies if policy.baseline == model.name), None),
+    }
+
+
+def comparison_contents(study: Study) -> Contents:
+    title = "All models compared"
+    return {**_about_the_rows(study.featured), "title": title, "in_run": True, "doubts": study.trust.doubts}
+
+
+def _about_the_rows(model: ModelEvaluation) -> Contents:
+    case, setup = model.case, model.case.setup
+    levels = [
+        level for columns in (setup.segments, setup.protected) for own in columns.values() for level in own.categories
+    ]
+    names = [*setup.colours, *setup.columns, *setup.segments, *setup.protected, *levels, *vars(setup.words).values()]
+    return {
+        "words": case.words,
+        "test_rows": len(case.actual),
+        "weighted": case.weights is not None,
+        "cutoff": case.cutoff,
+        "without_font": characters_without_font("".join(map(str, names))),
+    }
+
+
+def _leaderboard(study: Study) -> Contents:
+    """The metrics that apply to some model, the titles of the others under the reason why not, and the scorer."""
+    shown, scorer = [], study.setup.scorer
+    left_out: dict[str, list[str]] = {}
+    for metric in study.setup.metrics:
+        if all(model.case.why_not(metric) for model in study.models):
+            left_out.setdefault(study.featured.case.why_not(metric), []).append(metric_title(metric.name))
+        else:
+            of_classes = metric.column == CLASS
+            shown.append({"name": metric.name, "greater_is_better": metric.greater_is_better, "of_classes": of_classes})
+    cv_score = scorer and scorer.name
+    if scorer and scorer.predictions_only:
+        cv_score = f"{'' if scorer.metric.greater_is_better else 'minus '}{metric_title(scorer.metric.name)}"
+    fitted = {model.name: model.case.model for model in study.models if model.case.model}
+    candidates = {name: len(model.search.cv_results) if model.search else 0 for name, model in fitted.items()}
+    return {"metrics": shown, "metrics_left_out": left_out, "cv_score": cv_score, "candidates": candidates}

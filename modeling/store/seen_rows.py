@@ -1,0 +1,188 @@
+"""Find, in a later table, the rows that a run has seen, from fingerprints that hold none of their values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import poisson
+
+from ..dataset.load import Dataset
+from ..dataset.sample import Sample
+from ..dataset.schema import Schema
+from ..errors import InputError, describe_error
+from ..files import replacing
+from ..project.settings import Settings
+from ..reading.cells import Cells
+from ..reading.text import match_column
+from ..stats.arrays import Array
+
+# Copies keep their outcomes, but for a few corrections. Later snapshots of unchanged cases do not.
+SAME_OUTCOMES = 0.98
+# Where fewer of the known rows are one of a kind, equal features say little.
+TELLING_SHARE = 0.25
+FALSE_ALARM_RATE = 0.001
+
+
+ROWS_FILE = "inputs/rows.npz"
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    """Hashes of 64 bits, one of each kind for each row.
+
+    Attributes:
+        content: Of its features.
+        who, when: Of those with its id or group, and with its time. None where the rows have no such column.
+        actual: Its class.
+    """
+
+    content: Array
+    actual: Array
+    who: Array | None = None
+    when: Array | None = None
+
+    @classmethod
+    def of(cls, rows: Sample, schema: Schema, time: str | None) -> "Fingerprints":
+        """The fingerprints of typed rows. `time` is the column in `split.time`, as the schema names it."""
+        content = _hashed(*(_comparable(rows.values[column.name]) for column in schema.features))
+        who = None
+        if schema.id is not None and rows.ids is not None and schema.id in rows.ids:
+            who = _hashed(content, id_text(rows.ids[schema.id]))
+        elif schema.id is None and schema.group in rows.values:
+            who = _hashed(content, _comparable(rows.values[schema.group]))
+        when = _hashed(content, rows.values[time].to_numpy()) if time in rows.values else None
+        return cls(content, rows.actual.astype(np.int8), who, when)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Fingerprints"]) -> "Fingerprints":
+        """All the parts' rows, with the kinds of hash that every part has."""
+        kinds = [name for name in vars(parts[0]) if all(getattr(part, name) is not None for part in parts)]
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in kinds})
+
+    def take(self, rows: Array) -> "Fingerprints":
+        return Fingerprints(**{name: values[rows] for name, values in vars(self).items() if values is not None})
+
+
+def id_text(ids: pd.Series) -> Array:
+    """Ids as text, so that 7 in a DataFrame is the 7 of a file. A gap is the empty text."""
+    cells = Cells.of(ids)
+    return np.asarray(cells.text.to_numpy(dtype=object)[cells.codes])
+
+
+def find_seen(known: Fingerprints, new: Fingerprints) -> Array:
+    """Which of the new rows are copies of known ones.
+
+    A copy has the same features and, where both sides have one, the same time. Rows are matched by id first, and
+    the rest by their features alone, if more of them match than chance explains.
+    """
+    timed = known.when is not None and new.when is not None
+    old_content, new_content = (side.when if timed and side.when is not None else side.content for side in (known, new))
+    contents, counts = np.unique(old_content, return_counts=True)
+    was_rare, is_rare = (np.isin(side, contents[counts == 1]) for side in (old_content, new_content))
+    seen, same_case = np.zeros(len(new_content), dtype=bool), np.zeros(len(new_content), dtype=bool)
+    if known.who is not None and new.who is not None:
+        old_cases, new_cases = _hashed(known.who, old_content), _hashed(new.who, new_content)
+        old_rows, new_rows = _hashed(old_cases, known.actual), _hashed(new_cases, new.actual)
+        same_case, again = np.isin(new_cases, old_cases), np.isin(old_cases, new_cases)
+        if timed or was_rare.all():
+            seen |= same_case
+        elif was_rare.mean() >= TELLING_SHARE:
+            # An idle account looks the same in every snapshot, so it is a copy only if the other rows are too.
+            seen |= same_case & (is_rare | (again[was_rare].mean() >= again[~was_rare].mean() / 2))
+        elif np.isin(new_rows, old_rows).sum() >= SAME_OUTCOMES * same_case.sum():
+            seen |= _first_copies(old_rows, new_rows, share=1)
+    rest = np.flatnonzero(~same_case)
+    if share := _copied_share(old_content, new_content[rest]):
+        # An export may hold only some periods, but holds those whole.
+        share = 1 if timed else share
+        common = _first_copies(_hashed(old_content, known.actual), _hashed(new_content, new.actual)[rest], share)
+        seen[rest] = is_rare[rest] | common
+    return seen
+
+
+def _copied_share(known: Array, new: Array) -> float:
+    """The share of the known rows that the new ones repeat, judged by those that are one of a kind; 0 if by chance.
+
+    A fresh row equals one of those with a chance of 2 N₂ / N, where N₂ kinds of row come twice among N (Good 1953).
+    """
+    contents, counts = np.unique(known, return_counts=True)
+    found = np.isin(contents[counts == 1], new)
+    twice = int((counts == 2).sum())
+    by_chance = (len(new) - found.sum()) * (2 * twice + 1) / len(known)
+    if len(found) < twice or found.sum() <= 3 * by_chance or poisson.sf(found.sum() - 1, by_chance) > FALSE_ALARM_RATE:
+        return 0.0
+    return float(found.mean())
+
+
+def _first_copies(known: Array, new: Array, share: float) -> Array:
+    """Of each kind of row, the first new ones: as many as that share of the known ones. Any more are new cases."""
+    rows = pd.Series(new)
+    most = (pd.Series(known).value_counts() * share).round().reindex(new, fill_value=0).to_numpy()
+    return np.asarray(rows.groupby(rows).cumcount().to_numpy() < most)
+
+
+def _comparable(values: pd.Series) -> Array:
+    """Numbers to seven digits, which an export keeps, and categories by their names."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        names = pd.util.hash_array(np.array([*map(str, values.cat.categories), ""], dtype=object))
+        return np.asarray(names[values.cat.codes])
+    with np.errstate(over="ignore"):
+        numbers = values.to_numpy(dtype=np.float32)
+    # Adding 0 turns −0 into 0, and a gap has many bit patterns.
+    return np.where(np.isnan(numbers), np.float32("-inf"), numbers + np.float32(0))
+
+
+def _hashed(*columns: Array) -> Array:
+    return np.asarray(pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns))), index=False))
+
+
+@dataclass(frozen=True)
+class RowRecord:
+    """A run's rows, without their values.
+
+    Attributes:
+        seen: The fingerprints of all of them.
+        fitted: Which of those the stored models were fitted on.
+        test_weights, test_groups: The test rows', in the order of predictions.csv, if they have any.
+    """
+
+    seen: Fingerprints
+    fitted: Array
+    test_weights: Array | None = None
+    test_groups: Array | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "RowRecord":
+        """The rows between training and test count only if a refit learns from them."""
+        train, test, schema, settings = dataset.train, dataset.test, dataset.schema, dataset.settings
+        parts, time = [train] if dataset.outer else [train, test], time_column_name(schema, settings)
+        if dataset.gap and settings.refit:
+            parts.append(dataset.gap)
+        seen = Fingerprints.joined([Fingerprints.of(part, schema, time) for part in parts])
+        fitted_rows = len(seen.actual) if settings.refit else len(train)
+        return cls(seen, np.arange(len(seen.actual)) < fitted_rows, test.weights, test.groups)
+
+    @classmethod
+    def read(cls, folder: Path) -> "RowRecord":
+        try:
+            with (folder / ROWS_FILE).open("rb") as stream:
+                arrays = dict(np.load(stream))
+            own = {name: arrays.pop(name, None) for name in ("fitted", "test_weights", "test_groups")}
+            return cls(Fingerprints(**arrays), **own)
+        except Exception as error:
+            raise InputError(
+                f"{folder / ROWS_FILE} cannot be read ({describe_error(error)}). Copy the run folder whole."
+            ) from error
+
+    def write(self, folder: Path) -> None:
+        arrays = {**vars(self.seen), **vars(self), "seen": None}
+        with replacing(folder / ROWS_FILE) as scratch, scratch.open("wb") as stream:
+            np.savez(stream, **{name: values for name, values in arrays.items() if values is not None})
+
+
+def time_column_name(schema: Schema, settings: Settings) -> str | None:
+    """The column in `split.time`, as the schema names it."""
+    time = settings.split.time
+    return match_column(time, [column.name for column in schema.columns]) if time else None
