@@ -101,7 +101,7 @@ def conclude(
     # The verdict rests on the paired tests even if their files were skipped.
     pairs = comparison["pairwise"].table
     if pairs is None and len(models) > 1:
-        pairs = pairwise.compute(models)
+        pairs = run_diagnostic(Diagnostic.of(pairwise), models).table
     standings = {model.name: standing(model.name, pairs, setup.primary.name) for model in models}
     decision = decide(case, baselines, setup.test, setup.bootstrap, setup.settings.decision)
     findings = [*info.findings, *info.kind.check_models(models, models[0], standings, info.findings)]

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 def browser():
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
-        (pytest.fail if os.environ.get("OMNIBUS_REQUIRE_BROWSER") else pytest.skip)("there is no Chromium on the PATH")
+        (pytest.fail if os.environ.get("OMNIBUS_REQUIRE_ALL") else pytest.skip)("there is no Chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
 

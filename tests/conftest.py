@@ -1,11 +1,12 @@
 import gc
+import os
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from modeling.execution import collect_garbage_seldom
-
-from .support import PAYOFF, make_project, quick_train
+from tests.support import PAYOFF, SHARED_CACHE, make_project, quick_train
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -15,6 +16,13 @@ settings.load_profile("seeded")
 
 # Tests that share one of these go to the same process, which then makes it once.
 DEAR_FIXTURES = ("full_run", "browser", "awkward", "run", "households", "refitted_panel")
+
+
+def pytest_configure(config):
+    if SHARED_CACHE not in os.environ:
+        folder = tempfile.TemporaryDirectory(prefix="omnibus-tests-")
+        os.environ[SHARED_CACHE] = folder.name
+        config.add_cleanup(folder.cleanup)
 
 
 @pytest.hookimpl(tryfirst=True)

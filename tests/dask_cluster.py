@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from .support import ROOT
-from .test_faults import wait_for
+from tests.execution.test_faults import wait_for
+from tests.support import ROOT
 
 
 @pytest.fixture
@@ -16,7 +16,6 @@ def cluster(tmp_path):
     """The scheduler's address, and the folder that its two workers run in."""
     elsewhere = tmp_path / "elsewhere"
     elsewhere.mkdir()
-    pytest.importorskip("distributed")
     # The workers find this checkout's engine under its installed name, whatever is installed.
     shutil.copytree(ROOT / "modeling", elsewhere / "omnibus_eval")
     local = [

@@ -20,6 +20,7 @@ from modeling.project.resolve import resolve_settings
 
 ROOT = Path(__file__).resolve().parents[1]
 PAYOFF = {"true_positive": 41, "false_positive": -9}
+SHARED_CACHE = "OMNIBUS_TEST_CACHE"
 LIGHT_MODELS = """
 MODEL_TRAINING_DICT = {
     "logistic": {"model": LogisticRegression(), "param_grid": {"model__C": [0.1, 1.0]}},
@@ -101,9 +102,13 @@ def replace_in(path, old, new):
     path.write_text(text.replace(old, new), encoding="utf-8")
 
 
-def quick_train(project, table=None, settings=None, keep=(), folds=3, target="churn", **options):
+def quick_train(project, table=None, settings=None, keep=(), folds=3, target="churn", shared_cache=True, **options):
+    """A run in this process. Many tests make the same fits and figures, so by default they share one cache."""
     table = clean_table() if table is None else table
-    layers = [only(*keep) | {"split.folds": folds}, settings or {}]
+    layers = [
+        only(*keep) | {"split.folds": folds, "cache.folder": os.environ[SHARED_CACHE] if shared_cache else None},
+        settings or {},
+    ]
     return modeling.train(table, target, project=project, settings=layers, **options)
 
 

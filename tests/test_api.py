@@ -15,9 +15,8 @@ from sklearn.pipeline import make_pipeline
 from modeling import InputError, evaluate, load_run, train
 from modeling.diagnostics import BUILT_IN
 from modeling.evaluation import produce_predictions, run_evaluation_metrics, run_omnibus_model_evaluation
-
-from .processes import environment
-from .support import clean_table, only, quick_train, scored
+from tests.processes import environment
+from tests.support import clean_table, only, quick_train, scored
 
 GLOBAL_STATE = """
 import logging, random, sys, types, warnings

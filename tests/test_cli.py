@@ -6,9 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 from modeling.cli import app
-
-from .processes import environment, omnibus
-from .support import ROOT, clean_table, flags, only, read_summary, scored
+from tests.processes import environment, omnibus
+from tests.support import ROOT, clean_table, flags, only, read_summary, scored
 
 
 def test_train_py_runs_the_example_from_any_folder_and_ends_with_the_verdict(tmp_path):

@@ -24,9 +24,8 @@ from modeling.project.resolve import resolve_settings, setting_keys
 from modeling.project.settings import Amount
 from modeling.stats.fast_metrics import FROM_COUNTS, FROM_RANKS, FROM_ROWS
 from modeling.training.specs import ENTRY_KEYS
-
-from .processes import omnibus, python
-from .support import LIGHT_MODELS, ROOT, append, flags, only, read_summary, shared_file
+from tests.processes import omnibus, python
+from tests.support import LIGHT_MODELS, ROOT, append, clean_table, flags, only, read_summary, shared_file
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -201,17 +200,23 @@ def test_every_option_and_function_is_documented():
         if inspect.isfunction(function)
     ]
     text = page("interface").replace("*, ", "")
-    assert [name for name in (*options, *members, *signatures) if f"`{name}" not in text] == []
+    whole_names = [rf"`{re.escape(name)}[`( ]" for name in (*options, *members, *signatures)]
+    assert [name for name in whole_names if not re.search(name, text)] == []
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_run_has_the_documented_columns_and_keys(full_run):
+    new = clean_table(seed=1)
+    actions, settings = full_run.predict(new, control=0.3), only("fairness", **{"data.protected": "plan"})
+    later = modeling.evaluate_run(full_run.folder, new, actions=actions, settings=settings)
     tables, summary = page("run-folder").split("## The cache")[0].split("## summary.json")
     rows = re.findall(r"^\| `(\S+\.csv)` \| (.*) \|$", tables, re.MULTILINE)
     assert len(rows) > 10
     for path, columns in rows:
-        if path not in ("changes.csv", "drift.csv", "experiment.csv", "<model>/fairness.csv"):
-            table = pd.read_csv(full_run.folder / path.replace("<model>", "logistic"))
-            assert set(re.findall(r"`(\w+)`", columns)) - {"weight"} <= set(table), path
+        name = path.replace("<model>", "logistic")
+        table = pd.read_csv((full_run.folder if (full_run.folder / name).exists() else later.folder) / name)
+        without_asides = re.sub(r"\(.*?\)|, and `weight` where there are weights", "", columns)
+        assert set(re.findall(r"`(\w+)`", without_asides)) <= set(table), path
     keys = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|(.*?)\|", summary, re.MULTILINE)))
     assert sorted(keys) == sorted(full_run.summary)
 

@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from .processes import omnibus
-from .support import read_summary, shared_file
+from tests.processes import omnibus
+from tests.support import read_summary, shared_file
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,8 @@ from modeling import InputError
 from modeling.project.settings import DataSettings
 from modeling.reading import delimited as csv_rows
 from modeling.reading.read import read_table
-
-from .support import clean_table
-from .test_reading import CLEAN, LINES, TEXT, assert_clean, column_file, read, saved
+from tests.reading.test_reading import CLEAN, LINES, TEXT, assert_clean, column_file, read, saved
+from tests.support import clean_table
 
 
 def message(source, **data):

@@ -10,9 +10,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from data.simulate import simulate_snapshots
 from modeling import InputError, compare
-
-from .dask_cluster import cluster  # noqa: F401
-from .support import PAYOFF, append, clean_table, make_project, quick_train
+from tests.dask_cluster import cluster  # noqa: F401
+from tests.support import PAYOFF, append, clean_table, make_project, quick_train
 
 BLEND = """
 MODEL_TRAINING_DICT = {

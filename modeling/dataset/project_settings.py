@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, listing
+from ..errors import listing
 from ..project.resolve import PROJECT_FILE, read_settings_file, resolve_settings
 from ..project.settings import DataSettings, Settings
-from ..reading.read import Source, read_table
+from ..reading.read import Source, column_names
 from ..reading.text import match_column, value_key
 
 Layers = Sequence[Mapping[str, Any]]
@@ -43,14 +43,6 @@ def with_project_settings(source: Source, given: Layers, project: Path) -> tuple
 def project_target(project: Path) -> str | None:
     path = project / PROJECT_FILE
     return resolve_settings(read_settings_file(path, project)).data.target if path.is_file() else None
-
-
-def column_names(source: Source, wanted: Sequence[str], settings: DataSettings) -> list[str]:
-    """A table's columns, or none if it cannot be read so. Whoever reads it next says why."""
-    try:
-        return list(read_table(source, wanted, settings).frame.columns)
-    except InputError:
-        return []
 
 
 def share_present(names: Sequence[str], columns: Sequence[str]) -> float:

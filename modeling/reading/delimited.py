@@ -55,12 +55,14 @@ class SeparatorFit(NamedTuple):
     columns: int = 0
 
 
-def read_delimited(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool) -> Table:
-    """Read a file of separated text. The arguments are those of `read.read_table`."""
+def read_delimited(
+    path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool, top_only: bool
+) -> Table:
+    """Read a file of separated text. The arguments are those of `read.read_table`, and whether to stop early."""
     if path.suffix.lower() in (*OPENERS, ".zip"):
         _refuse_oversized_archive(path)
     try:
-        return _read(path, wanted, settings, keep_blank)
+        return _read(path, wanted, settings, keep_blank, top_only)
     except UnicodeError as error:
         raise InputError(
             f"{path.name} is not {settings.encoding} text, and may not be text at all. If it is, save it as UTF-8 "
@@ -70,7 +72,7 @@ def read_delimited(path: Path, wanted: Sequence[str], settings: DataSettings, ke
         ) from error
 
 
-def _read(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool) -> Table:
+def _read(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool, top_only: bool) -> Table:
     source = path.name
     with _open_lines(path, settings.encoding) as lines:
         opening = list(islice(lines, HEADER_SEARCH_ROWS))
@@ -88,6 +90,8 @@ def _read(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank:
     with _open_lines(path, settings.encoding) as lines:
         # Without a wanted name the caller says which is missing, which helps more than any fault further down.
         body = islice(lines, first_line - 1, None) if heading.has_wanted or settings.columns else iter(())
+        if top_only:
+            body = islice(body, line_after(top[-1]) - first_line)
         columns, numbers = read_rows(body, first_line, layout)
     return Table(named_frame(names, columns, source), source, numbers, "line", separator, heading.notes)
 

@@ -21,7 +21,7 @@ from .delimited import read_delimited
 from .odd_rows import refuse_repeated_header, refuse_totals_row
 from .other_formats import READERS, read_other_format
 from .parquet import EXACT_INTEGERS, read_parquet
-from .table import Table, check_width, named_frame
+from .table import HEADER_SEARCH_ROWS, Table, check_width, named_frame
 from .text import match_column
 from .workbook import WORKBOOK_SUFFIXES, read_workbook
 
@@ -82,6 +82,16 @@ def read_table(source: Source, wanted: Sequence[str], settings: DataSettings, *,
     return table
 
 
+def column_names(source: Source, wanted: Sequence[str], settings: DataSettings) -> list[str]:
+    """A table's columns, or none if it cannot be read so. Whoever reads it next says why."""
+    try:
+        if isinstance(source, pd.DataFrame):
+            return list(_from_frame(source.head(HEADER_SEARCH_ROWS), "the DataFrame", settings).frame)
+        return list(_read_file(source, wanted, settings, keep_blank=False, top_only=True).frame)
+    except InputError:
+        return []
+
+
 def content_hash(source: Source) -> str:
     """The SHA-256 of a file, or of a DataFrame's values."""
     if isinstance(source, pd.DataFrame):
@@ -97,7 +107,9 @@ def _hashable(column: pd.Series) -> pd.Series:
     return (column.astype(str) if column.dtype == object else column).reset_index(drop=True)
 
 
-def _read_file(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool) -> Table:
+def _read_file(
+    path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool, top_only: bool = False
+) -> Table:
     if not path.is_file():
         nearby = [file.name for file in path.parent.iterdir() if file.is_file()] if path.parent.is_dir() else []
         hint = suggest(path.name, nearby) if nearby and not path.is_dir() else "Give the path of a table."
@@ -113,7 +125,7 @@ def _read_file(path: Path, wanted: Sequence[str], settings: DataSettings, keep_b
             return _from_frame(read_parquet(path), path.name, settings)
         if path.suffix.lower() in READERS:
             return _from_frame(read_other_format(path, settings.encoding), path.name, settings)
-        return read_delimited(path, wanted, settings, keep_blank)
+        return read_delimited(path, wanted, settings, keep_blank, top_only)
     except MemoryError as error:
         raise InputError(f"{path.name} does not fit in memory. Use a sample of its rows, or fewer columns.") from error
     except (

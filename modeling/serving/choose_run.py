@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..dataset.project_settings import MOST_COLUMNS, column_names, project_target, share_present
+from ..dataset.project_settings import MOST_COLUMNS, project_target, share_present
 from ..errors import InputError
 from ..files import write_file
 from ..findings import Accepted
 from ..kinds import Training
 from ..phrases import joined
-from ..reading.read import Source
+from ..reading.read import Source, column_names
 from ..reading.text import name_key, value_key
 from ..store.stored_run import StoredRun, list_runs
 from ..store.summary import RUNNING
