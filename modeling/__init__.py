@@ -28,7 +28,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that --help and a mistake in the settings need not wait for scikit-learn.
     if name in __all__:
-        return getattr(import_module(".runs.result" if name == "Result" else ".api", __name__), name)
+        return getattr(import_module(".result" if name == "Result" else ".api", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

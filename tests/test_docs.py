@@ -154,6 +154,7 @@ def test_the_config_recipes(tmp_path):
 def test_the_commands_and_the_python_interface(tmp_path):
     start_project(tmp_path)
     append(tmp_path / "modeling" / "config.py", LIGHT_MODELS)
+    append(tmp_path / "config" / "settings.yaml", yaml.safe_dump(only()))
     assert "Since training" in follow("interface", tmp_path, quick=True)
     for made in ("scored.csv", "scored.parquet", "roc.png", "two_scores/report.html", "my_model/bias_variance.png"):
         assert (tmp_path / made).is_file()

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ..reading.cells import Cells
 from ..reading.parse import Parser
 from .columns import CATEGORY, ID, NUMBER, UNUSED, Column, TypedColumn, pseudonyms
 from .identifiers import is_named_a_key, is_named_an_amount, says_id
@@ -84,7 +85,7 @@ def _id_says_whom(parser: Parser, column: Column) -> bool:
         return False
     if column.kind == ID and says_id(column.name):
         return True
-    first = parser.table.frame[column.name].head(200).dropna().astype(str)
+    first = Cells.of(parser.table.frame[column.name].head(200)).text
     is_number = bool(pd.to_numeric(first, errors="coerce").notna().mean() > 0.5)
     return header_says_whom(column.name, is_number=is_number) or mostly_match(first, EMAIL)
 

@@ -14,6 +14,7 @@ from modeling.dataset.schema import Schema
 from modeling.dataset.typed_table import open_table, type_training_table
 from modeling.project.resolve import resolve_settings
 from modeling.project.settings import DataSettings
+from modeling.store.migration import upgraded_schema
 from tests.reading.test_reading import column_file, european, read, saved, workbook
 
 DAY_FIRST, GERMAN = ["25/12/2024", "01/02/2024"], ["1.234,5", "9.000"]
@@ -26,6 +27,8 @@ def stored(schema, first_format=False):
         del plain["other_ids"], plain["split_keys"]
         for column in plain["columns"]:
             del column["reading"]
+        plain["habits"] = plain.pop("conventions")
+        plain = upgraded_schema(plain, version=1)
     return Schema.from_json(plain)
 
 

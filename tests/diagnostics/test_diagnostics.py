@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 from mlxtend.evaluate import bias_variance_decomp, lift_score
-from modeling.report.renderer import LineRenderer
 from pytest import approx
 from scipy import stats
 from sklearn import metrics
@@ -43,7 +42,7 @@ def done(part):
 
 
 def assert_nothing_clipped(figure):
-    renderer = LineRenderer(*figure.canvas.get_width_height(), figure.dpi)
+    renderer = figure.canvas.get_renderer()
     figure.draw(renderer)
     (ax,) = figure.axes
     drawn = [*figure.texts, *ax.texts, *(text for legend in figure.legends for text in legend.texts)]

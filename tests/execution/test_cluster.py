@@ -32,7 +32,7 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_is_killed_mid_search
     )
     append(project / "modeling" / "config.py", "MODEL_TRAINING_DICT['forest'] = {'model': RandomForestClassifier(10)}")
     (elsewhere / "stall").touch()
-    process = start(project, training("--output", "remote", "--fresh", dask_scheduler=address))
+    process = start(project, training("--output", "remote", "--fresh", isolate=False, dask_scheduler=address))
     wait_for(
         lambda: (
             process.poll() is not None or ((elsewhere / "stalled").exists() and (elsewhere / "stalled").stat().st_size)
@@ -42,7 +42,7 @@ def test_a_cluster_gives_the_local_results_even_if_a_worker_is_killed_mid_search
     psutil.Process(int((elsewhere / "stalled").read_text(encoding="utf-8"))).kill()
     printed = process.communicate(timeout=110)[0]
     assert process.returncode == 0, printed
-    assert omnibus(*training("--output", "local", "--fresh", jobs=1), cwd=project).returncode == 0
+    assert omnibus(*training("--output", "local", "--fresh", isolate=False), cwd=project).returncode == 0
     assert len(read_summary(project / "remote")["models"]) == 5
     for path in (project / "local").rglob("*.csv"):
         assert path.read_bytes() == (project / "remote" / path.relative_to(project / "local")).read_bytes(), path

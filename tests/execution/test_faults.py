@@ -51,7 +51,7 @@ def faulty_project(folder, **grids):
 
 
 def training(*more, **settings):
-    return ["train", "table.csv", "--target", "churn", *flags(only() | {"jobs": 2} | settings), *more]
+    return ["train", "table.csv", "--target", "churn", *flags(only(isolate=True) | settings), *more]
 
 
 def wait_for(condition, seconds=90):
@@ -98,7 +98,7 @@ def test_failures_are_reported_while_the_rest_finish(tmp_path):
         project / "modeling" / "config.py",
         "from helpers import bad_plot, bad_sum\nEXTRA_DIAGNOSTICS = [bad_sum, bad_plot]",
     )
-    done = omnibus(*training("--output", "run"), cwd=project)
+    done = omnibus(*training("--output", "run", isolate=False), cwd=project)
     summary, log = read_summary(project / "run"), (project / "run" / "run.log").read_text(encoding="utf-8")
     assert (done.returncode, summary["status"], done.stderr) == (1, "partial", "")
     assert (summary["models"]["broken"]["status"], summary["models"]["broken"]["reason"]) == (
@@ -162,7 +162,7 @@ def test_a_stopped_run_leaves_no_worker_and_the_same_command_picks_up(tmp_path, 
     assert read_summary(stopped)["status"] == "running"
     with pytest.raises(InputError, match="has not finished"):
         load_run(stopped)
-    again = omnibus(*training(), cwd=project)
+    again = omnibus(*training(isolate=False), cwd=project)
     assert again.returncode == 0
     assert "slow (5 of 6 fits)" in again.stdout
     assert "Reused from the cache: logistic, dummy, slow" in again.stdout
@@ -198,7 +198,7 @@ def test_when_a_write_fails_no_file_is_half_written_and_the_same_command_picks_u
 
 def test_two_runs_at_once_do_not_disturb_each_other(tmp_path):
     project = faulty_project(tmp_path)
-    processes = [start(project, training(jobs=1)) for _ in range(2)]
+    processes = [start(project, training(isolate=False)) for _ in range(2)]
     printed = [process.communicate(timeout=120)[0] for process in processes]
     assert [process.returncode for process in processes] == [0, 0], printed
     first, second = (project / "diagnostics").glob("2*")
@@ -214,6 +214,6 @@ def test_after_a_kill_the_same_command_runs_again_in_its_named_folder(tmp_path):
     assert "Another run is writing" in omnibus(*arguments, cwd=project).stderr
     process.kill()
     process.communicate(timeout=20)
-    again = omnibus(*arguments, cwd=project)
+    again = omnibus(*arguments, "--set", "isolate=false", cwd=project)
     assert (again.returncode, "slow (5 of 6 fits)" in again.stdout) == (0, True)
     assert "already holds files" in omnibus(*arguments, cwd=project).stderr

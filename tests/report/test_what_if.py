@@ -83,7 +83,12 @@ def made_case(decision, shape="calibrated", weighted=False, rows=700):
 def panel_file(folder, case, trust="sound"):
     decision = decide(case, [], case.setup.test, case.bootstrap, case.settings.decision)
     panel = panel_data(case, decision, trust)
-    text = render("what_if.html", panel=panel, case=case, words=case.words)
+    text = render(
+        "what_if.html",
+        page={"what_if": panel, "has_training_rows": case.tuning is not None},
+        summary={"decision": decision},
+        words=case.words,
+    )
     (folder / "panel.html").write_text(f'<!doctype html><meta charset="utf-8">{text}', encoding="utf-8")
     return folder / "panel.html"
 

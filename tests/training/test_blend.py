@@ -1,5 +1,6 @@
 """The blend: its weights, its honest score, and how it fares with other entries, splits and scorers."""
 
+import re
 import subprocess
 import sys
 
@@ -66,7 +67,7 @@ def test_the_appendix_gives_each_members_own_parameters(project):
     page = (quick_train(project, models={"linear": models["linear"]}).folder / "report.html").read_text(
         encoding="utf-8"
     )
-    assert "<b>fit 2:</b> LogisticRegression, with C = 0.01" in page
+    assert re.search(r"<b>fit 2:</b> LogisticRegression, with [^<]*tol = 0\.01", page)
 
 
 def test_the_blend_is_a_model_like_any_other(project):

@@ -114,7 +114,7 @@ def test_a_share_s_interval_covers_under_uneven_weights(heavy_share):
 def test_a_run_ends_where_neither_pgrep_nor_psutil_is_installed(project, tmp_path):
     (tmp_path / "psutil.py").write_text("raise ImportError", encoding="utf-8")
     clean_table(300).to_csv(project / "t.csv", index=False)
-    arguments = command("train", "t.csv", "--target", "churn", "--models", "dummy", *flags(only(jobs=2)))
+    arguments = command("train", "t.csv", "--target", "churn", "--models", "dummy", *flags(only(isolate=True)))
     variables = environment(PATH=str(tmp_path))
     variables["PYTHONPATH"] += os.pathsep + str(tmp_path)
     done = subprocess.run(arguments, cwd=project, env=variables, capture_output=True, text=True, timeout=120)

@@ -97,13 +97,13 @@ def test_when_the_leader_fails_late_the_next_returns():
     assert list(race.results().index) == [1, 0, 2]
 
 
-def test_only_a_race_on_many_rows_of_both_classes_has_a_heat():
+def test_only_a_race_on_many_rows_of_both_classes_has_a_screening():
     many, rare = np.arange(40_000) % 5 == 0, np.arange(40_000) % 50 == 0
     assert screening_rows(many, "race") == 8000
     assert screening_rows(many, "full") is screening_rows(many[:15_000], "race") is screening_rows(rare, "race") is None
 
 
-def test_a_heat_spares_most_candidates_any_fold_and_keeps_the_winner(project):
+def test_a_screening_spares_most_candidates_any_fold_and_keeps_the_winner(project):
     models = {"logistic": {"model": LogisticRegression(), "param_grid": {"model__C": loguniform(1e-6, 1e-3)}}}
     found = quick_train(project, clean_table(32_000), models=models, folds=5).table("cv_results")
     assert list(found["folds_run"]) == [5, 2, 1, *[0] * 12]
@@ -111,7 +111,7 @@ def test_a_heat_spares_most_candidates_any_fold_and_keeps_the_winner(project):
     assert found["sample_score"].notna().all()
 
 
-def test_a_forests_heat_has_fewer_trees_on_all_of_the_folds_rows(project):
+def test_a_forests_screening_has_fewer_trees_on_all_of_the_folds_rows(project):
     def scores(trees, search):
         grid = {"model__min_samples_leaf": [1000, 2000, 4000]}
         models = {"forest": {"model": RandomForestClassifier(trees, max_depth=3), "param_grid": grid}}
@@ -121,8 +121,8 @@ def test_a_forests_heat_has_fewer_trees_on_all_of_the_folds_rows(project):
     assert list(scores(30, "race")["sample_score"]) == list(scores(20, "full")["fold_5_score"])
 
 
-def test_one_that_failed_in_the_heat_goes_on_and_one_that_was_dropped_returns_if_needed():
-    race = Race([{}] * 5, [Stage([0])], heat={0: 4, 1: 3, 2: 2, 3: 1})
+def test_one_that_failed_in_the_screening_goes_on_and_one_that_was_dropped_returns_if_needed():
+    race = Race([{}] * 5, [Stage([0])], screening_scores={0: 4, 1: 3, 2: 2, 3: 1})
     assert race.next_fits() == [(0, 0), (1, 0), (4, 0)]
     race.errors[0] = "boom"
     assert race.next_fits() == [(1, 0), (2, 0), (4, 0)]
