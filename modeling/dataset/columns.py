@@ -25,6 +25,7 @@ NUMBER, DATE, CATEGORY, ID, UNUSED = "number", "date", "category", "id", "unused
 COMPACT_DATES = (19_000_000, 21_000_000)
 COMPACT_NEVER = 99_991_231
 PSEUDONYM_LENGTH = 8
+CYCLE_DAYS = {"month": 365, "weekday": 7, "hour": 1}
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,10 @@ def type_column(
 def with_date_features(column: Column, days: Array) -> Column:
     """A column of dates with those of its parts that vary as its features."""
     parts = date_features(column.name, days)
-    varying = [part for part, numbers in parts.items() if pd.Series(numbers).nunique() > 1]
+    # Within one cycle a part only repeats the days, and a model that sets the two against each other fails in the next.
+    span = np.nanmax(days) - np.nanmin(days)
+    repeating = {f"{column.name} ({part})" for part, cycle in CYCLE_DAYS.items() if span < cycle}
+    varying = [part for part, numbers in parts.items() if part not in repeating and pd.Series(numbers).nunique() > 1]
     # Where no part varies, the days still tell the gaps from the one date.
     return replace(column, features=varying or [f"{column.name} (days)"])
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, describe_error, listing
-from ..reading.dates import days_of
+from ..reading.dates import days_of, moments_of
 from ..stats.arrays import Array
 from .columns import CATEGORY, DATE, NUMBER, Column, feature_frame
 from .sample import Sample
@@ -27,7 +27,7 @@ def typed_table(values: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame
     """The features as the function gets them: floats, categories and datetimes, in a copy that it may change."""
     table = values[[column.name for column in columns]].reset_index(drop=True).copy()
     for name in (column.name for column in columns if column.kind == DATE):
-        table[name] = pd.to_datetime(np.round(table[name].to_numpy() * 86400), unit="s")
+        table[name] = moments_of(table[name].to_numpy())
     return table
 
 

@@ -10,7 +10,7 @@ from ..errors import InputError, listing
 from ..project.settings import Settings
 from ..reading.cells import Cells
 from ..reading.counted_dates import PER_DAY, counted_days, counted_form
-from ..reading.dates import date_text, days_of, read_dates
+from ..reading.dates import date_text, days_of, moments_of, read_dates
 from ..reading.text import match_column
 from ..stats.arrays import Array
 from .columns import DATE, Column
@@ -142,7 +142,7 @@ def outcome_times(times: Array, gap: str, column: Column) -> Array:
     amount, step = int(duration["amount"]), duration["unit"].lower()
     offset = pd.DateOffset(months=3 * amount) if step == "quarter" else pd.DateOffset(**{f"{step}s": amount})
     distinct, row_of = np.unique(times, return_inverse=True)
-    moments = pd.Series(pd.to_datetime(np.round(distinct * 86400), unit="s"))
+    moments = pd.Series(moments_of(distinct))
     return np.asarray(days_of(moments + offset)[row_of])
 
 

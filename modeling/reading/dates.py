@@ -152,9 +152,15 @@ def days_of(moments: pd.Series) -> Array:
     return np.asarray((microseconds - EPOCH) / np.timedelta64(1, "D"), dtype=float)
 
 
+def moments_of(days: Array) -> pd.DatetimeIndex:
+    """Days since 1970 as moments, to the second."""
+    # Through numpy, since pandas 2 would count in nanoseconds, which do not reach the year 9999.
+    return pd.DatetimeIndex(np.round(days * 86400).astype("datetime64[s]"))
+
+
 def date_features(name: str, days: Array) -> dict[str, Array]:
     """The numbers that a model sees of a date."""
-    moments = pd.to_datetime(np.round(days * 86400), unit="s")
+    moments = moments_of(days)
     parts = {"days": days, "month": moments.month, "weekday": moments.day_of_week, "hour": moments.hour}
     return {f"{name} ({part})": np.asarray(values, dtype=float) for part, values in parts.items()}
 

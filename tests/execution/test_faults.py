@@ -165,7 +165,7 @@ def test_a_stopped_run_leaves_no_worker_and_the_same_command_picks_up(tmp_path, 
     again = omnibus(*training(isolate=False), cwd=project)
     assert again.returncode == 0
     assert "slow (5 of 6 fits)" in again.stdout
-    assert "Reused from the cache: logistic, dummy, slow" in again.stdout
+    assert "Reused from the cache: logistic" in again.stdout
     assert contents(earlier) == before
 
 

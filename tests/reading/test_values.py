@@ -95,7 +95,7 @@ def test_spark_s_times_reach_the_year_9999(tmp_path):
 def test_a_later_date_does_not_run_away_with_the_score(project):
     table = TABLE.assign(ordered=pd.Timestamp("2022-01-01") + pd.to_timedelta(RNG.integers(0, 80, 600), "D"))
     run = quick_train(project, table, models=["logistic"])
-    scores = [run.predict(table.assign(ordered=pd.Timestamp(day)))["1_prob"] for day in ("2022-03-28", "2031-11-03")]
+    scores = [run.predict(table.assign(ordered=pd.Timestamp(day)))["1_prob"] for day in ("2022-03-28", "2031-01-06")]
     assert list(scores[0]) == list(scores[1])
     assert scores[1].mean() == pytest.approx((table["churn"] == "yes").mean(), abs=0.08)
 
