@@ -12,7 +12,7 @@ from data.simulate import simulate_customers
 from modeling.dataset.load import Holdout, load_dataset
 from modeling.diagnostics.common.make_case import case_of_model
 from modeling.diagnostics.common.setup import EvaluationSetup
-from modeling.evaluation import metrics_of
+from modeling.evaluation import metrics_call
 from modeling.execution.log import RunLog
 from modeling.execution.pool import Pool
 from modeling.model import tune_and_fit, with_outer_folds
@@ -50,7 +50,7 @@ def estimate(table: pd.DataFrame, test: str, seed: int) -> tuple[pd.Series, Any]
     setup = EvaluationSetup.of(dataset.schema, holdout, settings, listed, scorer, dataset.outer)
     fits = zip(model.outer, dataset.outer, strict=True) if dataset.outer else [(model, holdout)]
     case = case_of_model(setup, model, [fit.estimator.predict_proba(part.test.features)[:, 1] for fit, part in fits])
-    return metrics_of(case)().set_index("metric").loc["roc_auc"], model.estimator
+    return metrics_call(case)().set_index("metric").loc["roc_auc"], model.estimator
 
 
 def one_table(features: pd.DataFrame, truth: np.ndarray[Any, Any], rows: int, seed: int) -> dict[str, float]:

@@ -62,8 +62,8 @@ def train(
     """
     if hasattr(target, "__len__") and not isinstance(target, str):
         raise InputError('target is the name of a column. Add the labels first: train(X.assign(label=y), "label").')
-    project, conditions = Path(project), FailOn.of(fail_on)
-    path = Path(table).expanduser() if isinstance(table, str | Path) else None
+    project, conditions = _path(project), FailOn.of(fail_on)
+    path = _path(table) if isinstance(table, str | Path) else None
     flags = {"data.path": path, "data.target": target, "data.positive": positive, "jobs": jobs}
     layers = gather_settings(settings, project, flags, project_file=table is None)
     resolved = resolve_settings(*layers)
@@ -83,7 +83,7 @@ def train(
         project,
         RunLog(verbose),
         models=[models] if isinstance(models, str) else models,
-        output=_path(output),
+        output=_optional_path(output),
         fresh=fresh,
         notes=notes,
     )
@@ -121,8 +121,8 @@ def evaluate(
     from .reading.from_arrays import paired_frame
 
     frame, name, names = paired_frame(target, scores, columns)
-    layers = gather_settings(settings, Path(project), {"data.target": name, "data.positive": positive})
-    return evaluate_scores(frame, names, resolve_settings(*layers), Path(project), RunLog(), metrics).in_memory()
+    layers = gather_settings(settings, _path(project), {"data.target": name, "data.positive": positive})
+    return evaluate_scores(frame, names, resolve_settings(*layers), _path(project), RunLog(), metrics).in_memory()
 
 
 def evaluate_table(
@@ -146,15 +146,16 @@ def evaluate_table(
         The finished run.
     """
     conditions = FailOn.of(fail_on)
-    resolved = resolve_settings(*gather_settings(settings, Path(project), {"data.target": target}))
+    resolved = resolve_settings(*gather_settings(settings, _path(project), {"data.target": target}))
 
     from .execution.log import RunLog
     from .given_scores import evaluate_scores
-    from .store.claim import refuse_taken_folder
+    from .store.claim import require_empty_or_unfinished
 
-    refuse_taken_folder(_path(output))
+    folder = _optional_path(output)
+    require_empty_or_unfinished(folder)
     names = [scores] if isinstance(scores, str) else scores
-    result = evaluate_scores(_source(table), names, resolved, Path(project), RunLog(verbose)).write(_path(output))
+    result = evaluate_scores(_source(table), names, resolved, _path(project), RunLog(verbose)).write(folder)
     conditions.check_run(result)
     return result
 
@@ -183,14 +184,16 @@ def evaluate_run(
     Returns:
         The finished check.
     """
-    overrides, conditions = gather_settings(settings, Path(project), {}), FailOn.of(fail_on)
+    overrides, conditions = gather_settings(settings, _path(project), {}), FailOn.of(fail_on)
 
     from .execution.log import RunLog
     from .monitoring.later_check import recheck_run
     from .store.stored_run import StoredRun
 
-    stored, actions = StoredRun.open(Path(folder)), None if actions is None else _source(actions)
-    result = recheck_run(stored, _source(table), overrides, Path(project), RunLog(verbose), _path(output), actions)
+    stored, actions = StoredRun.open(_path(folder)), None if actions is None else _source(actions)
+    result = recheck_run(
+        stored, _source(table), overrides, _path(project), RunLog(verbose), _optional_path(output), actions
+    )
     conditions.check_run(result)
     return result
 
@@ -232,9 +235,9 @@ def predict_to_file(
 
     request = Request(model=model, top=top, each=each, control=control, reasons=reasons, settings=settings or {})
     source = _source(table)
-    chosen = ChosenRun(StoredRun.open(Path(run))) if run else default_run(Path(project), source, request.settings)
+    chosen = ChosenRun(StoredRun.open(_path(run))) if run else default_run(_path(project), source, request.settings)
     request = replace(request, accept=Accepted.of(accepted.names, chosen.accepted.names))
-    scored = score_to_file(chosen.run, source, Path(output).expanduser(), RunLog(verbose), request, chosen.why)
+    scored = score_to_file(chosen.run, source, _path(output), RunLog(verbose), request, chosen.why)
     conditions.check(scored.notes, scored.findings)
     return scored.notes
 
@@ -257,9 +260,9 @@ def promote(run: str | Path, *, project: str | Path = ".", verbose: bool = False
     from .serving.choose_run import pin_run
     from .store.stored_run import StoredRun
 
-    stored, log = StoredRun.open(Path(run).expanduser()), RunLog(verbose)
+    stored, log = StoredRun.open(_path(run)), RunLog(verbose)
     accepted = Accepted.of(accept)
-    pin_run(stored, Path(project), accepted)
+    pin_run(stored, _path(project), accepted)
     for doubt in stored.doubts(accepted):
         log.say(doubt, "red")
     log.say(f"predict now uses {stored.model_name(None)} from {stored.folder.name}, unless --run names another.")
@@ -298,9 +301,9 @@ def compare(
     from .monitoring.compare_runs import compare_runs
     from .store.stored_run import StoredRun
 
-    a, b = (StoredRun.open(Path(run).expanduser()) for run in (run_a, run_b))
+    a, b = (StoredRun.open(_path(run)) for run in (run_a, run_b))
     source = None if table is None else _source(table)
-    return compare_runs(a, b, source, settings or {}, _path(output), RunLog(verbose))
+    return compare_runs(a, b, source, settings or {}, _optional_path(output), RunLog(verbose))
 
 
 def load_run(folder: str | Path) -> "Result":
@@ -312,7 +315,7 @@ def load_run(folder: str | Path) -> "Result":
     from .result import Result
     from .store.stored_run import StoredRun
 
-    return Result(StoredRun.open(Path(folder)).summary, Path(folder))
+    return Result(StoredRun.open(_path(folder)).summary, _path(folder))
 
 
 def _source(table: Any) -> Any:
@@ -321,5 +324,9 @@ def _source(table: Any) -> Any:
     return as_source(table)
 
 
-def _path(path: str | Path | None) -> Path | None:
-    return None if path is None else Path(path).expanduser()
+def _path(path: str | Path) -> Path:
+    return Path(path).expanduser()
+
+
+def _optional_path(path: str | Path | None) -> Path | None:
+    return None if path is None else _path(path)

@@ -5,7 +5,7 @@ A run calls `run_omnibus_model_evaluation` for each of its models, and so can yo
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -38,7 +38,7 @@ from .stats.arrays import Array
 from .stats.bootstrap import Bootstrap, natural_bounds
 from .stats.measure import CLASS, PROBABILITY, Measured, Metric, measure
 from .stats.sampling import Sampling
-from .store.claim import refuse_used_folder
+from .store.claim import require_empty_folder
 from .store.tables import case_predictions, prediction_table
 from .study import check_config
 from .training.external import (
@@ -61,11 +61,17 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True)
 class EvaluationContext:
-    """What is prepared once for all of a run's models: the typed rows and settings, the diagnostics and the workers."""
+    """What is prepared once for all of a run's models: the typed rows and settings, the diagnostics and the workers.
+
+    Attributes:
+        findings_for_page: The findings on the data, for a model that is part of no run and so gets its page at once.
+            A run writes its models' pages itself, once it has compared them.
+    """
 
     setup: EvaluationSetup
     diagnostics: list[Diagnostic]
     pool: Pool
+    findings_for_page: list[Finding] | None = None
 
 
 def run_omnibus_model_evaluation(
@@ -105,25 +111,28 @@ def run_omnibus_model_evaluation(
         >>> run_omnibus_model_evaluation(model, X_test, y_test, "my_model", training=(X_train, y_train))
         {'metrics': 'done', 'resampling': 'done', 'roc': 'done', ...}
     """
-    folder = Path(folder)
-    if context is None:
-        given = [settings or {}, {} if positive is None else {"data.positive": positive}]
-        return _evaluate_alone(estimator, (features, target), training, folder, given, Path(project))
-    setup, pool = context.setup, context.pool
-    model = estimator if isinstance(estimator, FittedModel) else FittedModel(name=folder.name, estimator=estimator)
+    folder = Path(folder).expanduser()
+    with ExitStack() as cleanup:
+        if context is None:
+            given = [settings or {}, {} if positive is None else {"data.positive": positive}]
+            alone = _own_context(estimator, (features, target), training, folder, given, Path(project).expanduser())
+            estimator, context = cleanup.enter_context(alone)
+            features, target = context.setup.test.features, context.setup.test.actual
+        model = estimator if isinstance(estimator, FittedModel) else FittedModel(name=folder.name, estimator=estimator)
+        setup, pool = context.setup, context.pool
 
-    # Under nested cross-validation, each outer fold's model predicts the rows that it left out.
-    outer = zip(model.outer, (fold.test for fold in setup.outer), strict=True)
-    parts = [(fit.estimator, rows.features, rows.actual) for fit, rows in outer] or [
-        (model.estimator, features, target)
-    ]
-    with _predicting():
-        predictions = [produce_predictions(*part, positive=1) for part in parts]
-        case = case_of_model(setup, model, [table[PROBABILITY].to_numpy() for table in predictions])
+        with _predicting():
+            parts = _fits_and_rows(model, setup, features, target)
+            predictions = [produce_predictions(*part, positive=1) for part in parts]
+            case = case_of_model(setup, model, [table[PROBABILITY].to_numpy() for table in predictions])
+        (metrics,) = pool.run("Metrics", [Task(f"metrics of {case.name}", metrics_call(case), ())])
+        evaluation = run_diagnostics(case, metrics, context.diagnostics, pool)
+        evaluation = write_model_folder(evaluation, context.diagnostics, folder, pool)
 
-    (metrics,) = pool.run("Metrics", [Task(f"metrics of {case.name}", metrics_of(case), ())])
-    evaluation = run_diagnostics(case, metrics, context.diagnostics, pool)
-    return write_model_folder(evaluation, context.diagnostics, folder, pool)
+    if (findings := context.findings_for_page) is not None:
+        findings = [*findings, *check_model(evaluation), *disparity(evaluation), *too_good(evaluation, findings)]
+        write_model_page(evaluation, Accepted.of(setup.settings.checks.accept).applied_to(findings), folder)
+    return evaluation
 
 
 def produce_predictions(
@@ -203,7 +212,7 @@ def run_evaluation_metrics(
     return table if keep_resamples else table.drop(columns="resampled")
 
 
-def metrics_of(case: Case) -> "partial[pd.DataFrame]":
+def metrics_call(case: Case) -> "partial[pd.DataFrame]":
     """The call of `run_evaluation_metrics` for one of a run's models, ready to be sent to a worker."""
     shared: dict[str, Any] = {"cutoff": case.cutoff, "bootstrap": case.bootstrap, "keep_resamples": True}
     return partial(run_evaluation_metrics, case_predictions(case, with_ids=False), case.setup.metrics, **shared)
@@ -238,6 +247,16 @@ def _metric_row(metric: Metric, found: Measured | None, bootstrap: Bootstrap, no
     }
 
 
+def _fits_and_rows(
+    model: FittedModel, setup: EvaluationSetup, features: Any, target: Any
+) -> list[tuple[Any, Any, Any]]:
+    """The estimator with the test rows or, under nested cross-validation, each outer fit with the rows it left out."""
+    if not setup.outer:
+        return [(model.estimator, features, target)]
+    outer = zip(model.outer, setup.outer, strict=True)
+    return [(fit.estimator, fold.test.features, fold.test.actual) for fit, fold in outer]
+
+
 @contextmanager
 def _predicting() -> Iterator[None]:
     try:
@@ -247,16 +266,17 @@ def _predicting() -> Iterator[None]:
         raise InputError(f"it cannot predict the test rows ({describe_error(error)})") from error
 
 
-def _evaluate_alone(
+@contextmanager
+def _own_context(
     estimator: Any,
     testing: tuple[Any, Any],
     training: tuple[Any, Any] | None,
     folder: Path,
     given: Sequence[Mapping[str, Any]],
     project: Path,
-) -> ModelEvaluation:
-    """Do for one estimator what a run does around its models: make the context, and afterwards check and report."""
-    refuse_used_folder(folder)
+) -> Iterator[tuple[FittedModel, EvaluationContext]]:
+    """Prepare for one estimator what a run prepares for all its models."""
+    require_empty_folder(folder)
     settings = resolve_settings(*given)
     schema, test, train = external_samples(testing, training, settings)
     model = FittedModel(name=folder.name, estimator=ExternalClassifier.around(estimator, schema.labels, testing[0]))
@@ -270,12 +290,8 @@ def _evaluate_alone(
         setup = replace(setup, columns={str(column): [column] for column in test.features.columns})
         if train is not None:
             model = cross_validated(model, train, folds, scorer, pool)
-        context = EvaluationContext(setup, diagnostics, pool)
+        context = EvaluationContext(setup, diagnostics, pool, check_data(schema, setup))
         try:
-            evaluation = run_omnibus_model_evaluation(model, test.features, test.actual, folder, context=context)
+            yield model, context
         except InputError as error:
             raise InputError(f"The estimator failed: {error}") from error
-    findings: list[Finding] = check_data(schema, setup)
-    findings += [*check_model(evaluation), *disparity(evaluation), *too_good(evaluation, findings)]
-    write_model_page(evaluation, Accepted.of(settings.checks.accept).applied_to(findings), folder)
-    return evaluation

@@ -23,7 +23,7 @@ from .diagnostics.common.make_case import case_of_scores
 from .diagnostics.common.running import ModelEvaluation, run_diagnostics
 from .diagnostics.common.setup import EvaluationSetup
 from .errors import InputError, describe_error, listing
-from .evaluation import metrics_of
+from .evaluation import metrics_call
 from .execution.log import RunLog
 from .execution.pool import Failure, Pool
 from .kinds import GivenScores
@@ -53,7 +53,8 @@ class EvaluatedScores:
     def write(self, output: Path | None) -> Result:
         run = self.run
         pool = Pool(run.log, run.settings.jobs, run.settings.seed, run.code)
-        with run.log.catching_warnings(), run.code.importable(), pool, run.open_folder(output) as folder:
+        opening = run.open_folder(output, [model.name for model in self.models], self.diagnostics)
+        with run.log.catching_warnings(), run.code.importable(), pool, opening as folder:
             with run.log.timing("figures"):
                 written = {
                     model.name: write_model_folder(model, self.diagnostics, model_folder(folder, model.name), pool)
@@ -104,7 +105,7 @@ def evaluate_scores(
 
 def _evaluate(case: Case, diagnostics: Sequence[Diagnostic]) -> ModelEvaluation:
     try:
-        metrics = metrics_of(case)()
+        metrics = metrics_call(case)()
     except Exception as error:
         metrics = Failure(describe_error(error))
     return run_diagnostics(case, metrics, diagnostics, pool=None)

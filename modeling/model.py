@@ -76,7 +76,7 @@ def tune_and_fit(
         [spec for spec in specs if isinstance(spec, ModelSpec)], rows, folds, scorer, settings.search, pool
     )
     failed = {name: search for name, search in searches.items() if isinstance(search, Failure)}
-    models = _refit([search for search in searches.values() if isinstance(search, Search)], rows, pool) | failed
+    models = _fit_winners([search for search in searches.values() if isinstance(search, Search)], rows, pool) | failed
     blends = [spec for spec in specs if isinstance(spec, BlendSpec)]
     models |= {spec.name: train_blend(spec, models, rows, folds, scorer, pool) for spec in blends}
     return {spec.name: models[spec.name] for spec in specs}
@@ -111,7 +111,7 @@ def with_outer_folds(
     return results
 
 
-def _refit(searches: Sequence[Search], rows: Sample, pool: Pool) -> dict[str, FittedModel | Failure]:
+def _fit_winners(searches: Sequence[Search], rows: Sample, pool: Pool) -> dict[str, FittedModel | Failure]:
     """Fit each search's winner on all the training rows."""
     shared, key = Shared(rows.for_fitting), sample_key(rows)
     tasks = [search.winner.refit_task(shared, key, search.fit_seconds) for search in searches]

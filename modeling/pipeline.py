@@ -24,7 +24,7 @@ from .report.terminal import show_data
 from .result import Result
 from .run import Run, evaluate_models
 from .serving.background import Background
-from .store.claim import refuse_taken_folder
+from .store.claim import require_empty_or_unfinished
 from .store.portable import models_that_need_the_project
 from .store.probes import write_probes
 from .store.requirements import write_requirements
@@ -52,7 +52,7 @@ def run_training(
     """
     if not 0 <= settings.decision.fixed_cutoff <= 1:
         raise InputError(f"decision.cutoff is a probability, from 0 to 1, but is {settings.decision.cutoff:g}.")
-    refuse_taken_folder(output)
+    require_empty_or_unfinished(output)
     code = project_code(project)
     with log.catching_warnings(), open_config(code) as config, _pool(settings, project, code, log, fresh) as pool:
         # 1. Read config.py.
@@ -80,7 +80,7 @@ def run_training(
         run = Run(info, settings, schema, code, project, log)
         show_data(log, info, schema)
 
-        with run.open_folder(output) as folder:
+        with run.open_folder(output, entries, diagnostics) as folder:
             # 4. Train, and store what scoring new rows will need.
             with log.timing("training"):
                 trained = train_models(entries, specs, dataset, scorer, pool, folder)

@@ -21,7 +21,7 @@ from .report.figures import make_figure, stored_figure
 from .report.pages import render
 from .serving.predict import Predictor, Request
 from .store import tables
-from .store.claim import refuse_used_folder
+from .store.claim import require_empty_folder
 from .store.results import COMPARISON, read_results
 from .store.stored_run import StoredRun
 from .store.summary import failures
@@ -201,8 +201,8 @@ class Result:
 
     def save(self, folder: str | Path) -> Path:
         """Write the whole run folder to a new or empty folder."""
-        folder = Path(folder)
-        refuse_used_folder(folder)
+        folder = Path(folder).expanduser()
+        require_empty_folder(folder)
         if self.folder is None and self._write:
             self.summary, self.folder = self._write(folder), folder.absolute()
         else:

@@ -1,11 +1,12 @@
 """The steps that every kind of run shares: opening its folder, evaluating its models, and finishing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from .comparison import COMPARISONS
 from .dataset.schema import Schema
 from .diagnostics.common.definition import Diagnostic
 from .diagnostics.common.running import ModelEvaluation
@@ -19,7 +20,7 @@ from .report.index import write_index
 from .report.terminal import show_ending, show_results
 from .report.write import write_study
 from .result import Result
-from .store.claim import claim_folder
+from .store.claim import PLANNED, claim_folder, planned_files
 from .store.summary import PARTIAL, opening_summary
 from .store.write import model_folder, write_inputs, write_summary
 from .study import RunInfo, conclude
@@ -41,11 +42,12 @@ class Run:
     log: RunLog
 
     @contextmanager
-    def open_folder(self, output: Path | None) -> Iterator[Path]:
+    def open_folder(self, output: Path | None, models: Iterable[str], diagnostics: list[Diagnostic]) -> Iterator[Path]:
         """Hold the run folder, by default a new one in the project's diagnostics/, and store the inputs in it."""
         with claim_folder(output, self._runs) as folder:
             self.log.write_to(folder / "run.log")
-            write_summary(folder, opening_summary(self.info))
+            planned = planned_files(models, [item.name for item in (*diagnostics, *COMPARISONS)])
+            write_summary(folder, opening_summary(self.info) | {PLANNED: planned})
             write_inputs(folder, self.settings, self.code, self.schema, self.project)
             yield folder
 

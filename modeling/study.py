@@ -50,8 +50,9 @@ class Study:
         models: The models that finished, best first.
         failed: Each model that did not, and why.
         featured: The recommended model or, where there can be none, the one that leads on these rows.
-        standing, decision: The featured model's.
-        panel: For a panel, its score on seen and on new groups.
+        standing: How the featured model fares against each of the others.
+        decision: Whom to act on by its scores, and what that achieves.
+        panel: Where groups are followed over time, its score on seen and on new groups.
         follow_up: What the kind of run adds.
     """
 

@@ -12,7 +12,7 @@ from ..reading.text import match_column, value_key
 
 Layers = Sequence[Mapping[str, Any]]
 # An export gains and loses a column now and then, and is still the same table.
-MOST_COLUMNS = 0.8
+SAME_TABLE_SHARE = 0.8
 # These describe one file, and would misread another.
 OF_ONE_FILE = ("data.path", "data.sheet", "data.separator", "data.header_row", "data.skip_rows")
 
@@ -67,7 +67,7 @@ def _is_export_of(own: Settings, columns: Sequence[str]) -> bool:
         roles = [data.id, data.weight, own.split.time, own.split.group, *(payoff.columns if payoff else ())]
         expected = [*(name for name in roles if name), *data.categorical, *data.protected, *(data.segments or ())]
     needed = [name for name in expected if not match_column(name, [str(data.target), *data.drop])]
-    return bool(match_column(str(data.target), columns)) and share_present(needed, columns) >= MOST_COLUMNS
+    return bool(match_column(str(data.target), columns)) and share_present(needed, columns) >= SAME_TABLE_SHARE
 
 
 def _replaced_by(given: Settings) -> dict[str, None]:

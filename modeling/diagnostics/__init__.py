@@ -1,4 +1,4 @@
-"""The diagnostics, one to a file, in the order in which a model's page shows them."""
+"""The diagnostics, one to a file, in the order in which they run. report/gallery.py groups them on a page."""
 
 from collections.abc import Sequence
 from typing import Any

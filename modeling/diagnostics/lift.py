@@ -27,6 +27,7 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
 
 
 def frame(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    """The axes alone, which comparison/overlays.py fills with every model's curve."""
     drawing.baseline(ax, [0, 1], [1, 1], "Chance")
     first = table["share"].min()
     if is_fine := first < SHARES[0]:

@@ -22,7 +22,7 @@ UNEVEN_LOSS_RATE = 0.01
 
 
 @dataclass(frozen=True)
-class Actions:
+class CampaignRecord:
     """What was done to each row of a table of outcomes.
 
     Attributes:
@@ -47,7 +47,7 @@ class Actions:
         return rows.take(among & self.listed & ~self.treated)
 
 
-def join_actions(source: Source, rows: Sample, schema: Schema) -> Actions:
+def join_actions(source: Source, rows: Sample, schema: Schema) -> CampaignRecord:
     """Find each row's line in an output of `predict`, by the ids that both have.
 
     Raises:
@@ -81,7 +81,7 @@ def join_actions(source: Source, rows: Sample, schema: Schema) -> Actions:
             f"Do not rely on this effect: outcomes are missing for {counts[0][0]:,} of the {treated.sum():,} acted on, "
             f"but {counts[1][0]:,} of the {control.sum():,} held back, so the two groups are no longer alike."
         )
-    return Actions(listed, treated[line] & listed, control[line] & listed, scores[line], notes, caveat)
+    return CampaignRecord(listed, treated[line] & listed, control[line] & listed, scores[line], notes, caveat)
 
 
 def _flags(parser: Parser, name: str) -> Array:

@@ -30,17 +30,17 @@ LACK_OF_ROWS = ("few_positives", "few_groups", "overlap")
 
 
 @dataclass(frozen=True, kw_only=True)
-class LaterCheck:
+class LaterInputs:
     """What a later check knows before it evaluates the models.
 
     Attributes:
         model: The one that the stored run recommends.
         earlier, evidence: Each model's figures on the run's test rows, and the size of those.
         found_before: The codes of the run's own findings about that model.
-        drift: The table of drift.csv, unless the model cannot score the rows.
+        drift: How the columns and the scores have moved, unless the model cannot score the rows.
         faults: The findings that point to the export.
         why_untested: Why these rows cannot be set against the run's test rows, if so.
-        experiment: The table of experiment.csv, if there was a control group.
+        experiment: The effect of acting, if there was a control group.
         effect: The sentences on what acting achieved, if the actions are known.
     """
 
@@ -79,7 +79,7 @@ def ranks_worse(figures: pd.DataFrame, model: str) -> Iterator[Finding]:
         yield Finding("drift", evidence, "Train again on newer rows.", model, serious=True, doubt=doubt)
 
 
-def advise(check: LaterCheck, figures: pd.DataFrame, findings: Sequence[Finding], case: Case) -> Advice:
+def advise(check: LaterInputs, figures: pd.DataFrame, findings: Sequence[Finding], case: Case) -> Advice:
     """Say what to do. The advice is never to keep a model that a serious finding puts in doubt."""
     code, step = _choose(check, figures, findings, case)
     cause = "" if code in (FIX_DATA, TOO_FEW_ROWS) else _cause(check, figures, code)
@@ -90,7 +90,7 @@ def _has_fallen(figures: pd.DataFrame) -> bool:
     return bool(figures["direction"].get(AUC) == WORSE and figures["difference"][AUC] <= -SMALLEST_FALL)
 
 
-def _choose(check: LaterCheck, figures: pd.DataFrame, findings: Sequence[Finding], case: Case) -> tuple[str, str]:
+def _choose(check: LaterInputs, figures: pd.DataFrame, findings: Sequence[Finding], case: Case) -> tuple[str, str]:
     serious = {finding.code for finding in findings if finding.serious}
     more_rows = TOO_FEW_ROWS, "Check again when there are more new rows with known outcomes."
     retrain = RETRAIN, "Train on newer rows, and set the two runs side by side with `omnibus compare`."
@@ -131,7 +131,7 @@ def _reason_to_keep(figures: pd.DataFrame) -> str:
     return "Nothing here calls for a new one."
 
 
-def _cause(check: LaterCheck, figures: pd.DataFrame, code: str) -> str:
+def _cause(check: LaterInputs, figures: pd.DataFrame, code: str) -> str:
     columns = [] if check.drift is None or check.drift.table is None else check.drift.table[1:].to_dict("records")
     shifts = [word_shift(row) for row in columns if row["drifted"]][:3]
     if code == KEEP:

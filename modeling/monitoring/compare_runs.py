@@ -21,7 +21,7 @@ from ..report.pages import render
 from ..stats.bootstrap import Bootstrap
 from ..stats.measure import PROBABILITY, Metric, measure
 from ..stats.significance import ALPHA, two_sided_p
-from ..store.claim import refuse_used_folder
+from ..store.claim import require_empty_folder
 from ..store.stored_run import StoredRun
 from .changes import FEWEST_OF_A_CLASS
 from .paired_rows import PASS_A_TABLE, PairedRows, shared_test_rows, unseen_rows
@@ -73,7 +73,7 @@ def compare_runs(
     log: RunLog,
 ) -> Comparison:
     """Compare two runs, show the result, and write it if there is an `output`. See `api.compare`."""
-    refuse_used_folder(output)
+    require_empty_folder(output)
     names = {
         side: f"{side.upper()} ({run.model_name(None)} from {run.folder.name})" for side, run in (("a", a), ("b", b))
     }

@@ -35,14 +35,14 @@ from ..report.terminal import show_data
 from ..result import Result
 from ..run import Run, evaluate_models
 from ..stats.arrays import Array
-from ..store.claim import refuse_taken_folder
+from ..store.claim import require_empty_or_unfinished
 from ..store.stored_run import StoredRun, score_rows
 from ..store.summary import describe_data
 from ..study import RunInfo, check_config
 from ..training.fitted import FittedModel
 from . import drift_table, effect_of_acting
-from .actions import Actions, join_actions
-from .advice import LaterCheck
+from .actions import CampaignRecord, join_actions
+from .advice import LaterInputs
 from .changes import Evidence
 from .later_kind import Later
 from .new_rows import LaterRows
@@ -69,7 +69,7 @@ def recheck_run(
 ) -> Result:
     """Evaluate a stored run's models on a table, and say what has changed. `overrides` go over its settings."""
     recommended, settings = stored.model_name(None), stored.settings(*overrides)
-    refuse_taken_folder(output)
+    require_empty_or_unfinished(output)
     schema = _with_new_roles(_with_target(stored, settings), source, settings, stored.settings())
     pool = Pool(log, settings.jobs, settings.seed, stored.code, isolated=settings.isolate)
     with log.catching_warnings(), open_config(stored.code) as config, pool:
@@ -110,7 +110,7 @@ def recheck_run(
         run = Run(info, settings, schema, stored.code, project, log)
         show_data(log, info, schema)
 
-        with run.open_folder(output) as folder:
+        with run.open_folder(output, models, diagnostics) as folder:
             evaluations = evaluate_models(list(models.values()), EvaluationContext(setup, diagnostics, pool), folder)
             return run.finish(evaluations, diagnostics, folder, pool)
 
@@ -139,14 +139,16 @@ def _new_rows(table: LaterRows, stored: StoredRun, source: Source, notes: list[s
     return is_new, findings or list(same_table(content_hash(source), stored.summary["data"]["sha256"]))
 
 
-def _later_check(stored: StoredRun, model: FittedModel, schema: Schema, rows: Sample, accepted: Accepted) -> LaterCheck:
+def _later_check(
+    stored: StoredRun, model: FittedModel, schema: Schema, rows: Sample, accepted: Accepted
+) -> LaterInputs:
     data, profile = stored.summary["data"], stored.score_profile(model.name, judged=True)
     drifted: DiagnosticResult | None = None
     # A model that cannot score the rows is reported as failed when it is evaluated.
     with suppress(InputError):
         if profile:
             drifted = drift_table.compute(schema, rows, profile, score_rows(stored, model, rows))
-    return LaterCheck(
+    return LaterInputs(
         model=model.name,
         earlier={name: entry["estimates"] for name, entry in stored.models.items()},
         evidence=Evidence(data["test_units"], data["test_rarer"]),
@@ -156,7 +158,9 @@ def _later_check(stored: StoredRun, model: FittedModel, schema: Schema, rows: Sa
     )
 
 
-def _with_actions(later: LaterCheck, actions: Actions, rows: Sample, is_new: Array, words: Words) -> LaterCheck:
+def _with_actions(
+    later: LaterInputs, actions: CampaignRecord, rows: Sample, is_new: Array, words: Words
+) -> LaterInputs:
     """Add the effect of acting. Chance alone parted the two groups, so rows that the run has seen count too."""
     if (actions.treated & is_new).any() and not (actions.control & is_new).any():
         later = replace(later, why_untested="all the rows that it chose were acted on")

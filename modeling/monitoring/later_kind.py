@@ -12,7 +12,7 @@ from ..decision.trust import HeadToHead
 from ..diagnostics.common.running import ModelEvaluation
 from ..findings import Accepted, Finding
 from ..kinds import TRAINING_ONLY, FollowUp, Models, RunKind
-from .advice import LaterCheck, advise, ranks_worse
+from .advice import LaterInputs, advise, ranks_worse
 from .changes import Evidence, compare_estimates, word_changes
 from .drift_table import DRIFT
 from .effect_of_acting import EXPERIMENT
@@ -27,7 +27,7 @@ class Later(RunKind):
     header = "later_answer.html"
     sections = ("later.html",)
 
-    check: LaterCheck
+    check: LaterInputs
 
     def recommend(self, models: Models) -> str | None:
         return self.check.model if self.check.model in [model.name for model in models] else None

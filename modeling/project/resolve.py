@@ -54,7 +54,9 @@ def gather_settings(
     With `project_file`, the project's own settings come first, unless another file is given.
     """
     sources = _sources(given)
-    layers = [item if isinstance(item, Mapping) else read_settings_file(Path(item), project) for item in sources]
+    layers = [
+        item if isinstance(item, Mapping) else read_settings_file(Path(item).expanduser(), project) for item in sources
+    ]
     if project_file and not names_a_file(given):
         data = _merged(layers).get("data")
         names_table = isinstance(data, dict) and data.get("path")

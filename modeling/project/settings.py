@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 DEFAULT_CUTOFF = 0.5
 
@@ -30,6 +30,7 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
 ColumnOrFalse = Annotated[str | Literal[False], BeforeValidator(_as_column_or_false)]
 Share = Annotated[float, BeforeValidator(_as_share)]
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
 class Section(BaseModel):
@@ -44,7 +45,7 @@ class Section(BaseModel):
 
 
 class DataSettings(Section):
-    path: Path | None = None
+    path: UserPath | None = None
     target: Text | None = None
     positive: Text | None = None
     id: Text | None = None
@@ -94,7 +95,7 @@ class SplitSettings(Section):
     # Unset, each is decided from the table. False rules it out.
     time: ColumnOrFalse | None = None
     group: ColumnOrFalse | None = None
-    test_path: Path | None = None
+    test_path: UserPath | None = None
     test_from: Text | None = None
     gap: Text | None = None
 
@@ -205,7 +206,7 @@ class CheckSettings(Section):
 
 
 class CacheSettings(Section):
-    folder: Path | None = None
+    folder: UserPath | None = None
     megabytes: float = Field(default=2000, ge=0)
 
 

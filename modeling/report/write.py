@@ -37,7 +37,7 @@ def write_model_page(model: ModelEvaluation, findings: Sequence[Finding], folder
 
 
 def write_study(study: Study, folder: Path, pool: Pool, indexed: bool) -> dict[str, Any]:
-    """Write what joins the models' folders, and all pages. summary.json goes last, as it says that the rest is there.
+    """Write what joins the models' folders, and all pages. Only then does summary.json lose the status `running`.
 
     `indexed` says that the folder above holds the list of runs, for the report to link back to.
 

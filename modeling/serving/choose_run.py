@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..dataset.project_settings import MOST_COLUMNS, project_target, share_present
+from ..dataset.project_settings import SAME_TABLE_SHARE, project_target, share_present
 from ..errors import InputError
 from ..files import write_file
 from ..findings import Accepted
@@ -67,7 +67,7 @@ def _newest_that_fits(project: Path, source: Source, overrides: Mapping[str, Any
         return ChosenRun(runs[shares.index(max(shares))])
     # A table that lacks one of the study's columns is still not to be scored by a trial that does without it.
     target = name_key(project_target(project) or "")
-    nearly = [run for run, share in zip(runs, shares, strict=True) if share >= MOST_COLUMNS]
+    nearly = [run for run, share in zip(runs, shares, strict=True) if share >= SAME_TABLE_SHARE]
     rivals: dict[tuple[str, str], StoredRun] = {}
     for run in (*fitting, *(run for run in nearly if _outcome(run.summary)[0] == target)):
         rivals.setdefault(_outcome(run.summary), run)

@@ -220,10 +220,10 @@ def _choose(rule: Rule, scores: Array, rows: Sample, someone: Array, request: Re
         return rule.act_alone(scores, rows.payoffs) & someone, []
     if request.top is not None:
         act = keep_top(someone, ranking, request.top)
-        return act, list(_top_notes(request.top, rule.chances(scores), rows, act))
+        return act, list(_top_notes(request.top, rule.chances(scores), rows, act, someone))
     act = rule.within_capacity(rule.wants(scores, rows.payoffs) & someone, scores, rows)
     act = keep_top(act, ranking, rule.max_rows or len(rows))
-    return act, list(_capacity_notes(rule, scores, rows, act))
+    return act, list(_capacity_notes(rule, scores, rows, act, someone))
 
 
 def _describes_nobody(rows: Sample, schema: Schema) -> Array:
@@ -253,7 +253,7 @@ def _with_blank_weights_filled(rows: Sample, settings: Settings) -> tuple[Sample
     return replace(rows, values=rows.values.fillna({name: weights.median()})), [note]
 
 
-def _capacity_notes(rule: Rule, scores: Array, rows: Sample, act: Array) -> Iterator[str]:
+def _capacity_notes(rule: Rule, scores: Array, rows: Sample, act: Array, someone: Array) -> Iterator[str]:
     if rule.capacity is None:
         return
     capacity = percent(rule.capacity)
@@ -264,16 +264,18 @@ def _capacity_notes(rule: Rule, scores: Array, rows: Sample, act: Array) -> Iter
             f"{ONE_AT_A_TIME}"
         )
     elif not rule.fills_capacity:
-        if over := int(rule.wants(scores, rows.payoffs).sum() - act.sum()):
+        if over := int((rule.wants(scores, rows.payoffs) & someone).sum() - act.sum()):
             yield f"{over:,} more rows reach the cutoff, but not within {limit}."
-    elif rows.weights is None and act.sum() < min(int(rule.capacity * len(rows)), rule.max_rows or len(rows)):
+    elif rows.weights is None and act.sum() < min(
+        int(rule.capacity * len(rows)), rule.max_rows or len(rows), someone.sum()
+    ):
         yield f"Only {act.sum():,} rows are marked, since the next ones are tied and would pass {limit}."
     elif not act.any():
         yield f"No row is marked, since not even one fits in {limit}. {ONE_AT_A_TIME}"
 
 
-def _top_notes(top: int, chances: Array, rows: Sample, act: Array) -> Iterator[str]:
-    if act.sum() < min(top, len(rows)):
+def _top_notes(top: int, chances: Array, rows: Sample, act: Array, someone: Array) -> Iterator[str]:
+    if act.sum() < min(top, someone.sum()):
         yield f"Only {act.sum():,} rows are marked, since the next ones are tied and would pass {top:,}."
     if rows.payoffs and (losing := int((rows.payoffs.gain_from_acting(chances)[act] < 0).sum())):
         yield f"At the run's payoffs, {losing:,} of the marked rows are expected to lose money."

@@ -1,8 +1,7 @@
 """Claim a folder for a run, so that no run replaces another's files, or the user's."""
 
-import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
@@ -10,36 +9,47 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ..diagnostics import OTHER_FILES
 from ..errors import InputError
-from .results import FACTS_FILE, PAGE_FILE
+from ..files import safe_name
+from ..training.fitted import JUDGED_FOLDER
+from .results import COMPARISON, FACTS_FILE, PAGE_FILE, read_json
+from .saved_models import MODEL_FILE
 from .summary import RUNNING
 
 # A run holds this lock until it ends. The system lets go of it if the run is killed.
 LOCK_FILE = ".lock"
-RUN_FILES = {
-    *(LOCK_FILE, "run.log", "summary.json", "report.html", "requirements.txt", "inputs", "comparison"),
-    *(FACTS_FILE, PAGE_FILE),
+# The key under which an unfinished run's summary lists the files that the run may write.
+PLANNED = "planned_files"
+PAGE_FILES = ("report.html", FACTS_FILE, PAGE_FILE)
+RUN_FILES = (
+    *("summary.json", "requirements.txt", "drift.png", "experiment.png", *PAGE_FILES),
     *(f"{name}.csv" for name in ("columns", "leaderboard", "decision", "changes", "drift", "experiment")),
-    *("drift.png", "experiment.png"),
-}
-FIRST_MODEL_FILES = ("model.joblib", "predictions.csv")
+)
 
 
-def refuse_used_folder(folder: Path | None) -> None:
+def planned_files(models: Iterable[str], diagnostics: Iterable[str]) -> list[str]:
+    """Each file that a run of these may write, outside inputs/. No other is ever cleared from its folder."""
+    tables = [f"{safe_name(name)}.{suffix}" for name in (*diagnostics, *OTHER_FILES) for suffix in ("csv", "png")]
+    in_each = [*tables, *PAGE_FILES, MODEL_FILE, f"{JUDGED_FOLDER}/{MODEL_FILE}"]
+    return [*RUN_FILES, *(f"{folder}/{file}" for folder in (*map(safe_name, models), COMPARISON) for file in in_each)]
+
+
+def require_empty_folder(folder: Path | None) -> None:
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already holds files, and a run never replaces them. Choose a new or empty folder.")
 
 
-def refuse_taken_folder(folder: Path | None) -> None:
+def require_empty_or_unfinished(folder: Path | None) -> None:
     """Refuse a folder that holds files, unless they are only what an unfinished run has written."""
     if not (folder and _is_unfinished_run(folder)):
-        refuse_used_folder(folder)
+        require_empty_folder(folder)
 
 
 @contextmanager
 def claim_folder(folder: Path | None, runs: Path) -> Iterator[Path]:
     """Hold the run folder, by default a new one in `runs`. Of two runs that want one folder, only one gets it."""
-    refuse_taken_folder(folder)
+    require_empty_or_unfinished(folder)
     try:
         folder = folder or _new_folder(runs)
         folder.mkdir(parents=True, exist_ok=True)
@@ -53,7 +63,7 @@ def claim_folder(folder: Path | None, runs: Path) -> Iterator[Path]:
         ) from error
     try:
         # Another run may have finished in it since the first look.
-        refuse_taken_folder(folder)
+        require_empty_or_unfinished(folder)
         for leftover in set(folder.iterdir()) - {folder / LOCK_FILE}:
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
         yield folder
@@ -75,20 +85,20 @@ def _new_folder(runs: Path) -> Path:
 
 
 def _is_unfinished_run(folder: Path) -> bool:
-    if not folder.is_dir() or not all(map(_is_a_runs, folder.iterdir())):
+    """Whether the folder holds an unfinished run, and no file that the run did not write."""
+    if not any((folder / name).exists() for name in (LOCK_FILE, "summary.json")):
         return False
+    paths = list(folder.rglob("*"))
+    files = {path.relative_to(folder).as_posix() for path in paths if not path.is_dir() and path.suffix != ".part"}
+    if any(path.is_symlink() for path in paths):
+        return False
+    # Before its summary, a run writes only its lock and its log.
+    later_files = files - {LOCK_FILE, "run.log"}
+    if not later_files:
+        return LOCK_FILE in files
     try:
-        return bool(json.loads((folder / "summary.json").read_text(encoding="utf-8"))["status"] == RUNNING)
-    except (OSError, ValueError, KeyError, TypeError):
-        # Before its summary, a run writes only its lock and its log.
-        names = {path.name for path in folder.iterdir() if path.suffix != ".part"}
-        return LOCK_FILE in names and names <= {LOCK_FILE, "run.log"}
-
-
-def _is_a_runs(path: Path) -> bool:
-    if path.name in RUN_FILES or path.suffix == ".part":
-        return not path.is_symlink()
-    if not path.is_dir() or path.is_symlink():
+        summary = read_json(folder / "summary.json")
+    except InputError:
         return False
-    names = [file.name for file in path.iterdir() if file.suffix != ".part"]
-    return not names or any(name in FIRST_MODEL_FILES for name in names)
+    unplanned = later_files.difference(summary.get(PLANNED, ()))
+    return summary.get("status") == RUNNING and all(name.startswith("inputs/") for name in unplanned)

@@ -1,5 +1,6 @@
-"""Bring what an earlier release stored up to today's format, as it is loaded. No other file knows of old formats.
+"""Bring what an earlier release stored up to today's format, as it is loaded.
 
+No other code knows of old formats, though some allows for a part that a run lacks, such as its background rows.
 The files on disk stay as they are, and `format_version` still says which release wrote them.
 """
 

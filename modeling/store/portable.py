@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ from ..training.fitted import FittedModel
 from ..training.preprocessing import positive_probability
 from .saved_models import SAME_SCORE, load_model
 
-PROBE_ROWS = 200
+TRIAL_ROWS = 200
 TIMEOUT_SECONDS = 600
 # The engine is loaded by its location, since in a checkout the folder above it is the project.
 START_TRIAL = f"""
@@ -45,15 +45,6 @@ PASS_THE_VALUES = "Give the model all that it needs as parameters, not through a
 
 
 @dataclass(frozen=True)
-class Probe:
-    """A saved model: the name of its folder in the run, the estimator that was saved, and rows that it can score."""
-
-    folder: str
-    estimator: Any
-    features: pd.DataFrame
-
-
-@dataclass(frozen=True)
 class _Trial:
     run: Path
     model_folder: str
@@ -64,36 +55,26 @@ class _Trial:
 def models_that_need_the_project(
     models: Sequence[FittedModel], features: pd.DataFrame, folder: Path, project: Path
 ) -> dict[str, str]:
-    """The saved models that could not predict once the project is gone. The run keeps them, but is not complete.
-
-    A new process takes seconds, so a baseline gets one only if there is no other model to recommend.
-    """
-    contenders = [model for model in models if not model.baseline] or models
-    probes = {model.name: Probe(safe_name(model.name), model.stored_estimator, features) for model in contenders}
-    return why_not_portable(folder, project, probes)
-
-
-def why_not_portable(folder: Path, project: Path, probes: Mapping[str, Probe]) -> dict[str, str]:
-    """Find the saved models that could not predict from the run folder alone.
+    """Find the saved models that could not predict from the run folder alone. The run keeps them, but is not complete.
 
     A model made of installed packages is portable as it stands. One that holds the user's code is loaded in a new
-    process, away from the project, and must give the scores that it gives here. Call this while that code is
-    importable.
+    process, away from the project, and must give the scores that it gives here. That takes seconds, so a baseline
+    is tried only if there is no other model to recommend. Call this while the user's code is importable.
 
     Args:
+        models, features: The fitted models, and rows that they can score.
         folder: The run folder, with its inputs/ and the models written.
         project: The folder that the run must do without.
-        probes: The models, by name.
 
     Returns:
         For each model that fails, the reason and the remedy.
     """
-    trials = {}
-    for name, probe in probes.items():
-        if holds_users_code(probe.estimator):
-            rows = probe.features.iloc[:PROBE_ROWS]
-            expected = _steady_scores(probe.estimator, rows)
-            trials[name] = _Trial(folder.resolve(), probe.folder, rows, expected)
+    contenders, rows = [model for model in models if not model.baseline] or models, features.iloc[:TRIAL_ROWS]
+    trials = {
+        model.name: _Trial(folder.resolve(), safe_name(model.name), rows, _steady_scores(model.stored_estimator, rows))
+        for model in contenders
+        if holds_users_code(model.stored_estimator)
+    }
     with ThreadPoolExecutor(cpu_count()) as threads:
         reasons = dict(zip(trials, threads.map(partial(_try_elsewhere, project), trials.values()), strict=True))
     return {name: f"it cannot predict from the run folder alone: {why}" for name, why in reasons.items() if why}

@@ -11,7 +11,7 @@ from ..files import write_file
 from ..project.user_code import ENGINE_NAMES, UserCode, imported_names, package_of
 
 REQUIREMENTS_FILE = "requirements.txt"
-WITHOUT_SAY_IN_SCORES = ("omnibus-eval", "matplotlib")
+NOT_AFFECTING_SCORES = ("omnibus-eval", "matplotlib")
 
 
 def write_requirements(folder: Path, code: UserCode, estimators: Iterable[Any]) -> None:
@@ -39,6 +39,6 @@ def changed_libraries(folder: Path, versions: Mapping[str, str]) -> list[str]:
     changed = []
     for name, then in {**pinned, **versions}.items():
         now = next((package.version for package in metadata.distributions(name=name)), None)
-        if name not in WITHOUT_SAY_IN_SCORES and now not in (None, then):
+        if name not in NOT_AFFECTING_SCORES and now not in (None, then):
             changed.append(f"{name} has gone from {then} to {now}")
     return changed

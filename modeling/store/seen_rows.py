@@ -30,12 +30,13 @@ ROWS_FILE = "inputs/rows.npz"
 
 @dataclass(frozen=True)
 class Fingerprints:
-    """Hashes of 64 bits, one of each kind for each row.
+    """Each row's class, and 64-bit hashes by which to know the row again.
 
     Attributes:
-        content: Of its features.
-        who, when: Of those with its id or group, and with its time. None where the rows have no such column.
+        content: The hash of its features.
         actual: Its class.
+        who: The hash of its features with its id or group. None where the rows have neither.
+        when: The hash of its features with its time. None where the rows have no time.
     """
 
     content: Array

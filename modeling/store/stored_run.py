@@ -14,6 +14,7 @@ import pandas as pd
 
 from ..dataset.features import FeatureMaker
 from ..dataset.profiles import Profile
+from ..dataset.project_settings import OF_ONE_FILE
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..decision.rules import Rule
@@ -38,12 +39,10 @@ from .saved_models import load_model, load_proven_model
 from .seen_rows import RowRecord
 from .summary import FORMAT_VERSION, RUNNING
 
-# These describe the training file alone; the other data settings hold for later files too.
-FILE_SETTINGS = ("path", "sheet", "separator", "header_row", "skip_rows", "base_rate")
-# These say how the training file was split.
-SPLIT_SETTINGS = ("test", "test_from", "test_path", "gap")
+# These say how the training rows were sampled and split, which is nothing to a later table.
+OF_THE_TRAINING_ROWS = ("data.base_rate", "split.test", "split.test_from", "split.test_path", "split.gap")
 # Accepting these for the training table says nothing of the next table.
-OF_THE_ROWS_AT_HAND = ("overlap", "few_groups", "few_positives", "drift", "no_skill", "outearned")
+PER_TABLE_FINDINGS = ("overlap", "few_groups", "few_positives", "drift", "no_skill", "outearned")
 
 
 # A batch's features may grow thirtyfold in one-hot encoding.
@@ -58,9 +57,11 @@ class StoredRun:
     @classmethod
     def open(cls, folder: Path) -> "StoredRun":
         summary = read_json(folder / "summary.json")
-        if summary.get("format_version") not in range(1, FORMAT_VERSION + 1):
+        if "format_version" not in summary:
+            raise InputError(f"{folder} is no run of Omnibus. Name a run folder, like diagnostics/<timestamp>.")
+        if summary["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise InputError(
-                f"{folder} has format version {summary.get('format_version')}, and this Omnibus reads "
+                f"{folder} has format version {summary['format_version']}, and this Omnibus reads "
                 f"1 to {FORMAT_VERSION}. Upgrade omnibus-eval."
             )
         if summary["status"] == RUNNING:
@@ -109,10 +110,9 @@ class StoredRun:
     def settings(self, *overrides: Mapping[str, Any]) -> Settings:
         """The run's settings, for use on another file."""
         stored = self._stored_settings
-        of_its_file = [*(f"data.{key}" for key in FILE_SETTINGS), *(f"split.{key}" for key in SPLIT_SETTINGS)]
-        cleared = dict.fromkeys([*of_its_file, "dask_scheduler", "cache.folder"])
+        cleared = dict.fromkeys([*OF_ONE_FILE, *OF_THE_TRAINING_ROWS, "dask_scheduler", "cache.folder"])
         trained = resolve_settings(stored)
-        lasting = [name for name in Accepted.of(trained.checks.accept).names if name.lower() not in OF_THE_ROWS_AT_HAND]
+        lasting = [name for name in Accepted.of(trained.checks.accept).names if name.lower() not in PER_TABLE_FINDINGS]
         settings, before = resolve_settings(stored, cleared, {"checks.accept": lasting}, *overrides), trained.decision
         chosen_for = ("payoff", "largest_share", "min_precision", "min_recall", "cutoff")
         if any(getattr(settings.decision, key) != getattr(before, key) for key in chosen_for):
@@ -143,7 +143,8 @@ class StoredRun:
     def load_model(self, name: str, *, judged: bool = False) -> FittedModel:
         """Load a model with its rules. Call this, and use the model, within `self.code.importable()`.
 
-        Under `refit` that is the fit on all rows, unless `judged` asks for the one that the run's figures are of.
+        Under `refit` that is the fit on all rows. `judged` asks for the fit on the training rows alone, which is the
+        one that the run's test figures describe.
         """
         stored = self.models[name]
         folder = self.folder / stored["folder"]

@@ -265,7 +265,7 @@ def test_a_missing_date_adds_no_constant_feature():
     def features(cells):
         return read(column_file(cells))[0].features[0].features
 
-    assert features(["2024-01-01", "2024-01-02", ""]) == ["x (days)", "x (weekday)"]
+    assert features(["2024-01-01", "2024-01-09", ""]) == ["x (days)", "x (weekday)"]
     assert features(["2024-01-01", "2024-01-01", ""]) == ["x (days)"]
 
 
@@ -302,7 +302,7 @@ def test_ids_are_excluded_and_measurements_kept():
 
 
 def test_dates_become_features():
-    table = clean_table(100).assign(seen=pd.date_range("2024-03-01 05:00", periods=100, freq="31h"))
+    table = clean_table(100).assign(seen=pd.date_range("2024-03-01 05:00", periods=100, freq="101h"))
     dataset = load(table)
     features, seen = dataset.test.features, table["seen"][dataset.test.position].dt
     for part, expected in (("month", seen.month), ("weekday", seen.day_of_week), ("hour", seen.hour)):

@@ -9,9 +9,13 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from modeling import InputError, predict_to_file, train
+from modeling import InputError, evaluate_run, load_run, predict_to_file, train
 from modeling.cli import app
-from tests.support import append, clean_table, flags, only, quick_train
+from modeling.comparison import COMPARISONS
+from modeling.diagnostics import BUILT_IN
+from modeling.store.claim import PLANNED, claim_folder, planned_files
+from modeling.store.write import write_summary
+from tests.support import append, clean_table, flags, make_project, only, quick_train
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -36,8 +40,10 @@ def test_a_row_s_score_is_the_same_in_any_file(project, tmp_path):
 def test_the_output_has_a_row_for_each_line_and_never_acts_on_an_empty_one(full_run, tmp_path):
     lines = clean_table(20).to_csv(index=False).splitlines()
     (tmp_path / "new.csv").write_text("\n".join([*lines[:5], ",,,,,", *lines[5:]]), encoding="utf-8")
-    scored = full_run.predict(tmp_path / "new.csv", top=21)
+    with pytest.warns(UserWarning) as notes:
+        scored = full_run.predict(tmp_path / "new.csv", top=21)
     assert list(scored["act"]) == [1] * 4 + [0] + [1] * 16
+    assert not [note for note in notes if "tied" in str(note.message)]
 
 
 def test_rows_whose_id_repeats_are_also_numbered(full_run):
@@ -85,6 +91,48 @@ def test_the_advice_after_a_failed_write_works_with_a_named_folder(project, monk
     assert "then run the same command" in stopped.output
     (project / "full").unlink()
     assert CliRunner().invoke(app, arguments).exit_code == 0
+
+
+@pytest.fixture
+def stopped(full_run, tmp_path):
+    """A run that was stopped just before its last file."""
+    folder = shutil.copytree(full_run.folder, tmp_path / "stopped")
+    planned = planned_files(full_run.models, [item.name for item in (*BUILT_IN, *COMPARISONS)])
+    write_summary(folder, {"status": "running", PLANNED: planned})
+    return folder
+
+
+def test_a_stopped_run_s_own_files_are_cleared(stopped, tmp_path):
+    with claim_folder(stopped, tmp_path):
+        assert [path.name for path in stopped.iterdir()] == [".lock"]
+
+
+@pytest.mark.parametrize("own", ["notes.txt", "mine/predictions.csv", "logistic/notes.csv", "comparison/slide.png"])
+def test_a_stopped_run_s_folder_is_refused_once_the_user_has_put_a_file_in_it(stopped, project, own):
+    (stopped / own).parent.mkdir(exist_ok=True)
+    (stopped / own).write_text("mine", encoding="utf-8")
+    with pytest.raises(InputError, match="already holds files"):
+        quick_train(project, output=stopped)
+    assert (stopped / own).read_text(encoding="utf-8") == "mine"
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(full_run, tmp_path, monkeypatch):
+    home = make_project(tmp_path / "home")
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(home))
+    (home / "light.yaml").write_text(json.dumps(only()), encoding="utf-8")
+    assert full_run.save("~/saved") == home / "saved"
+    assert load_run("~/saved").verdict == full_run.verdict
+    predict_to_file(clean_table(50), "~/scored.csv", run="~/saved")
+    later = evaluate_run("~/saved", clean_table(300, seed=1), settings="~/light.yaml", project="~")
+    assert (home / "scored.csv").exists() and later.folder.parent == home / "diagnostics"
+    assert not (tmp_path / "~").exists()
+
+
+def test_another_tool_s_summary_is_no_run(tmp_path):
+    (tmp_path / "summary.json").write_text('{"accuracy": 0.9}', encoding="utf-8")
+    with pytest.raises(InputError, match="is no run of Omnibus"):
+        load_run(tmp_path)
 
 
 def test_python_s_mistakes_get_a_message(full_run, project):

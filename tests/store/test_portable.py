@@ -8,8 +8,9 @@ import pytest
 
 from modeling import InputError, load_run
 from modeling.project.folder import open_config, project_code, start_project
-from modeling.store.portable import MOVE_THE_CODE, MOVE_THE_FILE, PASS_THE_VALUES, Probe, why_not_portable
+from modeling.store.portable import MOVE_THE_CODE, MOVE_THE_FILE, PASS_THE_VALUES, models_that_need_the_project
 from modeling.store.saved_models import save_model
+from modeling.training.fitted import FittedModel
 from tests.support import append, clean_table, make_project, quick_train
 
 MODEL = """
@@ -31,14 +32,14 @@ def write(project, files):
 def reasons(project, *names):
     """Save these of the config's models as a run does, and put them to the proof."""
     table, run = clean_table(100), project / "diagnostics" / "run"
-    features, probes = table[["usage", "calls"]], {}
+    features, models = table[["usage", "calls"]], []
     with open_config(project_code(project)) as config:
         config.code.save(run / "inputs")
         for name in names:
             estimator = config.models[name]["model"].fit(features, (table["churn"] == "yes").astype(int))
             save_model(estimator, run / name)
-            probes[name] = Probe(name, estimator, features)
-        return why_not_portable(run, project, probes)
+            models.append(FittedModel(name=name, estimator=estimator))
+        return models_that_need_the_project(models, features, run, project)
 
 
 def test_installed_models_need_no_new_process(tmp_path, monkeypatch):

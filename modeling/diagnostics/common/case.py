@@ -40,7 +40,9 @@ class Curve:
 
 @dataclass(frozen=True, kw_only=True)
 class Case(Actions):
-    """One model's scores on the test rows, and whom its rules act on.
+    """One model's scores on the test rows, and whom its rules act on. `name`, `scores` and `rules` are inherited.
+
+    A diagnostic's `compute` gets a light copy, with no typed values, ids or tuning rows. `plan_tasks` gets it whole.
 
     Attributes:
         model: The fitted model, or None for scores made elsewhere.

@@ -70,10 +70,10 @@ def run_diagnostics(
         results["metrics"] = DiagnosticResult(FAILED, reason=metrics.reason)
     else:
         case = replace(case, metrics=metrics)
-    if pool is None:
-        return ModelEvaluation(case, _compute(case, diagnostics, results))
     model = case.model and case.model.for_worker()
     light = replace(case, setup=case.setup.for_worker(), model=model, tuning=None, tuning_scores=None)
+    if pool is None:
+        return ModelEvaluation(case, _compute(light, diagnostics, results))
     task = Task(f"diagnostics of {case.name}", _compute, (light, diagnostics, _run_tasks(results, pool)))
     (computed,) = pool.run("Diagnostics", [task])
     if isinstance(computed, Failure):
