@@ -46,7 +46,7 @@ def main() -> None:
         for name in MODELS:
             own = milliseconds(stored.load_model(name).estimator.predict_proba, one_by_one)
             ours = milliseconds(partial(run.predict_one, model=name), rows)
-            print(f"{name}: predict_one {ours:.1f} ms, predict_proba {own:.1f} ms (target: {2 * own + 10:.1f} ms)")
+            print(f"{name}: predict_one {ours:.1f} ms, predict_proba {own:.1f} ms")
 
 
 if __name__ == "__main__":
