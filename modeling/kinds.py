@@ -101,3 +101,8 @@ class GivenScores(RunKind):
         yield from check_models(models, standings, featured.name, each_by_segment=True)
         for model in models:
             yield from disparity(model)
+
+
+def stores_models(summary: Mapping[str, Any]) -> bool:
+    """Whether the run with this summary is of a kind that can score new rows."""
+    return any(kind.stores_models for kind in (Training, GivenScores) if kind.name == summary.get("kind"))

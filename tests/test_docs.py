@@ -22,6 +22,7 @@ from modeling.findings import CODES
 from modeling.project.folder import start_project
 from modeling.project.resolve import resolve_settings, setting_keys
 from modeling.project.settings import Amount
+from modeling.report.gallery import COMPARING_QUESTIONS, QUESTIONS
 from modeling.stats.fast_metrics import FROM_COUNTS, FROM_RANKS, FROM_ROWS
 from modeling.training.specs import ENTRY_KEYS
 from tests.processes import omnibus, python
@@ -188,6 +189,12 @@ def test_the_settings_documented_are_those_that_exist():
 )
 def test_every_name_is_documented(name, names):
     assert [item for item in names if f"`{item}`" not in page(name)] == []
+
+
+def test_every_diagnostic_is_counted_and_answers_a_question():
+    assert f"up to {len(BUILT_IN)} diagnostics" in (ROOT / "README.md").read_text(encoding="utf-8")
+    for diagnostics, questions in ((BUILT_IN, QUESTIONS), (COMPARISONS, COMPARING_QUESTIONS)):
+        assert {item.name for item in diagnostics} == {name for names in questions.values() for name in names}
 
 
 def test_every_option_and_function_is_documented():

@@ -12,7 +12,7 @@ from ..stats.arrays import Array
 from ..stats.bootstrap import Bootstrap
 from ..stats.sampling import Sampling
 from ..stats.thresholds import Counts
-from .rules import FIXED, Actions, Rule, first_left_out, room
+from .rules import FIXED, Rule, ScoresAndRules, first_left_out, room
 
 CHOSEN, NOBODY, EVERYBODY, TIE = "chosen", "nobody", "everybody", "tie"
 FEWEST_ACTED_ROWS = 10
@@ -109,7 +109,11 @@ class _Option:
 
 
 def decide(
-    model: Actions, baselines: Sequence[Actions], rows: Sample, bootstrap: Bootstrap, settings: DecisionSettings
+    model: ScoresAndRules,
+    baselines: Sequence[ScoresAndRules],
+    rows: Sample,
+    bootstrap: Bootstrap,
+    settings: DecisionSettings,
 ) -> Decision:
     """Judge the model's deciding rule on the test rows, beside nobody, everybody, the fixed cutoff and baselines."""
     options = [_Option(CHOSEN, "The decision", model.acted), *_alternatives(model, baselines, rows)]
@@ -140,7 +144,7 @@ def _has_clear_lift(acted: Array, actual: Array, sampling: Sampling) -> bool:
     return sampling.estimate(sampling.mean(products), sampling.error_of_mean(products)).low > 0
 
 
-def _filled_from_tie(model: Actions, rows: Sample) -> _Option | None:
+def _filled_from_tie(model: ScoresAndRules, rows: Sample) -> _Option | None:
     rule, sampling = model.decision_rule, rows.sampling
     if rule.capacity is None or sampling.mean(model.acted) > (1 - UNUSED_CAPACITY) * rule.capacity:
         return None
@@ -150,7 +154,7 @@ def _filled_from_tie(model: Actions, rows: Sample) -> _Option | None:
     return replace(filled, note="") if ((filled.acted > 0) & (filled.acted < 1)).sum() > 1 else None
 
 
-def _alternatives(model: Actions, baselines: Sequence[Actions], rows: Sample) -> Iterator[_Option]:
+def _alternatives(model: ScoresAndRules, baselines: Sequence[ScoresAndRules], rows: Sample) -> Iterator[_Option]:
     capacity = model.decision_rule.capacity
     over = capacity is not None and capacity < 1
     yield _Option(NOBODY, "Nobody", np.zeros(len(rows), dtype=bool))

@@ -74,7 +74,7 @@ class Rule:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Actions:
+class ScoresAndRules:
     """One model's scores for the test rows, its rules by name, and whom each rule acts on.
 
     Attributes:

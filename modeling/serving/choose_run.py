@@ -9,7 +9,7 @@ from ..dataset.project_settings import SAME_TABLE_SHARE, project_target, share_p
 from ..errors import InputError
 from ..files import write_file
 from ..findings import Accepted
-from ..kinds import Training
+from ..kinds import stores_models
 from ..phrases import joined
 from ..reading.read import Source, column_names
 from ..reading.text import name_key, value_key
@@ -87,7 +87,7 @@ def _newest_of_each_form(runs: Path) -> list[StoredRun]:
     """The finished training runs, newest first, less those with the outcome and features of a newer one."""
     newest: dict[object, Path] = {}
     for folder, summary in list_runs(runs):
-        if summary.get("kind") == Training.name and summary["status"] != RUNNING and summary.get("recommended"):
+        if stores_models(summary) and summary["status"] != RUNNING and summary.get("recommended"):
             newest.setdefault((_outcome(summary), frozenset(summary["data"]["features"])), folder)
     if not newest:
         raise InputError(f"There is no finished training run in {runs}. Train first, or name a run with --run DIR.")

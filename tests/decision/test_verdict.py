@@ -10,7 +10,7 @@ from modeling import evaluate
 from modeling.dataset.sample import Payoffs
 from modeling.decision.cutoffs import choose_rules
 from modeling.decision.policies import decide
-from modeling.decision.rules import Actions
+from modeling.decision.rules import ScoresAndRules
 from modeling.decision.trust import HeadToHead, assess_trust
 from modeling.decision.verdict import word_rule, word_verdict
 from modeling.findings import CODES, Finding
@@ -61,7 +61,7 @@ def test_no_combination_contradicts_itself_or_advises_after_a_doubt(given):
     for scores in SCORES.values():
         rules = choose_rules(rows, scores, settings.decision)
         acts = {name: rule.act(scores, rows) for name, rule in rules.items()}
-        model = Actions(name="m", scores=scores, rules=rules, acts=acts, cross_fitted=False)
+        model = ScoresAndRules(name="m", scores=scores, rules=rules, acts=acts, cross_fitted=False)
         decision = decide(model, [], rows, Bootstrap(rows.sampling, 100, 0), settings.decision)
         for standing, findings, recommended in itertools.product(STANDINGS, FINDINGS, (True, False)):
             trust = assess_trust(decision, findings)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...dataset.load import Holdout
 from ...dataset.sample import Payoffs, Sample
-from ...decision.rules import FIXED, Actions
+from ...decision.rules import FIXED, ScoresAndRules
 from ...phrases import Words
 from ...project.settings import Settings
 from ...stats.arrays import Array, are_probabilities
@@ -39,7 +39,7 @@ class Curve:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Case(Actions):
+class Case(ScoresAndRules):
     """One model's scores on the test rows, and whom its rules act on. `name`, `scores` and `rules` are inherited.
 
     A diagnostic's `compute` gets a light copy, with no typed values, ids or tuning rows. `plan_tasks` gets it whole.
