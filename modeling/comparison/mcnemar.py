@@ -57,8 +57,9 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
         ]
         drawing.matrix(ax, left, top, cells, facts["colours"][pair["model_a"]], 9)
         names = f"A: {labels[pair['model_a']]}\nB: {labels[pair['model_b']]}"
-        ax.text(left, top - 0.08, f"{names}\n{p_value(pair['p_holm'])}", va="bottom", fontsize=9)
-    ax.set(xlim=(0, 2.2 * across - 0.2), ylim=(3.7 * down - 1.7, -1.4))
+        by_holm = (pair["model_a"] in facts["baselines"]) == (pair["model_b"] in facts["baselines"])
+        ax.text(left, top - 0.08, f"{names}\n{p_value(pair['p_holm'])}{' (Holm)' * by_holm}", va="bottom", fontsize=9)
+    ax.set(xlim=(0, 2.2 * across - 0.2), ylim=(3.7 * down - 1.4, -1.4))
     ax.set_axis_off()
     ax.text(0, 3.7 * down - 1.6, note, va="top", fontsize=9, color=drawing.MUTED)
     drawing.grow(ax, 1.2 + 1.6 * down)
