@@ -263,10 +263,11 @@ def promote(run: str | Path, *, project: str | Path = ".", verbose: bool = False
     stored, log = StoredRun.open(_path(run)), RunLog(verbose)
     accepted = Accepted.of(accept)
     pin_run(stored, _path(project), accepted)
-    for doubt in stored.doubts(accepted):
+    doubts = stored.doubts(accepted)
+    for doubt in doubts:
         log.say(doubt, "red")
     log.say(f"predict now uses {stored.model_name(None)} from {stored.folder.name}, unless --run names another.")
-    return stored.doubts(accepted)
+    return doubts
 
 
 def compare(

@@ -70,6 +70,11 @@ class Finding:
         return f"{self.evidence} {self.remedy}"
 
     @property
+    def accepted_note(self) -> str:
+        """The line that keeps it on record once it is accepted."""
+        return f"Accepted [{self.name}] {self.evidence}"
+
+    @property
     def order(self) -> tuple[bool, int]:
         return not self.serious, CODES.index(self.code)
 

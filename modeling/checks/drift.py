@@ -76,9 +76,14 @@ def drift(profiles: Mapping[str, Profile], rows: Sample, what: str, include_empt
 
 
 def faulty_export(schema: Schema, rows: Sample) -> list[Finding]:
-    """Columns that seem to be recorded otherwise than in training."""
+    """The drifted columns that seem to be recorded otherwise: with a renamed category, new gaps or another scale."""
     remedy = "Export it as it was or, if the change is meant, train again on rows that have it."
-    return [Finding("drift", fault, remedy, serious=True, column=name) for name, fault in export_faults(schema, rows)]
+    columns = {column.name: column for column in schema.features}
+    return [
+        Finding("drift", fault, remedy, serious=True, column=name)
+        for name in drifted_columns(schema.profiles, rows.values, rows.sampling, include_empty=True)
+        if (fault := _fault(columns[name], schema.profiles[name], rows.values[name], rows.sampling))
+    ]
 
 
 def score_drift(profile: Profile, scores: Array, sampling: Sampling) -> str:
@@ -90,15 +95,6 @@ def score_drift(profile: Profile, scores: Array, sampling: Sampling) -> str:
         f"The scores have shifted (PSI {number(profile.psi(values, sampling)[0], 2)}): they average "
         f"{percent(sampling.mean(scores))}, against {percent(profile.mean)} on the run's test rows."
     )
-
-
-def export_faults(schema: Schema, rows: Sample) -> Iterator[tuple[str, str]]:
-    """Each column that has drifted, and has a renamed category, many new gaps or another scale, with a sentence."""
-    drifted = drifted_columns(schema.profiles, rows.values, rows.sampling, include_empty=True)
-    columns = {column.name: column for column in schema.features}
-    for name in drifted:
-        if fault := _fault(columns[name], schema.profiles[name], rows.values[name], rows.sampling):
-            yield name, fault
 
 
 def _fault(column: Column, profile: Profile, values: pd.Series, sampling: Sampling) -> str:

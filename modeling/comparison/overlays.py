@@ -40,14 +40,8 @@ class Overlay:
         tables = {model.name: table for model in models if (table := model.results[self.name].table) is not None}
         if not tables:
             return models[0].results[self.name].reason
-        case, figures = (
-            models[0].case,
-            {
-                model.name: model.results[self.name].facts.number("key_figure")
-                for model in models
-                if model.name in tables
-            },
-        )
+        case, facts = models[0].case, {model.name: model.results[self.name].facts for model in models}
+        figures = {name: facts[name].number("key_figure") for name in tables}
         if self.name == "profit":
             # By its own rule a model of a few tied scores may act on nobody, which would flatter the first.
             share = case.sampling.mean(case.acted)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..stats.arrays import Array
+from .representatives import content_keys
 
 # A row is distinctive if independent columns would give it a twin less often than this.
 CHANCE_TWINS = 0.2
@@ -21,8 +22,7 @@ def copy_numbers(values: pd.DataFrame, actual: Array) -> Array | None:
         values: The rows' typed features.
         actual: Their classes.
     """
-    whole = np.asarray(pd.util.hash_pandas_object(values, index=False))
-    _, first, kind, counts = np.unique(whole, return_index=True, return_inverse=True, return_counts=True)
+    _, first, kind, counts = np.unique(content_keys(values), return_index=True, return_inverse=True, return_counts=True)
     if len(values) - len(first) < FEWEST_COPIES * len(values):
         return None
     codes = np.column_stack(

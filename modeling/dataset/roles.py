@@ -63,10 +63,16 @@ def to_evaluate(rows: Sample, schema: Schema, settings: Settings) -> tuple[Sampl
     return rows, notes
 
 
+def time_column_name(schema: Schema, settings: Settings) -> str | None:
+    """The column in `split.time`, as the schema names it."""
+    time = settings.split.time
+    return match_column(time, [column.name for column in schema.columns]) if time else None
+
+
 def time_column(schema: Schema, settings: Settings) -> Column:
     """The column in `split.time`, which must be set."""
-    columns = {column.name: column for column in schema.columns}
-    return columns[str(match_column(str(settings.split.time), columns))]
+    name = time_column_name(schema, settings)
+    return next(column for column in schema.columns if column.name == name)
 
 
 def _refuse_lopsided(rows: Sample, weights: Array, name: str) -> None:

@@ -112,9 +112,8 @@ def _assemble(
 ) -> tuple[Schema, Sample, list[str]]:
     frame = parser.table.frame
     typed = with_people_hidden(parser, typed, roles)
-    typed = [
-        part for column in typed for part in _with_marks(parser, *column, roles, Accepted.of(settings.checks.accept))
-    ]
+    accepted = Accepted.of(settings.checks.accept)
+    typed = [part for column in typed for part in _with_marks(parser, *column, roles, accepted)]
     columns = [column for column, _ in typed]
     values = pd.DataFrame({column.name: found for column, found in typed if found is not None}, index=frame.index)
     payoff_columns = _payoff_columns(roles.payoffs, columns, values)

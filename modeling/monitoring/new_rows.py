@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..checks.overlap import FROM_MEMORY
-from ..dataset.roles import to_evaluate
+from ..dataset.roles import time_column_name, to_evaluate
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..dataset.split import has_both_classes
@@ -14,7 +14,7 @@ from ..findings import Finding
 from ..project.settings import Settings
 from ..reading.read import Source
 from ..stats.arrays import Array
-from ..store.seen_rows import Fingerprints, RowRecord, find_seen, time_column_name
+from ..store.seen_rows import Fingerprints, RowRecord, find_seen
 
 NOTHING_NEW = "These are the rows that the run was tested on, so they cannot show how it has fared since."
 

@@ -70,7 +70,8 @@ def read_numbers(cells: Cells, gaps: Array) -> NumberReadings:
     either_way = plain.copy()
     either_way[plain] = matches(text, r"[^.]*|[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
     by_mark[","][either_way] = _to_floats(cells.text[either_way].str.replace(".", "", regex=False))
-    if (dressed := typed & ~plain).any():
+    # No number has a dash or a slash between digits, so a column of dates is spared all that follows.
+    if (dressed := typed & ~plain & ~matches(cells.text, "[0-9][-/][0-9]", whole=False)).any():
         infinite = dressed & matches(cells.text, INFINITE)
         duration = dressed & matches(cells.text, DURATION)
         dressed &= ~duration & matches(cells.text, r"[0-9０-９]", whole=False)  # noqa: RUF001

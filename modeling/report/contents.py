@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from ..decision.trust import doubts_of
 from ..decision.verdict import word_rule
 from ..diagnostics.common.running import ModelEvaluation
 from ..findings import Finding
@@ -61,12 +62,11 @@ def model_contents(model: ModelEvaluation, findings: Sequence[Finding], study: S
     """For a model's page. `study` is the one that it is part of, if any."""
     case, findings = model.case, sorted(findings, key=lambda finding: finding.order)
     counts, policies = case.counts(case.decision_rule.name), study.decision.alternatives if study else []
-    own_doubts = [finding.doubt or finding.evidence for finding in findings if finding.serious]
     return {
         **_about_the_rows(model),
         "title": model.name,
         "in_run": study is not None,
-        "doubts": study.trust.doubts if study else own_doubts,
+        "doubts": study.trust.doubts if study else doubts_of(findings),
         "findings": findings,
         "rule_in_words": case.rule_in_words,
         "parameters": case.model.parameters if case.model else {},

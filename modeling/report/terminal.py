@@ -46,7 +46,7 @@ def show_data(log: RunLog, info: RunInfo, schema: Schema) -> None:
 def show_findings(log: RunLog, findings: Sequence[Finding]) -> None:
     for finding in findings:
         if finding.accepted:
-            log.say(f"Accepted [{finding.name}] {finding.evidence}", "dim")
+            log.say(finding.accepted_note, "dim")
         else:
             level, style = ("Serious", "red") if finding.serious else ("Warning", "yellow")
             log.say(f"{level} [{finding.code}] {finding.message}", style)

@@ -257,6 +257,7 @@ def _capacity_notes(rule: Rule, scores: Array, rows: Sample, act: Array, someone
     if rule.capacity is None:
         return
     capacity = percent(rule.capacity)
+    most = min(int(rule.capacity * len(rows)), rule.max_rows or len(rows), someone.sum())
     limit = f"the capacity of {capacity} of these rows" + (f", and at most {rule.max_rows:,}" if rule.max_rows else "")
     if room(rule.capacity, len(rows)) < 1 and not act.any():
         yield (
@@ -266,9 +267,7 @@ def _capacity_notes(rule: Rule, scores: Array, rows: Sample, act: Array, someone
     elif not rule.fills_capacity:
         if over := int((rule.wants(scores, rows.payoffs) & someone).sum() - act.sum()):
             yield f"{over:,} more rows reach the cutoff, but not within {limit}."
-    elif rows.weights is None and act.sum() < min(
-        int(rule.capacity * len(rows)), rule.max_rows or len(rows), someone.sum()
-    ):
+    elif rows.weights is None and act.sum() < most:
         yield f"Only {act.sum():,} rows are marked, since the next ones are tied and would pass {limit}."
     elif not act.any():
         yield f"No row is marked, since not even one fits in {limit}. {ONE_AT_A_TIME}"

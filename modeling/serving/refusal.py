@@ -32,4 +32,4 @@ def refuse_unaccepted(run_name: str, of_run: Sequence[Finding], of_export: Seque
 
 def accepted_notes(findings: Sequence[Finding]) -> list[str]:
     """The record of what was accepted in order to score."""
-    return [f"Accepted [{finding.name}] {finding.evidence}" for finding in findings if finding.accepted]
+    return [finding.accepted_note for finding in findings if finding.accepted]

@@ -9,13 +9,12 @@ import pandas as pd
 from scipy.stats import poisson
 
 from ..dataset.load import Dataset
+from ..dataset.roles import time_column_name
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..errors import InputError, describe_error
 from ..files import replacing
-from ..project.settings import Settings
 from ..reading.cells import Cells
-from ..reading.text import match_column
 from ..stats.arrays import Array
 
 # Copies keep their outcomes, but for a few corrections. Later snapshots of unchanged cases do not.
@@ -181,9 +180,3 @@ class RowRecord:
         arrays = {**vars(self.seen), **vars(self), "seen": None}
         with replacing(folder / ROWS_FILE) as scratch, scratch.open("wb") as stream:
             np.savez(stream, **{name: values for name, values in arrays.items() if values is not None})
-
-
-def time_column_name(schema: Schema, settings: Settings) -> str | None:
-    """The column in `split.time`, as the schema names it."""
-    time = settings.split.time
-    return match_column(time, [column.name for column in schema.columns]) if time else None

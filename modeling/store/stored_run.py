@@ -217,13 +217,8 @@ def list_runs(runs: Path) -> list[tuple[Path, dict[str, Any]]]:
             summary = json.loads(path.read_text(encoding="utf-8"))
             if isinstance(summary, dict) and {"format_version", "created", "status", "data"} <= set(summary):
                 # As text, times from two zones would sort wrongly.
-                found.append(
-                    (
-                        datetime.fromisoformat(summary["created"]).timestamp(),
-                        path.parent,
-                        upgraded_summary(summary, path.parent),
-                    )
-                )
+                created = datetime.fromisoformat(summary["created"]).timestamp()
+                found.append((created, path.parent, upgraded_summary(summary, path.parent)))
     return [(folder, summary) for _, folder, summary in sorted(found, key=lambda run: run[:2], reverse=True)]
 
 

@@ -42,7 +42,7 @@ class FittedModel:
         fold_fits: The fits behind those probabilities, by which they are put on this estimator's own scale.
         cv_score: The mean of CV_SCORER over the folds.
         search: The search that it won.
-        outer: Under `split.test: cross_validation`, the model that the same fit_options gave in each outer fold.
+        outer: Under `split.test: cross_validation`, the model that the same procedure gave in each outer fold.
         stored_rules: The rules that an earlier run chose for it.
         logit_sum, members, fold_scores: For a blend: its weights, the models that have any, and its score on each fold.
         refit: Under `refit`, its counterpart that was fitted on all rows.
