@@ -81,9 +81,10 @@ def overfit(model: ModelEvaluation, featured: bool) -> Iterator[Finding]:
             f"{case.name}'s {metric_title(metric.name)} is {number(measured.value)} on the test rows but "
             f"{number(cv_value)} in cross-validation, a gap beyond noise."
         )
-        remedy = (
-            "Trust the test figure. Look for drift or repeated rows (split.time, split.group), or try fewer candidates."
-        )
+        split = case.setup.settings.split
+        drift = "drift" if split.time else "drift (split.time)"
+        repeats = "" if split.group else " or repeated rows (split.group)"
+        remedy = f"Trust the test figure. Look for {drift}{repeats}, or try fewer candidates."
         doubt = "The model did clearly worse in the final test than when it was chosen, so its cutoff may not hold."
         yield Finding("overfit", evidence, remedy, case.name, featured, doubt)
 
@@ -165,9 +166,10 @@ def miscalibrated(model: ModelEvaluation) -> Iterator[Finding]:
     else:
         # A group moves many bins at once, so their errors do not add up as independent ones.
         bins_off = len(bins) * stats.chi2.sf(squares.max(), 1) < 1e-4
-    if abs(row["intercept"]) > LARGEST_INTERCEPT and beyond_noise("intercept", 0):
-        predicted = model.case.sampling.mean(model.case.scores)
-        fault = f"average {percent(predicted)}, where {percent(model.case.rate)} is observed"
+    predicted, observed = percent(model.case.sampling.mean(model.case.scores)), percent(model.case.rate)
+    # Among scores that are all near 0 or 1, a large intercept moves no chance by enough to show.
+    if abs(row["intercept"]) > LARGEST_INTERCEPT and beyond_noise("intercept", 0) and predicted != observed:
+        fault = f"average {predicted}, where {observed} is observed"
     elif not SLOPE_RANGE[0] <= row["slope"] <= SLOPE_RANGE[1] and beyond_noise("slope", 1):
         fault = f"are too {'extreme' if row['slope'] < 1 else 'timid'}: the slope is {number(row['slope'], 2)}, not 1"
     elif bin_error > LARGEST_BIN_ERROR and bins_off:

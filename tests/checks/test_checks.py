@@ -98,6 +98,14 @@ def test_drift_and_overfit(project, tmp_path):
     assert "usage" in message(result, "drift")
     assert "calls" not in message(result, "drift")
     assert "beyond noise" in message(result, "overfit")
+    assert "drift (split.time) or repeated rows (split.group)" in message(result, "overfit")
+
+
+def test_overfit_names_no_setting_that_is_already_in_force(project):
+    table = clean_table(2000).assign(day=pd.date_range("2020-01-01", periods=2000))
+    table.loc[1500:, "usage"] *= -1
+    found = message(quick_train(project, table, {"split.time": "day"}, models=["logistic"]), "overfit")
+    assert "Look for drift or repeated rows (split.group)" in found
 
 
 def test_no_skill(project):
@@ -119,6 +127,12 @@ def test_miscalibrated(shift, slope, evidence):
     assert evidence in message(
         evaluate(actual, expit(shift + slope * logit(truth)), settings=only("calibration")), "miscalibrated"
     )
+
+
+def test_scores_that_are_all_but_certain_and_right_are_not_miscalibrated():
+    actual, _ = scored(4000)
+    result = evaluate(actual, np.where(actual == 1, 1 - 1e-6, 1e-4), settings=only("calibration"))
+    assert "miscalibrated" not in codes(result)
 
 
 def test_the_line_that_miscalibrated_gives_mends_it(project):
