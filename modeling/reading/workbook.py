@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
 from ..errors import InputError, listing, suggest
 from ..project import limits
@@ -24,6 +24,9 @@ FILLED_CELL = re.compile(rb"""\br=["']([A-Z]{1,3})(\d+)["'][^<>]*(?<!/)>""")
 FORMULA_CELL = re.compile(rb"<c\b([^<>]*)><f\b[^<>]*(?:/>|>[^<>]*</f>)(?:<v>([^<>]*)</v>|<v ?/>)?</c>")
 RELATIONSHIP_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 
+# The row and column of its first cell, and those of its last.
+CellRange = tuple[tuple[int, int], tuple[int, int]]
+
 
 def read_workbook(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool) -> Table:
     """Read the sheet that holds the table. The arguments are those of `read.read_table`."""
@@ -33,7 +36,7 @@ def read_workbook(path: Path, wanted: Sequence[str], settings: DataSettings, kee
         with path.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
         name = _choose_sheet(book, path.name, wanted, settings)
-        sheet = book.get_sheet_by_name(name)
+        sheet, merged = _open_sheet(book, name)
         records = _records(sheet)
     except CalamineError as error:
         raise InputError(
@@ -48,7 +51,7 @@ def read_workbook(path: Path, wanted: Sequence[str], settings: DataSettings, kee
     first_line = heading.record.line + 1 if heading.record else top[0].line
     rows = [record for record in records if record.line >= first_line]
     notes = list(heading.notes)
-    if filled := _fill_merged_cells(sheet, rows):
+    if filled := _fill_merged_cells(sheet, merged, rows):
         notes.append(f"{filled:,} merged cells of {source} were given the value at their top.")
     skipped = set(settings.skip_rows)
     rows = [row for row in rows if row.line not in skipped and (keep_blank or not is_blank(row.cells))]
@@ -57,12 +60,21 @@ def read_workbook(path: Path, wanted: Sequence[str], settings: DataSettings, kee
     return Table(named_frame(_whole(heading.names), columns, source), source, lines, "row", notes=notes)
 
 
-def _fill_merged_cells(sheet: CalamineSheet, rows: list[Record]) -> int:
+def _open_sheet(book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[CellRange]]:
+    """A sheet and its merged cells, which the reader cannot give for an OpenDocument workbook."""
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
+
+
+def _fill_merged_cells(sheet: CalamineSheet, merged: list[CellRange], rows: list[Record]) -> int:
     """Copy each merged cell's value down the rows that it spans, and count the cells so filled."""
     if not rows or sheet.start is None:
         return 0
     filled, first_row, first_column = 0, rows[0].line - 1, sheet.start[1]
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in merged:
         column = left - first_column
         spanned = rows[top - first_row : bottom - first_row + 1] if top >= first_row else []
         if spanned and 0 <= column < len(spanned[0].cells):
@@ -95,10 +107,11 @@ def _choose_sheet(book: CalamineWorkbook, source: str, wanted: Sequence[str], se
         return sheet
     if len(book.sheet_names) == 1:
         return book.sheet_names[0]
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
     headers = {
-        sheet: header
-        for sheet in book.sheet_names
-        if (header := find_header(_top(_records(book.get_sheet_by_name(sheet)), settings), wanted, settings))
+        sheet.name: header
+        for sheet in sheets
+        if (header := find_header(_top(_records(sheet), settings), wanted, settings))
     }
     if not headers:
         return book.sheet_names[0]

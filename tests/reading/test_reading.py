@@ -167,6 +167,13 @@ def test_workbooks(tmp_path):
     assert_clean(twice, sheet=2024)
 
 
+def test_an_opendocument_workbook(tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.ods", engine="odf") as book:
+        pd.DataFrame({"note": ["Exported in May"]}).to_excel(book, sheet_name="Notes", index=False)
+        CLEAN.to_excel(book, sheet_name="Data", index=False)
+    assert_clean(tmp_path / "t.ods")
+
+
 def test_a_stored_number_is_never_ambiguous(tmp_path):
     rows = [["x", "churn"], [1.234, "yes"], ["2,5", "no"], ["n/a", "no"], [7, "yes"]]
     np.testing.assert_array_equal(
