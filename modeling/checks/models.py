@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
+from scipy.special import logit
 
 from ..decision.trust import HeadToHead
 from ..diagnostics.common.case import Case
@@ -20,6 +21,8 @@ from .grid import grid_edge
 # A one-sided chance of about 1 in 750.
 Z_ALARM = 3.0
 SLOPE_RANGE, LARGEST_INTERCEPT, LARGEST_BIN_ERROR = (0.8, 1.25), 0.2, 0.03
+# Scores that are all near 0 or 1 can have a large intercept though their average is right to within this.
+SAME_LOG_ODDS = 0.01
 SEGMENT_ALARM_RATE, SEGMENT_GAP, SEGMENT_ROWS = 0.01, 0.1, 20
 
 
@@ -166,10 +169,11 @@ def miscalibrated(model: ModelEvaluation) -> Iterator[Finding]:
     else:
         # A group moves many bins at once, so their errors do not add up as independent ones.
         bins_off = len(bins) * stats.chi2.sf(squares.max(), 1) < 1e-4
-    predicted, observed = percent(model.case.sampling.mean(model.case.scores)), percent(model.case.rate)
-    # Among scores that are all near 0 or 1, a large intercept moves no chance by enough to show.
-    if abs(row["intercept"]) > LARGEST_INTERCEPT and beyond_noise("intercept", 0) and predicted != observed:
-        fault = f"average {predicted}, where {observed} is observed"
+    predicted, observed = model.case.sampling.mean(model.case.scores), model.case.rate
+    intercept_off = abs(row["intercept"]) > LARGEST_INTERCEPT and beyond_noise("intercept", 0)
+    if intercept_off and abs(logit(predicted) - logit(observed)) > SAME_LOG_ODDS:
+        shown = "{:.3%}".format if percent(predicted) == percent(observed) else percent
+        fault = f"average {shown(predicted)}, where {shown(observed)} is observed"
     elif not SLOPE_RANGE[0] <= row["slope"] <= SLOPE_RANGE[1] and beyond_noise("slope", 1):
         fault = f"are too {'extreme' if row['slope'] < 1 else 'timid'}: the slope is {number(row['slope'], 2)}, not 1"
     elif bin_error > LARGEST_BIN_ERROR and bins_off:

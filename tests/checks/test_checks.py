@@ -135,6 +135,13 @@ def test_scores_that_are_all_but_certain_and_right_are_not_miscalibrated():
     assert "miscalibrated" not in codes(result)
 
 
+def test_a_rare_outcome_is_miscalibrated_though_both_rates_round_alike():
+    actual = (np.arange(100_000) < 240).astype(int)
+    scores = np.resize([0.0015, 0.0017], len(actual))
+    found = message(evaluate(actual, scores, settings=only("calibration")), "miscalibrated")
+    assert "average 0.160%, where 0.240% is observed" in found
+
+
 def test_the_line_that_miscalibrated_gives_mends_it(project):
     config = project / "modeling" / "config.py"
     append(config, 'MODEL_TRAINING_DICT["logistic"] = {"model": LogisticRegression(class_weight="balanced")}')
