@@ -15,7 +15,7 @@ from ..diagnostics.common import drawing
 from ..diagnostics.common.definition import DiagnosticResult, Facts, with_headline
 from ..diagnostics.common.running import ModelEvaluation
 from ..phrases import p_value
-from .pairs import corrected, pairs_to_show, who_wins, why_no_test_of_classes
+from .pairs import among_peers, corrected, pairs_to_show, who_wins, why_no_test_of_classes
 
 TITLE = "McNemar's test"
 CELLS = {
@@ -47,6 +47,7 @@ def compute(models: Sequence[ModelEvaluation]) -> DiagnosticResult | str:
 def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     shown, note = pairs_to_show(table)
     pairs, labels = shown.to_dict("records"), drawing.distinct_labels(facts["colours"], 22)
+    by_holm = among_peers(shown, facts["baselines"])
     across = min(len(pairs), 3)
     down = math.ceil(len(pairs) / across)
     for position, pair in enumerate(pairs):
@@ -57,8 +58,8 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
         ]
         drawing.matrix(ax, left, top, cells, facts["colours"][pair["model_a"]], 9)
         names = f"A: {labels[pair['model_a']]}\nB: {labels[pair['model_b']]}"
-        by_holm = (pair["model_a"] in facts["baselines"]) == (pair["model_b"] in facts["baselines"])
-        ax.text(left, top - 0.08, f"{names}\n{p_value(pair['p_holm'])}{' (Holm)' * by_holm}", va="bottom", fontsize=9)
+        method = " (Holm)" if by_holm[position] else ""
+        ax.text(left, top - 0.08, f"{names}\n{p_value(pair['p_holm'])}{method}", va="bottom", fontsize=9)
     ax.set(xlim=(0, 2.2 * across - 0.2), ylim=(3.7 * down - 1.4, -1.4))
     ax.set_axis_off()
     ax.text(0, 3.7 * down - 1.6, note, va="top", fontsize=9, color=drawing.MUTED)

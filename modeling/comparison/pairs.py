@@ -17,16 +17,20 @@ ONE_MODEL = "there is only one model"
 MOST_PAIRS_SHOWN = 15
 
 
+def among_peers(table: pd.DataFrame, baselines: Sequence[str]) -> Array:
+    """Which pairs are two real models or two baselines."""
+    return np.asarray(table["model_a"].isin(baselines) == table["model_b"].isin(baselines))
+
+
 def corrected(table: pd.DataFrame, models: Sequence[ModelEvaluation]) -> Array:
     """A table of pairs' p-values, corrected for their number by Holm's method, but for a model against a baseline.
 
     A model has to beat every baseline, and a claim that needs all its tests to pass needs no correction (Berger
     1982). So whether it does cannot depend on which other models were trained.
     """
-    baselines = [model.name for model in models if model.case.baseline]
-    among_peers = (table["model_a"].isin(baselines) == table["model_b"].isin(baselines)).to_numpy()
+    peers = among_peers(table, [model.name for model in models if model.case.baseline])
     p_values = table["p_value"].to_numpy(dtype=float, copy=True)
-    p_values[among_peers] = holm(p_values[among_peers])
+    p_values[peers] = holm(p_values[peers])
     return np.asarray(p_values)
 
 
