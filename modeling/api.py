@@ -32,6 +32,7 @@ def train(
     fresh: bool = False,
     verbose: bool = False,
     fail_on: Conditions = None,
+    quick: bool = False,
 ) -> "Result":
     """Train, diagnose and compare models, and write a run folder, as `omnibus train` does.
 
@@ -48,6 +49,7 @@ def train(
         fresh: Reuse nothing from the cache.
         verbose: Show the progress and the verdict.
         fail_on: "serious", "worse" or findings' codes, as a list or parted by commas.
+        quick: Only cross-validate, and say what to try next. The test rows stay unopened, and no model is stored.
 
     Returns:
         The finished run.
@@ -85,6 +87,7 @@ def train(
         models=[models] if isinstance(models, str) else models,
         output=_optional_path(output),
         fresh=fresh,
+        quick=quick,
         notes=notes,
     )
     conditions.check_run(result)
@@ -276,6 +279,7 @@ def compare(
     table: "pd.DataFrame | str | Path | None" = None,
     *,
     settings: Mapping[str, Any] | None = None,
+    project: str | Path = ".",
     output: str | Path | None = None,
     verbose: bool = False,
 ) -> "Comparison":
@@ -285,6 +289,7 @@ def compare(
         run_a, run_b: Run folders that you trust.
         table: Labelled rows to compare them on, less any that either was fitted on. Default: their shared test rows.
         settings: Settings for reading that table.
+        project: The folder whose history says how many runs have been judged on the same test rows.
         output: A new or empty folder for the report. Default: nothing is written.
         verbose: Show the differences and the verdict.
 
@@ -304,7 +309,7 @@ def compare(
 
     a, b = (StoredRun.open(_path(run)) for run in (run_a, run_b))
     source = None if table is None else _source(table)
-    return compare_runs(a, b, source, settings or {}, _optional_path(output), RunLog(verbose))
+    return compare_runs(a, b, source, settings or {}, _path(project), _optional_path(output), RunLog(verbose))
 
 
 def load_run(folder: str | Path) -> "Result":

@@ -77,6 +77,9 @@ def train(
     assignments: Assignments = None,
     output: Output = None,
     jobs: Jobs = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Cross-validate and say what to try next, without opening the test rows.")
+    ] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Reuse nothing from the cache.")] = False,
     fail_on: FailOn = None,
     debug: Debug = False,
@@ -86,7 +89,7 @@ def train(
         from . import api
 
         given = _settings(settings, assignments, {"data.target": target, "data.positive": positive, "jobs": jobs})
-        options: dict[str, Any] = {"project": context.obj or Path(), "output": output, "fresh": fresh}
+        options: dict[str, Any] = {"project": context.obj or Path(), "output": output, "fresh": fresh, "quick": quick}
         _finish(api.train(table, models=_names(models), settings=given, verbose=True, fail_on=fail_on, **options))
 
 

@@ -23,7 +23,7 @@ from .dataset.load import Holdout
 from .dataset.split import make_folds
 from .diagnostics.common.case import Case
 from .diagnostics.common.definition import Diagnostic
-from .diagnostics.common.make_case import case_of_model
+from .diagnostics.common.make_case import case_of_model, case_of_training_rows
 from .diagnostics.common.running import ModelEvaluation, run_diagnostics
 from .diagnostics.common.setup import EvaluationSetup
 from .errors import InputError, describe_error
@@ -33,12 +33,13 @@ from .findings import Accepted, Finding
 from .project.folder import open_config, project_code
 from .project.resolve import resolve_settings
 from .project.settings import DEFAULT_CUTOFF
-from .report.write import write_model_folder, write_model_page
+from .report.write import write_figures, write_model_page, write_model_tables
 from .stats.arrays import Array
 from .stats.bootstrap import Bootstrap, natural_bounds
 from .stats.measure import CLASS, PROBABILITY, Measured, Metric, measure
 from .stats.sampling import Sampling
 from .store.claim import require_empty_folder
+from .store.results import write_results
 from .store.tables import case_predictions, prediction_table
 from .study import check_config
 from .training.external import (
@@ -64,13 +65,15 @@ class EvaluationContext:
     """What is prepared once for all of a run's models: the typed rows and settings, the diagnostics and the workers.
 
     Attributes:
-        findings_for_page: The findings on the data, for a model that is part of no run and so gets its page at once.
-            A run writes its models' pages itself, once it has compared them.
+        training_setup: The setup of the training rows, which guidance comes from, if there are any.
+        findings_for_page: The findings on the data, for a model that is part of no run and so gets its whole folder
+            at once. A run gives its verdict first, and then calls `complete_folders` and writes the pages.
     """
 
     setup: EvaluationSetup
     diagnostics: list[Diagnostic]
     pool: Pool
+    training_setup: EvaluationSetup | None = None
     findings_for_page: list[Finding] | None = None
 
 
@@ -95,8 +98,8 @@ def run_omnibus_model_evaluation(
         folder: A new or empty folder, whose name is also the model's.
         positive: The label that counts as positive. Default: the true-like one, else the rarer.
         training: The features and labels that it was fitted on. Clones are then cross-validated, in folds that
-            follow `split.time` and `split.group`, to choose the cutoffs, and the data get the checks of a training
-            run. Without them, cutoffs are judged by cross-fitting.
+            follow `split.time` and `split.group`, to choose the cutoffs and to give importance, effects and
+            segments, and the data get the checks of a training run. Without them, cutoffs are judged by cross-fitting.
         settings: Any settings, with nested or dotted keys.
         project: The folder whose config.py lists the metrics and diagnostics.
         context: What is otherwise made of the last four arguments. A run makes it once for all its models.
@@ -119,20 +122,41 @@ def run_omnibus_model_evaluation(
             estimator, context = cleanup.enter_context(alone)
             features, target = context.setup.test.features, context.setup.test.actual
         model = estimator if isinstance(estimator, FittedModel) else FittedModel(name=folder.name, estimator=estimator)
-        setup, pool = context.setup, context.pool
+        setup, diagnostics, pool = context.setup, context.diagnostics, context.pool
 
         with _predicting():
             parts = _fits_and_rows(model, setup, features, target)
             predictions = [produce_predictions(*part, positive=1) for part in parts]
             case = case_of_model(setup, model, [table[PROBABILITY].to_numpy() for table in predictions])
         (metrics,) = pool.run("Metrics", [Task(f"metrics of {case.name}", metrics_call(case), ())])
-        evaluation = run_diagnostics(case, metrics, context.diagnostics, pool)
-        evaluation = write_model_folder(evaluation, context.diagnostics, folder, pool)
+        guiding_case = case_of_training_rows(context.training_setup, model, case) if context.training_setup else None
+        evaluation = ModelEvaluation.pending(case, metrics, diagnostics, guiding_case)
+        evaluation = run_diagnostics(evaluation, [item for item in diagnostics if not item.guides], pool)
+        write_model_tables(evaluation, diagnostics, folder)
 
-    if (findings := context.findings_for_page) is not None:
-        findings = [*findings, *check_model(evaluation), *disparity(evaluation), *too_good(evaluation, findings)]
-        write_model_page(evaluation, Accepted.of(setup.settings.checks.accept).applied_to(findings), folder)
+        if (findings := context.findings_for_page) is not None:
+            (evaluation,) = complete_folders({folder: evaluation}, diagnostics, pool)
+            findings = [*findings, *check_model(evaluation), *disparity(evaluation), *too_good(evaluation, findings)]
+            write_model_page(evaluation, Accepted.of(setup.settings.checks.accept).applied_to(findings), folder)
     return evaluation
+
+
+def complete_folders(
+    models: Mapping[Path, ModelEvaluation], diagnostics: Sequence[Diagnostic], pool: Pool, but: Sequence[str] = ()
+) -> list[ModelEvaluation]:
+    """Give each model's folder the tables and figures that it still lacks, `but` for some, and return the models."""
+
+    def add_tables(folder: Path, model: ModelEvaluation) -> ModelEvaluation:
+        model = run_diagnostics(model, [item for item in diagnostics if item.name not in but], pool)
+        write_results(diagnostics, model.results, folder)
+        return model
+
+    calls = [partial(add_tables, folder, model) for folder, model in models.items()]
+    computed = pool.side_by_side("Completing the folders", calls) if len(calls) > 1 else [call() for call in calls]
+    drawn = write_figures(
+        diagnostics, {folder: own.results for folder, own in zip(models, computed, strict=True)}, pool
+    )
+    return [replace(model, results=results) for model, results in zip(computed, drawn, strict=True)]
 
 
 def produce_predictions(
@@ -286,11 +310,14 @@ def _own_context(
         Pool(RunLog(), settings.jobs, settings.seed, config.code, isolated=settings.isolate) as pool,
     ):
         scorer, metrics, diagnostics = check_config(config, settings)
+        columns, training_setup = {str(column): [column] for column in test.features.columns}, None
         setup = EvaluationSetup.of(schema, Holdout(test, train, folds), settings, metrics, scorer)
-        setup = replace(setup, columns={str(column): [column] for column in test.features.columns})
+        setup = replace(setup, columns=columns)
         if train is not None:
             model = cross_validated(model, train, folds, scorer, pool)
-        context = EvaluationContext(setup, diagnostics, pool, check_data(schema, setup))
+            training_setup = EvaluationSetup.of_training_rows(schema, train, folds, settings, metrics, scorer)
+            training_setup = replace(training_setup, columns=columns)
+        context = EvaluationContext(setup, diagnostics, pool, training_setup, check_data(schema, setup))
         try:
             yield model, context
         except InputError as error:

@@ -33,7 +33,7 @@ from .reading.parse import Parser
 from .reading.read import Source
 from .reading.text import find_column
 from .report.terminal import show_data
-from .report.write import write_model_folder
+from .report.write import write_model_tables
 from .result import Result
 from .run import Run
 from .stats.arrays import Array, are_probabilities
@@ -55,16 +55,13 @@ class EvaluatedScores:
         pool = Pool(run.log, run.settings.jobs, run.settings.seed, run.code)
         opening = run.open_folder(output, [model.name for model in self.models], self.diagnostics)
         with run.log.catching_warnings(), run.code.importable(), pool, opening as folder:
-            with run.log.timing("figures"):
-                written = {
-                    model.name: write_model_folder(model, self.diagnostics, model_folder(folder, model.name), pool)
-                    for model in self.models
-                }
-            return run.finish(written, self.diagnostics, folder, pool)
+            for model in self.models:
+                write_model_tables(model, self.diagnostics, model_folder(folder, model.name))
+            return run.finish({model.name: model for model in self.models}, self.diagnostics, folder, pool)
 
     def in_memory(self) -> Result:
         study = conclude(self.run.info, self.diagnostics, self.models, failed={})
-        summary = summarise(study, self.run.log.timings)
+        summary = summarise(study, self.run.log.stage_seconds)
         return Result(summary, study=study, write=lambda folder: self.write(folder).summary)
 
 
@@ -108,7 +105,7 @@ def _evaluate(case: Case, diagnostics: Sequence[Diagnostic]) -> ModelEvaluation:
         metrics = metrics_call(case)()
     except Exception as error:
         metrics = Failure(describe_error(error))
-    return run_diagnostics(case, metrics, diagnostics, pool=None)
+    return run_diagnostics(ModelEvaluation.pending(case, metrics, diagnostics), diagnostics, pool=None)
 
 
 def _read(source: Source, names: Sequence[str], settings: Settings) -> tuple[SplitChoice, dict[str, Array], str]:

@@ -72,11 +72,21 @@ class RunKind:
         return FollowUp(findings)
 
 
+@dataclass(frozen=True)
 class Training(RunKind):
-    """Models that are trained here, and chosen by cross-validation."""
+    """Models that are trained here, and chosen by cross-validation.
+
+    Attributes:
+        test_looks: How many different runs, with this one, have been judged on its test rows.
+        next_steps, diagnostics: What to try next, and the tables with figures behind that.
+    """
 
     name = "training"
     stores_models = True
+
+    test_looks: int = 1
+    next_steps: list[dict[str, Any]] = field(default_factory=list)
+    diagnostics: list[tuple[Diagnostic, DiagnosticResult]] = field(default_factory=list)
 
     def recommend(self, models: Models) -> str | None:
         cv_scores = {model.name: model.cv_score for model in models if model.cv_score is not None}
@@ -87,6 +97,29 @@ class Training(RunKind):
     ) -> Iterator[Finding]:
         yield from super().check_models(models, featured, standings, of_data)
         yield from too_good(featured, of_data)
+
+    def follow_up(self, models: Models, decision: Decision, findings: list[Finding]) -> FollowUp:
+        looks = ""
+        if self.test_looks > 1:
+            looks = f"{self.test_looks} different runs have been judged on these test rows. " + (
+                "Those rows also guided any changes between the runs, so this one's figures may flatter it."
+                if models[0].case.setup.outer
+                else "If this one was picked for its test figures, they flatter it."
+            )
+        return FollowUp(
+            findings,
+            sentences=[looks] if looks else [],
+            summary={"next_steps": self.next_steps},
+            verdict={"looks": looks},
+            diagnostics=self.diagnostics,
+        )
+
+
+class Quick(Training):
+    """A training run that stops before the test rows, and so ends in no decision."""
+
+    name = "quick"
+    stores_models = False
 
 
 class GivenScores(RunKind):
@@ -105,4 +138,4 @@ class GivenScores(RunKind):
 
 def stores_models(summary: Mapping[str, Any]) -> bool:
     """Whether the run with this summary is of a kind that can score new rows."""
-    return any(kind.stores_models for kind in (Training, GivenScores) if kind.name == summary.get("kind"))
+    return any(kind.stores_models for kind in (Training, Quick, GivenScores) if kind.name == summary.get("kind"))

@@ -1,4 +1,4 @@
-"""Train the models of config.py: search each grid by cross-validation, refit the winner, blend, and save."""
+"""Train the models of config.py: search each grid by cross-validation, refit the winner, and blend."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from .dataset.split import Fold
 from .execution.pool import Failure, Pool, Shared
 from .project.settings import Settings
 from .report.terminal import show_training
-from .store.write import model_folder, write_trained_model
+from .store.write import model_folder, write_training_tables
 from .training.blend import train_blend
 from .training.fits import sample_key
 from .training.fitted import FittedModel
@@ -30,7 +30,7 @@ def train_models(
     pool: Pool,
     run_folder: Path,
 ) -> dict[str, FittedModel | Failure]:
-    """Train every model of a run, and give each its folder with model.joblib, cv_results.csv and out_of_fold.csv.
+    """Train every model of a run, and give each its folder with cv_results.csv, out_of_fold.csv and worst_rows.csv.
 
     Args:
         entries, specs: MODEL_TRAINING_DICT as it was given, and as checked against the training rows.
@@ -47,7 +47,9 @@ def train_models(
     models = refit_on_all_rows(models, entries, dataset, settings, pool)
     fitted = [model for model in models.values() if isinstance(model, FittedModel)]
     for model in fitted:
-        write_trained_model(model, dataset.train, settings.decision.fixed_cutoff, model_folder(run_folder, model.name))
+        write_training_tables(
+            model, dataset.train, settings.decision.fixed_cutoff, model_folder(run_folder, model.name)
+        )
     show_training(fitted, pool)
     return models
 
@@ -59,6 +61,7 @@ def tune_and_fit(
     scorer: Scorer,
     settings: Settings,
     pool: Pool,
+    keeps_fits: bool = True,
 ) -> dict[str, FittedModel | Failure]:
     """Tune and refit each model. They train side by side, so that they share work and leave no core idle.
 
@@ -68,13 +71,13 @@ def tune_and_fit(
         scorer: CV_SCORER, which picks each model's parameters.
         settings: The run's settings.
         pool: Where the fits run, and are cached.
+        keeps_fits: Whether to keep the folds' fits too, which the guidance comes from.
 
     Returns:
         Each model's name, and the fitted model or why it failed.
     """
-    searches = search_grids(
-        [spec for spec in specs if isinstance(spec, ModelSpec)], rows, folds, scorer, settings.search, pool
-    )
+    singles = [spec for spec in specs if isinstance(spec, ModelSpec)]
+    searches = search_grids(singles, rows, folds, scorer, settings.search, pool, keeps_fits)
     failed = {name: search for name, search in searches.items() if isinstance(search, Failure)}
     models = _fit_winners([search for search in searches.values() if isinstance(search, Search)], rows, pool) | failed
     blends = [spec for spec in specs if isinstance(spec, BlendSpec)]
@@ -98,7 +101,7 @@ def with_outer_folds(
     def train_fold(fold: Holdout) -> dict[str, FittedModel | Failure]:
         assert fold.train is not None
         specs = check_entries(entries, fold.train.features, settings.seed)
-        return tune_and_fit(specs, fold.train, fold.folds, scorer, settings, pool)
+        return tune_and_fit(specs, fold.train, fold.folds, scorer, settings, pool, keeps_fits=False)
 
     by_fold = pool.side_by_side("Outer folds", [partial(train_fold, fold) for fold in outer])
     results = dict(models)

@@ -1,4 +1,4 @@
-"""A training run on one page: read, split, check, train, evaluate, decide and write."""
+"""A training run on one page: read, split, check, train, evaluate, advise, decide and write."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,15 +14,19 @@ from .evaluation import EvaluationContext
 from .execution.cache import Cache
 from .execution.log import RunLog
 from .execution.pool import Failure, Pool
-from .kinds import Training
+from .guidance.attempt import describe_attempt, entry_keys
+from .guidance.history import looks_so_far, read_history, record
+from .guidance.next_steps import next_steps
+from .kinds import Quick, Training
 from .model import train_models
 from .project.folder import open_config, project_code
 from .project.settings import Settings
 from .project.user_code import UserCode
+from .quick import cross_validate, finish_quick_run
 from .reading.read import Source
 from .report.terminal import show_data
 from .result import Result
-from .run import Run, evaluate_models
+from .run import Run, finished, runs_folder
 from .serving.background import Background
 from .store.claim import require_empty_or_unfinished
 from .store.portable import models_that_need_the_project
@@ -30,6 +34,7 @@ from .store.probes import write_probes
 from .store.requirements import write_requirements
 from .store.seen_rows import RowRecord
 from .store.summary import describe_data, describe_split
+from .store.write import model_folder, write_estimators
 from .study import RunInfo, check_config
 from .training.fitted import FittedModel
 from .training.specs import check_entries, choose_models, libraries_of
@@ -44,6 +49,7 @@ def run_training(
     models: Sequence[str] | Mapping[str, Any] | None = None,
     output: Path | None = None,
     fresh: bool = False,
+    quick: bool = False,
     notes: Sequence[str] = (),
 ) -> Result:
     """Train a project's models on a table, judge them, and write the run folder.
@@ -61,50 +67,83 @@ def run_training(
         entries, entry_notes = choose_models(given, names)
         pool.warm_up()
 
-        # 2. Read the table, and split it.
+        # 2. Read the table, and split it. A quick run gets no test rows.
         with log.timing("reading"):
-            dataset = load_dataset(source, settings, config.derive)
+            guided = {earlier.labels_key for earlier in read_history(runs_folder(project)) if earlier.is_quick}
+            dataset = load_dataset(source, settings, config.derive, quick, guided)
         settings, schema, train, test = dataset.settings, dataset.schema, dataset.train, dataset.test
 
         # 3. Check the models and the data. Bad input stops the run here, before it has a folder.
         specs = check_entries(entries, train.features, settings.seed)
         pool.check_cluster(libraries_of(specs))
         scorer.check_rows(train)
-        setup = EvaluationSetup.of(
-            schema, Holdout(test, train, dataset.folds), settings, metrics, scorer, dataset.outer
+        setup = training_setup = EvaluationSetup.of_training_rows(
+            schema, train, dataset.folds, settings, metrics, scorer
         )
+        if not quick:
+            holdout = Holdout(test, train, dataset.folds)
+            setup = EvaluationSetup.of(schema, holdout, settings, metrics, scorer, dataset.outer)
         with log.timing("checks"):
             findings = check_data(schema, setup)
         data = describe_data(schema, source, dataset.source, test) | describe_split(dataset)
-        info = RunInfo(Training(), data, [*notes, *entry_notes, *dataset.notes], findings)
+        info = RunInfo(Quick() if quick else Training(), data, [*notes, *entry_notes, *dataset.notes], findings)
         run = Run(info, settings, schema, code, project, log)
         show_data(log, info, schema)
 
         with run.open_folder(output, entries, diagnostics) as folder:
-            # 4. Train, and store what scoring new rows will need.
+            # 4. Train.
             with log.timing("training"):
                 trained = train_models(entries, specs, dataset, scorer, pool, folder)
             fitted = [model for model in trained.values() if isinstance(model, FittedModel)]
-            _store_for_scoring(fitted, dataset, code, folder, log)
-            not_portable = models_that_need_the_project(fitted, train.features, folder, project)
-
-            # 5. Evaluate each model on the test rows.
             colours = model_colours({model.name: model.baseline for model in fitted})
-            setup = replace(setup, colours=colours, make_features=dataset.make_features)
-            evaluations = evaluate_models(fitted, EvaluationContext(setup, diagnostics, pool), folder)
-            failed = {name: model for name, model in trained.items() if isinstance(model, Failure)}
+            setup, training_setup = (
+                replace(own, colours=colours, make_features=dataset.make_features) for own in (setup, training_setup)
+            )
 
-            # 6. Compare the models, decide, and write the report.
-            run = replace(run, info=replace(info, not_portable=not_portable))
-            return run.finish({**evaluations, **failed}, diagnostics, folder, pool)
+            # 5. Judge each model on the test rows, and store what scoring new rows will need.
+            if quick:
+                evaluations = cross_validate(fitted, training_setup, run, folder, pool)
+            else:
+                _store_for_scoring(fitted, dataset, code, folder, log)
+                info = replace(info, not_portable=models_that_need_the_project(fitted, train.features, folder, project))
+                evaluations = run.evaluate(fitted, EvaluationContext(setup, diagnostics, pool, training_setup), folder)
+            evaluations = {**evaluations, **{name: own for name, own in trained.items() if isinstance(own, Failure)}}
+            if not (best := info.kind.recommend(finished(evaluations))):
+                return run.without_models(evaluations, folder)
+
+            # 6. Record the run in the project's history, and work out what to try next.
+            attempt = describe_attempt(
+                dataset,
+                data["sha256"],
+                entry_keys(entries, specs),
+                code,
+                folder=folder,
+                project=project,
+                best=best,
+                judged=[] if quick else finished(evaluations),
+            )
+            history = read_history(runs_folder(project))
+            looks = looks_so_far(attempt, history)
+            info = replace(info, data=data | {"test_looks": looks})
+            record(attempt, runs_folder(project), log)
+            with log.timing("next_steps"):
+                advice = next_steps(finished(evaluations), attempt, history, entries, project, pool)
+
+            # 7. Compare the models, decide, and write the report.
+            if quick:
+                return finish_quick_run(replace(run, info=info), evaluations, advice, folder, pool)
+            info = replace(info, kind=Training(looks, advice.steps, advice.diagnostics))
+            return replace(run, info=info).finish(evaluations, diagnostics, folder, pool)
 
 
 def _pool(settings: Settings, project: Path, code: UserCode, log: RunLog, fresh: bool) -> Pool:
-    cache = Cache(settings.cache.folder or project / "diagnostics" / ".cache", settings.cache.megabytes, fresh)
+    cache = Cache(settings.cache.folder or runs_folder(project) / ".cache", settings.cache.megabytes, fresh)
     return Pool(log, settings.jobs, settings.seed, code, cache, settings.dask_scheduler, isolated=settings.isolate)
 
 
 def _store_for_scoring(models: list[FittedModel], dataset: Dataset, code: UserCode, folder: Path, log: RunLog) -> None:
+    for model in models:
+        write_estimators(model, model_folder(folder, model.name))
     if models:
         RowRecord.of(dataset).write(folder)
         write_requirements(folder, code, [model.estimator for model in models])

@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .comparison import COMPARISONS
-from .diagnostics import BUILT_IN, OTHER_FILES
+from .diagnostics import BUILT_IN, OTHER_FILES, TRAINING_FILES
 from .diagnostics.common.definition import DONE, DiagnosticResult
 from .errors import InputError, suggest
 from .files import read_csv, safe_name
@@ -217,8 +217,9 @@ class Result:
         return render("notebook.html", verdict=self.verdict, summary=self.summary, board=board, folder=self.folder)
 
     def __getstate__(self) -> dict[str, Any]:
-        # A copy loads its own models.
-        return {name: value for name, value in vars(self).items() if name != "_predictor"}
+        # A copy loads its own models, and reads what is on disk from there.
+        state = {name: value for name, value in vars(self).items() if name != "_predictor"}
+        return state | ({"_study": None} if self.folder else {})
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -242,9 +243,9 @@ class Result:
         else:
             owner = self._model(model)
             part = self.summary["models"][owner]
-            known = [*part["diagnostics"], "predictions"]
-            if part["cv_score"] is not None:
-                known += ["cv_results", "out_of_fold"]
+            known = [*part["diagnostics"], *(["predictions"] if self.summary["decision"] else [])]
+            if self.folder:
+                known += [own for own in TRAINING_FILES if (self.folder / part["folder"] / f"{own}.csv").exists()]
         if name not in known:
             raise InputError(f"There is no diagnostic {name!r} for {owner or 'the comparison'}. {suggest(name, known)}")
         if name in part["reasons"]:

@@ -2,32 +2,35 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from .comparison import COMPARISONS
 from .dataset.schema import Schema
 from .diagnostics.common.definition import Diagnostic
-from .diagnostics.common.running import ModelEvaluation
+from .diagnostics.common.running import ModelEvaluation, run_diagnostics
 from .errors import InputError
-from .evaluation import EvaluationContext, run_omnibus_model_evaluation
+from .evaluation import EvaluationContext, complete_folders, run_omnibus_model_evaluation
 from .execution.log import RunLog
 from .execution.pool import Failure, Pool
 from .project.settings import Settings
 from .project.user_code import UserCode
 from .report.index import write_index
 from .report.terminal import show_ending, show_results
-from .report.write import write_study
+from .report.write import write_pages, write_report
 from .result import Result
 from .store.claim import PLANNED, claim_folder, planned_files
 from .store.summary import PARTIAL, opening_summary
 from .store.write import model_folder, write_inputs, write_summary
-from .study import RunInfo, conclude
+from .study import RunInfo, Study, conclude
 from .training.fitted import FittedModel
 
 # Each model's name, and its evaluation or why it has none.
 Evaluations = Mapping[str, ModelEvaluation | Failure]
+# It refits every member of a blend several times, and nothing in the verdict rests on it.
+AFTER_THE_VERDICT = ("bias_variance",)
 
 
 @dataclass(frozen=True)
@@ -44,46 +47,76 @@ class Run:
     @contextmanager
     def open_folder(self, output: Path | None, models: Iterable[str], diagnostics: list[Diagnostic]) -> Iterator[Path]:
         """Hold the run folder, by default a new one in the project's diagnostics/, and store the inputs in it."""
-        with claim_folder(output, self._runs) as folder:
+        with claim_folder(output, runs_folder(self.project)) as folder:
             self.log.write_to(folder / "run.log")
             planned = planned_files(models, [item.name for item in (*diagnostics, *COMPARISONS)])
             write_summary(folder, opening_summary(self.info) | {PLANNED: planned})
             write_inputs(folder, self.settings, self.code, self.schema, self.project)
             yield folder
 
+    def evaluate(self, models: Sequence[FittedModel], context: EvaluationContext, folder: Path) -> Evaluations:
+        """Judge the models side by side, on the same workers, and then give the recommended one its guidance."""
+        test, pool = context.setup.test, context.pool
+
+        def judge(model: FittedModel) -> ModelEvaluation | Failure:
+            own_folder = model_folder(folder, model.name)
+            try:
+                return run_omnibus_model_evaluation(model, test.features, test.actual, own_folder, context=context)
+            except InputError as error:
+                return Failure(str(error))
+
+        with self.log.timing("evaluation"):
+            results = pool.side_by_side("Evaluating models", [partial(judge, model) for model in models])
+            evaluations = {model.name: result for model, result in zip(models, results, strict=True)}
+            name = self.info.kind.recommend(finished(evaluations))
+            if name and isinstance(recommended := evaluations[name], ModelEvaluation):
+                first = [item for item in context.diagnostics if item.name not in AFTER_THE_VERDICT]
+                evaluations[name] = run_diagnostics(recommended, first, pool)
+        return evaluations
+
     def finish(self, evaluations: Evaluations, diagnostics: list[Diagnostic], folder: Path, pool: Pool) -> Result:
-        """Compare the models, decide, write the report and the summary, and show the verdict."""
-        finished = [model for model in evaluations.values() if isinstance(model, ModelEvaluation)]
-        failed = {name: model.reason for name, model in evaluations.items() if isinstance(model, Failure)}
-        study = conclude(self.info, diagnostics, finished, failed) if finished else None
-        indexed = folder.resolve().parent == self._runs.resolve()
-        if study:
-            summary = write_study(study, folder, pool, indexed)
-            show_results(self.log, study, summary, folder)
-        else:
-            summary = opening_summary(self.info, PARTIAL, failed)
-            write_summary(folder, summary)
-            show_ending(self.log, summary, folder)
-        if indexed:
+        """Compare the models and decide. The verdict and its report come first, and then the rest of the folder."""
+        if not finished(evaluations):
+            return self.without_models(evaluations, folder)
+        study = conclude(self.info, diagnostics, finished(evaluations), failed_reasons(evaluations))
+        with self.log.timing("report"):
+            featured, *others = study.models
+            own_folder = model_folder(folder, featured.name)
+            (featured,) = complete_folders({own_folder: featured}, diagnostics, pool, but=AFTER_THE_VERDICT)
+            study = write_report(replace(study, models=[featured, *others]), folder, pool, self.is_indexed(folder))
+        show_results(self.log, study, folder)
+        self.log.timings["verdict"] = self.log.seconds
+        with self.log.timing("after_verdict"):
+            by_folder = {model_folder(folder, model.name): model for model in study.models}
+            study = replace(study, models=complete_folders(by_folder, diagnostics, pool))
+        summary = write_pages(study, folder, self.log)
+        show_ending(self.log, summary, folder / "report.html")
+        return self.ended(summary, folder, study)
+
+    def without_models(self, evaluations: Evaluations, folder: Path) -> Result:
+        """End a run in which every model has failed."""
+        summary = opening_summary(self.info, PARTIAL, failed_reasons(evaluations))
+        write_summary(folder, summary)
+        show_ending(self.log, summary, folder)
+        return self.ended(summary, folder)
+
+    def ended(self, summary: dict[str, Any], folder: Path, study: Study | None = None) -> Result:
+        """Add a run whose summary is written to the project's list of runs."""
+        if self.is_indexed(folder):
             write_index(folder.parent)
         return Result(summary, folder, study)
 
-    @property
-    def _runs(self) -> Path:
-        return self.project / "diagnostics"
+    def is_indexed(self, folder: Path) -> bool:
+        return folder.resolve().parent == runs_folder(self.project).resolve()
 
 
-def evaluate_models(models: Sequence[FittedModel], context: EvaluationContext, folder: Path) -> Evaluations:
-    """Give every model its folder of diagnostics. They are evaluated side by side, on the same workers."""
-    test = context.setup.test
+def runs_folder(project: Path) -> Path:
+    return project / "diagnostics"
 
-    def evaluate(model: FittedModel) -> ModelEvaluation | Failure:
-        own_folder = model_folder(folder, model.name)
-        try:
-            return run_omnibus_model_evaluation(model, test.features, test.actual, own_folder, context=context)
-        except InputError as error:
-            return Failure(str(error))
 
-    with context.pool.log.timing("evaluation"):
-        results = context.pool.side_by_side("Evaluating models", [partial(evaluate, model) for model in models])
-    return {model.name: result for model, result in zip(models, results, strict=True)}
+def finished(evaluations: Evaluations) -> list[ModelEvaluation]:
+    return [model for model in evaluations.values() if isinstance(model, ModelEvaluation)]
+
+
+def failed_reasons(evaluations: Evaluations) -> dict[str, str]:
+    return {name: model.reason for name, model in evaluations.items() if isinstance(model, Failure)}

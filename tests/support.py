@@ -14,7 +14,7 @@ import modeling
 from modeling.comparison import COMPARISONS
 from modeling.dataset.load import load_dataset
 from modeling.dataset.sample import Sample
-from modeling.diagnostics import BUILT_IN
+from modeling.diagnostics import BUILT_IN, LEARNING_CURVE
 from modeling.project.folder import start_project
 from modeling.project.resolve import resolve_settings
 
@@ -43,7 +43,7 @@ def shared_file(*parts):
 
 def only(*kept, **more):
     """Settings for a quick run in this process, with just these diagnostics."""
-    skip = sorted({item.name for item in (*BUILT_IN, *COMPARISONS)} - {"metrics", *kept})
+    skip = sorted({LEARNING_CURVE, *(item.name for item in (*BUILT_IN, *COMPARISONS))} - {"metrics", *kept})
     return {
         "evaluation.skip": skip,
         "evaluation.resamples": 200,

@@ -19,13 +19,14 @@ VERY_FEW_POSITIVES = 20
 
 
 def check_data(schema: Schema, setup: EvaluationSetup) -> list[Finding]:
-    """Check the settings, the test rows and, where they are known, the training rows. Serious findings come first."""
+    """Check the settings, and the test and training rows as far as the setup has them. Serious findings come first."""
     train, test, words = setup.holdout.train, setup.test, setup.words
-    findings = [*payoff_sign(test, words), *too_few(setup)]
+    findings = [*payoff_sign(test, words), *([] if setup.are_training_rows else too_few(setup))]
     if train is not None:
         findings += leakage(schema, train, words)
         findings += sentinel(schema.columns)
         findings += label_overlap(schema, train, setup.settings.split)
+    if train is not None and not setup.are_training_rows:
         if setup.outer:
             fold = setup.outer[0]
             findings += overlap(schema, fold.train or train, fold.test)

@@ -67,7 +67,7 @@ def check_fit(model: ModelEvaluation, featured: bool, by_segment: bool) -> Itera
     if fitted and fitted.search:
         yield from grid_edge(fitted.search, model.case.setup)
     if by_segment:
-        yield from weak_segment(model.case)
+        yield from weak_segment(model.guiding_case)
 
 
 def overfit(model: ModelEvaluation, featured: bool) -> Iterator[Finding]:
@@ -224,6 +224,8 @@ def weak_segment(case: Case) -> Iterator[Finding]:
             f"{number(gap.others, 2)} in that column's other segments. "
             f"The gap stands after allowing for the {len(gaps)} segments tested."
         )
+        if case.setup.are_training_rows:
+            evidence += " These are the training rows, out of fold."
         remedy = "Rely on it less there, or add columns that describe those rows."
         yield Finding("weak_segment", evidence, remedy, case.name, column=gap.column)
 

@@ -1,6 +1,6 @@
 """From a table and the settings to the samples that training and testing use."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from .columns import CATEGORY, DATE, NUMBER, with_ranges
 from .features import Derive, FeatureMaker, learn_derived, typed_table
 from .profiles import Profile
 from .roles import first_test_time, time_column, time_text, to_evaluate, with_payoffs
-from .sample import Sample
+from .sample import Sample, array_key
 from .schema import Schema, payoff_gap_notes
 from .split import Fold, choose_test_rows, has_both_classes, make_folds, outer_folds
 from .split_choice import SplitChoice, choose_split, with_copies_grouped
@@ -39,7 +39,8 @@ class Holdout:
     shared: dict[Any, Any] = field(default_factory=dict)
 
     def without_columns(self) -> "Holdout":
-        return Holdout(self.test.without_columns(), None if self.train is None else self.train.without_columns())
+        train = None if self.train is None else self.train.without_columns()
+        return Holdout(self.test.without_columns(), train, self.folds)
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Dataset:
         gap: The rows that `split.gap` kept out of both, if any.
         derive: DERIVE_FEATURES.
         all_rows: Under `refit`, every labelled row, unless `train` holds them all already.
+        labels_key: Stands for the classes of the table's rows, in order. It outlasts any edit of the other columns.
+        unopened_rows: In a quick run, how many of the table's rows are set aside for the test. `test` is then empty.
     """
 
     schema: Schema
@@ -69,6 +72,8 @@ class Dataset:
     gap: Sample | None = None
     derive: Derive | None = None
     all_rows: Sample | None = None
+    labels_key: str = ""
+    unopened_rows: int = 0
 
     @property
     def gap_rows(self) -> int:
@@ -79,12 +84,25 @@ class Dataset:
         return FeatureMaker.of(self.schema, self.derive)
 
 
-def load_dataset(source: Source, settings: Settings, derive: Derive | None = None) -> Dataset:
-    """Read a table, type its columns, and split its rows into test rows and folds of training rows."""
+def load_dataset(
+    source: Source, settings: Settings, derive: Derive | None = None, quick: bool = False, guided: Collection[str] = ()
+) -> Dataset:
+    """Read a table, type its columns, and split its rows into test rows and folds of training rows.
+
+    Args:
+        source, settings, derive: The table, the run's settings and DERIVE_FEATURES.
+        quick: Set the same test rows aside, but leave them out of the result.
+        guided: The `labels_key` of each table that has guided a quick run. Its training rows cannot judge any more.
+    """
+    if quick and settings.split.is_nested:
+        raise InputError(
+            "--quick never opens the test rows, and under split.test: cross_validation every row is one. "
+            "Remove that setting, or train without --quick."
+        )
     parser = open_table(source, settings)
-    choice = choose_split(parser, settings, type_training_table)
+    choice = choose_split(parser, settings, type_training_table, lambda rows: quick or array_key(rows.actual) in guided)
     try:
-        return _split(choice, parser.table.source, derive)
+        return _split(choice, parser.table.source, derive, quick)
     except InputError as error:
         if choice.settings.split.group == settings.split.group:
             raise
@@ -92,7 +110,7 @@ def load_dataset(source: Source, settings: Settings, derive: Derive | None = Non
         raise InputError(f"{error} {choice.sentence}") from error
 
 
-def _split(choice: SplitChoice, source: str, derive: Derive | None) -> Dataset:
+def _split(choice: SplitChoice, source: str, derive: Derive | None, quick: bool) -> Dataset:
     settings, schema, rows, notes = choice.settings, choice.schema, choice.rows, choice.notes
     outer, gap, all_rows = [], None, None
     if settings.split.is_nested:
@@ -102,6 +120,8 @@ def _split(choice: SplitChoice, source: str, derive: Derive | None) -> Dataset:
                 schema, rows.take(fold.fit), rows.take(fold.held_out), settings, derive
             )
             outer.append(Holdout(outer_test, outer_train, make_folds(outer_train, settings)))
+    elif quick and settings.split.test_path and settings.split.gap is None:
+        train = test = rows
     else:
         train, test, test_notes = _hold_out(schema, rows, settings)
         notes += test_notes
@@ -109,18 +129,22 @@ def _split(choice: SplitChoice, source: str, derive: Derive | None) -> Dataset:
             gap, train = train.take(~known), train.take(known)
             notes.append(f"split.gap leaves out {len(gap):,} rows, whose outcome is not known when the test starts.")
         _refuse_one_class(train, test, settings)
-        if settings.refit:
+        if settings.refit and not quick:
             every = _joined(rows, test, schema, settings) if settings.split.test_path else rows
             # The stored schema holds dates to the training rows' range, so the refit must too.
             ranged = _with_date_ranges(schema, train)
             all_rows = _prepared(ranged, every, every, settings, derive)[1]
-    schema, train, test = _prepared(schema, train, test, settings, derive)
+    unopened = len(test) if quick and not settings.split.test_path else 0
+    schema, train, test = _prepared(schema, train, train.take(np.arange(0)) if quick else test, settings, derive)
     notes += payoff_gap_notes(rows.values, schema.payoff_columns)
     folds = make_folds(train, settings)
     if len(folds) < settings.split.folds:
         notes.append(f"split.gap leaves periods for {len(folds)} folds, not {settings.split.folds}.")
     schema = with_profiles(schema, train)
-    return Dataset(schema, train, test, folds, source, notes, settings, choice.sentence, outer, gap, derive, all_rows)
+    dataset = Dataset(
+        schema, train, test, folds, source, notes, settings, choice.sentence, outer, gap, derive, all_rows
+    )
+    return replace(dataset, labels_key=array_key(rows.actual), unopened_rows=unopened)
 
 
 def known_before(train: Sample, test: Sample) -> Array:
@@ -222,7 +246,7 @@ def _prepared(
         schema = replace(schema, derived=learn_derived(derive, typed_table(train_values, schema.features)))
 
     def finished(rows: Sample) -> Sample:
-        return FeatureMaker.of(schema, derive).added_to(with_payoffs(rows, schema, settings))
+        return FeatureMaker.of(schema, derive).added_to(with_payoffs(rows, schema, settings)) if len(rows) else rows
 
     return schema, finished(replace(train, values=train_values)), finished(replace(test, values=test_values))
 

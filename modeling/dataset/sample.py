@@ -1,5 +1,6 @@
 """The one form that rows have, from reading to the decision, with what each outcome is worth."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -151,6 +152,11 @@ def take_rows(table: Any, rows: Array) -> Any:
     if isinstance(table, pd.DataFrame | pd.Series):
         return table.iloc[rows].reset_index(drop=True)
     return None if table is None else table[rows]
+
+
+def array_key(*arrays: Array) -> str:
+    """A hash of the arrays' values, which no library's version changes."""
+    return hashlib.sha256(repr([np.asarray(array).tolist() for array in arrays]).encode()).hexdigest()[:24]
 
 
 def group_numbers(values: pd.Series) -> Array:

@@ -60,13 +60,16 @@ class SplitChoice:
         return f"The split: {'; '.join(self.reasons)}." if self.reasons else ""
 
 
-def choose_split(parser: Parser, settings: Settings, typing: Typing) -> SplitChoice:
-    """Keep people and copies on one side, test a changing world on its latest rows, and a small table on all."""
+def choose_split(parser: Parser, settings: Settings, typing: Typing, guides: Callable[[Sample], bool]) -> SplitChoice:
+    """Keep people and copies on one side, test a changing world on its latest rows, and a small table on all.
+
+    `guides` says whether a quick run, this one or an earlier, takes its guidance from a table with these rows.
+    """
     given, choice = settings.split, choose_group(parser, settings, typing)
     is_open = given.time is None and not (given.test_path or given.is_nested)
     if is_open and (change := _find_change(parser, choice)):
         choice = _by_time(parser, choice, change, typing) or choice
-    choice = _with_test(choice)
+    choice = _with_test(choice, guides)
     if not choice.reasons and is_open and given.group is None:
         return replace(choice, reasons=[AS_USUAL])
     return choice
@@ -175,7 +178,7 @@ def _by_time(parser: Parser, choice: SplitChoice, change: Change, typing: Typing
     return None
 
 
-def _with_test(choice: SplitChoice) -> SplitChoice:
+def _with_test(choice: SplitChoice, guides: Callable[[Sample], bool]) -> SplitChoice:
     """Settle `split.test: auto`."""
     settings, rows = choice.settings, choice.rows.without_columns()
     split = settings.split
@@ -191,6 +194,12 @@ def _with_test(choice: SplitChoice) -> SplitChoice:
         few = counted(test.sampling.units, "group")
     else:
         return by_holdout
+    if guides(rows):
+        reason = (
+            f"a holdout is the test, although it has only {few}, as the other rows guide the quick runs "
+            "(split.test: cross_validation overrides that)"
+        )
+        return replace(by_holdout, reasons=[*choice.reasons, reason])
     nested = _with_split(settings, test="cross_validation")
     try:
         for sample in (rows, *(rows.take(fold.fit) for fold in outer_folds(rows, nested))):

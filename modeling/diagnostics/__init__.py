@@ -57,7 +57,10 @@ BUILT_IN = [
         bias_variance,
     )
 ]
-OTHER_FILES = ("predictions", "cv_results", "out_of_fold")
+TRAINING_FILES = ("cv_results", "out_of_fold", "worst_rows")
+OTHER_FILES = ("predictions", *TRAINING_FILES)
+# A training run has one, of its best single model.
+LEARNING_CURVE = "learning_curve"
 
 
 def check_diagnostics(extra: Any, skip: Sequence[str], comparisons: Sequence[str] = ()) -> list[Diagnostic]:
@@ -75,7 +78,7 @@ def check_diagnostics(extra: Any, skip: Sequence[str], comparisons: Sequence[str
         if own.name.casefold() in [*OTHER_FILES, *(other.name.casefold() for other in diagnostics)]:
             raise InputError(f"The diagnostic name {own.name!r} is already in use. Rename its file.")
         diagnostics.append(own)
-    names = [*(diagnostic.name for diagnostic in diagnostics), *comparisons]
+    names = [*(diagnostic.name for diagnostic in diagnostics), *comparisons, LEARNING_CURVE]
     for name in skip:
         if name == "metrics":
             raise InputError("evaluation.skip cannot hold 'metrics': the leaderboard is made from it.")

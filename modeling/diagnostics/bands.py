@@ -21,9 +21,10 @@ from ..stats.calibration import reliability
 from ..stats.measure import NOT_PROBABILITIES
 from .common import drawing
 from .common.case import Case
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import SCORES, DiagnosticResult, Facts, with_headline
 
 TITLE = "Score bands"
+READS = SCORES
 BANDS = 10
 TRAINING_ROWS, THESE_ROWS = "training rows", "these rows"
 

@@ -29,19 +29,28 @@ from .common.definition import DiagnosticResult, Facts, with_headline
 from .common.running import scores_task
 
 TITLE = "Bias and variance"
+GUIDES = True
 
 
-def plan_tasks(case: Case) -> dict[tuple[int, int], Task] | str:
-    """A refit for each of the case's fits and each round. A blend keeps its weights, and its members are refitted."""
-    tasks = {}
-    for fit, (model, holdout) in enumerate(case.fits):
-        if (model.candidate is None and not model.members) or holdout.train is None:
-            return "it needs the training rows"
-        if __name__ not in holdout.shared:
-            holdout.shared.setdefault(__name__, _bootstrap_folds(holdout.train, holdout.test, case.settings))
-        for draw, fold in enumerate(holdout.shared[__name__]):
-            tasks[fit, draw] = scores_task(model, partial(_refit_task, fold), fold.label, holdout.shared)
-    return tasks or NO_ESTIMATOR
+def plan_tasks(case: Case) -> dict[int, Task] | str:
+    """A refit for each round, on the last fold of the training rows. A blend keeps its weights."""
+    holdout = case.setup.holdout
+    if case.model is None:
+        return NO_ESTIMATOR
+    if not case.setup.are_training_rows:
+        return "it needs the training rows"
+    if __name__ not in holdout.shared:
+        holdout.shared.setdefault(__name__, _bootstrap_folds(*_last_fold(case), case.settings))
+    return {
+        draw: scores_task(case.model, partial(_refit_task, fold), fold.label, holdout.shared)
+        for draw, fold in enumerate(holdout.shared[__name__])
+    }
+
+
+def _last_fold(case: Case) -> tuple[Sample, Sample]:
+    train, fold = case.setup.holdout.train, case.setup.holdout.folds[-1]
+    assert train is not None
+    return train.for_fitting().take(fold.fit), train.for_fitting().take(fold.held_out)
 
 
 def _refit_task(fold: SharedFold, model: FittedModel) -> Task:
@@ -49,18 +58,16 @@ def _refit_task(fold: SharedFold, model: FittedModel) -> Task:
     return model.candidate.as_searched.predict_task(fold)
 
 
-def compute(case: Case, refits: Mapping[tuple[int, int], Array]) -> DiagnosticResult:
-    rounds, most = case.settings.evaluation.bias_variance_rounds, case.settings.evaluation.bias_variance_rows
-    holdouts = [holdout for _, holdout in case.fits]
-    tests = [holdout.test.without_columns().at_most(most, case.settings.seed) for holdout in holdouts]
-    scores = np.hstack([[refits[fit, draw] for draw in range(rounds)] for fit in range(len(holdouts))])
-    actual = np.concatenate([test.actual for test in tests])
-    weights = None if case.weights is None else np.hstack([np.asarray(test.weights) for test in tests])
-    training_rows = min(most, *(len(holdout.train or ()) for holdout in holdouts))
-    table = split_losses(scores, actual, case.cutoff, weights)
-    table = table.assign(rounds=rounds, training_rows=training_rows, test_rows=len(actual))
-    brier = table.set_index("loss").loc["brier"]
-    share = float(np.nan_to_num(ratio(brier["variance"], brier["expected_loss"])))
+def compute(case: Case, refits: Mapping[int, Array]) -> DiagnosticResult:
+    rounds, most, (train, test) = len(refits), case.settings.evaluation.bias_variance_rows, _last_fold(case)
+    test = test.at_most(most, case.settings.seed)
+    table = split_losses(np.array(list(refits.values())), test.actual, case.cutoff, test.weights).set_index("loss")
+    # A few refits lie nearer to their own mean than to the true one, so their spread is too small (Bessel).
+    variance = table.at["brier", "variance"] * rounds / (rounds - 1)
+    loss = table.at["brier", "expected_loss"]
+    table.loc["brier", ["bias", "variance"]] = max(loss - variance, 0), min(variance, loss)
+    table = table.assign(rounds=rounds, training_rows=min(most, len(train)), test_rows=len(test))
+    share = float(np.nan_to_num(ratio(min(variance, loss), loss)))
     return with_headline(table, f"Variance between refits makes up {percent(share)} of the Brier score")
 
 
@@ -80,9 +87,9 @@ def split_losses(scores: Array, actual: Array, cutoff: float, weights: Array | N
 
 
 def _bootstrap_folds(train: Sample, test: Sample, settings: Settings) -> list[SharedFold]:
-    """Bootstrap samples of the training rows, each with the same test rows to predict."""
+    """Bootstrap samples of the training rows, each with the same held-out rows to predict."""
     most, seed = settings.evaluation.bias_variance_rows, settings.seed
-    train, test = train.for_fitting(), test.for_fitting().at_most(most, seed)
+    test = test.at_most(most, seed)
     key = joined_keys(sample_key(train), sample_key(test), f"{most} {seed}")
 
     def make_rows(number: int) -> FoldRows:

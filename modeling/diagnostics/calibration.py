@@ -12,8 +12,9 @@ from ..stats.calibration import brier_split, calibration_intercept, calibration_
 from ..stats.measure import NOT_PROBABILITIES
 from .common import drawing
 from .common.case import Case
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import SCORES, DiagnosticResult, Facts, with_headline
 
+READS = SCORES
 BINS = 10
 
 

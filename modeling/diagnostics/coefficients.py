@@ -25,6 +25,7 @@ from .common import drawing
 from .common.case import NO_ESTIMATOR, Case
 from .common.definition import DiagnosticResult, Facts, with_headline
 
+GUIDES = True
 INTERCEPT = "(intercept)"
 SHOWN = 14
 

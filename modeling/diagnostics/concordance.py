@@ -11,7 +11,9 @@ from ..stats.arrays import ratio
 from ..stats.significance import auc_influence
 from .common import drawing
 from .common.case import Case
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import SCORES, DiagnosticResult, Facts, with_headline
+
+READS = SCORES
 
 
 def compute(case: Case) -> DiagnosticResult:

@@ -8,9 +8,10 @@ from ..decision.rules import EXPECTED_GAIN, FIXED, YOUDEN, Rule
 from ..phrases import counted, number, percent
 from .common import drawing
 from .common.case import Case
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import RULES, DiagnosticResult, Facts, with_headline
 
 TITLE = "Confusion matrices"
+READS = RULES
 
 
 def compute(case: Case) -> DiagnosticResult:

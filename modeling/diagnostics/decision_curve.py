@@ -14,7 +14,9 @@ from ..stats.measure import NOT_PROBABILITIES
 from ..stats.thresholds import Counts
 from .common import drawing
 from .common.case import PERCENT_CUTOFFS, Case
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import RULES, DiagnosticResult, Facts, with_headline
+
+READS = RULES
 
 
 def compute(case: Case) -> DiagnosticResult | str:

@@ -10,9 +10,10 @@ from ..phrases import capitalised, number
 from ..stats.arrays import median, quantiles
 from .common import drawing
 from .common.case import Case
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import SCORES, DiagnosticResult, Facts, with_headline
 
 TITLE = "Score distribution"
+READS = SCORES
 BINS = 30
 # If one bin of equal width would hold this share of the rows, the bins hold equal shares instead.
 CROWDED = 0.5

@@ -30,6 +30,7 @@ from .common.case import NO_ESTIMATOR, Case
 from .common.definition import DiagnosticResult, Facts, with_headline
 from .common.drawing import headed_rows
 
+GUIDES = True
 # Of the columns that the score varies most with, the leading ones are found on a few rows, and measured on more.
 CANDIDATES, LEADING = 40, 8
 ROWS_TO_SCREEN, ROWS_TO_MEASURE = 50, 500
@@ -43,7 +44,6 @@ COLUMNS = ["column", "value", "level", "rows", "observed", "predicted", "effect"
 class Rows:
     """Some of the rows that one fitted model scored, with the share of all test rows that each stands for."""
 
-    estimator: Any
     table: pd.DataFrame
     shares: Array
 
@@ -55,11 +55,12 @@ def plan_tasks(case: Case) -> dict[str, Task] | str:
     make_features, levels = case.setup.make_features, _candidate_levels(case)
     if levels["pooled"].all():
         return f"no value of a column has the {FEWEST_SHOWN_ROWS} rows that it takes to be shown"
-    few, many = (_rows(case, most) for most in (ROWS_TO_SCREEN, ROWS_TO_MEASURE))
-    keys = [model.key for model, _ in case.fits]
-    tried = [(rows.table, rows.shares) for rows in (*few, *many)]
-    key = joined_keys(cache_key("effects", levels, tried, make_features), *keys)
-    return {"levels": Task(f"effects for {case.name}", _leading_effects, (levels, few, many, make_features), key)}
+    models, holdouts = zip(*case.fits, strict=True)
+    few = _rows(case, holdouts[-1].test, ROWS_TO_SCREEN)
+    many = [_rows(case, holdout.test, ROWS_TO_MEASURE // len(holdouts)) for holdout in holdouts]
+    key = joined_keys(cache_key("effects", levels, few, many, make_features), *(model.key for model in models))
+    arguments = (levels, few, many, make_features, *(model.estimator for model in models))
+    return {"levels": Task(f"effects for {case.name}", _leading_effects, arguments, key)}
 
 
 def compute(case: Case, results: Mapping[str, pd.DataFrame]) -> DiagnosticResult:
@@ -148,29 +149,27 @@ def _widest(levels: pd.DataFrame, by: str, most: int) -> pd.DataFrame:
     return levels.set_index("column").loc[chosen].reset_index()
 
 
-def _rows(case: Case, most: int) -> list[Rows]:
-    found, test = [], case.setup.test
-    for model, holdout in case.fits:
-        own = holdout.test
-        scores = case.scores[np.searchsorted(test.position, own.position)] if case.setup.outer else case.scores
-        typed = pd.DataFrame({str(name): values for name, (values, _) in _typed(case, own).items()})
-        rows, shares = representatives(typed, scores, own.weights, most // len(case.fits) + 1)
-        table = _inputs(case, own).iloc[rows]
-        found.append(Rows(model.estimator, table, shares * own.sampling.total / test.sampling.total))
-    return found
+def _rows(case: Case, own: Sample, most: int) -> Rows:
+    test = case.setup.test
+    scores = case.scores[np.searchsorted(test.position, own.position)] if case.setup.outer else case.scores
+    typed = pd.DataFrame({str(name): values for name, (values, _) in _typed(case, own).items()})
+    rows, shares = representatives(typed, scores, own.weights, most + 1)
+    return Rows(_inputs(case, own).iloc[rows], shares * own.sampling.total / test.sampling.total)
 
 
 def _leading_effects(
-    levels: pd.DataFrame, few: Sequence[Rows], many: Sequence[Rows], make_features: FeatureMaker | None
+    levels: pd.DataFrame, few: Rows, many: Sequence[Rows], make_features: FeatureMaker | None, *estimators: Any
 ) -> pd.DataFrame:
-    for fits in (few, many) if levels["column"].nunique() > LEADING else (many,):
+    """The last fit screens the columns on a few of its rows, and all fits then measure the leading ones."""
+    screening, measuring = [(estimators[-1], few)], list(zip(estimators, many, strict=True))
+    for fits in (screening, measuring) if levels["column"].nunique() > LEADING else (measuring,):
         tried = levels[~levels["pooled"]]
-        effects = sum(_partial_dependence(rows, tried, make_features) for rows in fits)
+        effects = sum(_partial_dependence(estimator, rows, tried, make_features) for estimator, rows in fits)
         levels = _widest(levels.assign(effect=pd.Series(effects, index=tried.index)), "effect", LEADING)
     return levels
 
 
-def _partial_dependence(rows: Rows, levels: pd.DataFrame, make_features: FeatureMaker | None) -> Array:
+def _partial_dependence(estimator: Any, rows: Rows, levels: pd.DataFrame, make_features: FeatureMaker | None) -> Array:
     """For each level, the rows' scores with its column set to its value, weighted by their shares and added up."""
     count, per_batch = len(rows.table), max(1, CELLS_PER_BATCH // rows.table.size)
     effects = []
@@ -179,12 +178,9 @@ def _partial_dependence(rows: Rows, levels: pd.DataFrame, make_features: Feature
         copies = rows.table.iloc[np.tile(np.arange(count), len(batch))].reset_index(drop=True)
         for copy, (name, value) in enumerate(zip(batch["input"], batch["setting"], strict=True)):
             column = copies[name].array.copy()
-            # One outer fold may never have met a category that another has.
-            if isinstance(column, pd.Categorical) and pd.notna(value) and value not in column.categories:
-                column = column.add_categories([value])
             column[copy * count : (copy + 1) * count] = value
             copies[name] = column
-        scores = positive_probability(rows.estimator, make_features(copies) if make_features else copies)
+        scores = positive_probability(estimator, make_features(copies) if make_features else copies)
         effects.append(scores.reshape(len(batch), count) @ rows.shares)
     return np.concatenate(effects)
 

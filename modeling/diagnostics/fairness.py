@@ -20,9 +20,10 @@ from ..stats.sampling import Z_95
 from ..stats.shares import Interval, gap_between, share_of
 from .common import drawing
 from .common.case import Case
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import RULES, DiagnosticResult, Facts, with_headline
 from .common.drawing import headed_rows
 
+READS = RULES
 MEASURE_TITLES = {
     "act_rate": "Share acted on",
     "tpr": "True positive rate",

@@ -9,9 +9,10 @@ from ..stats.thresholds import Counts
 from .common import drawing
 from .common.case import Case
 from .common.curves import gains_table, rule_points, small_capacity
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import RULES, DiagnosticResult, Facts, with_headline
 
 TITLE = "Cumulative gains"
+READS = RULES
 KEY_SHARE = 0.2
 
 

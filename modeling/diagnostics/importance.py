@@ -1,9 +1,10 @@
 """How much worse the score gets when one column is shuffled. It shows what the model leans on, not what causes
 the outcome; related columns share their credit.
 
-This is permutation importance (Breiman 2001), on the test rows and over the user's own columns.
+This is permutation importance (Breiman 2001), over the user's own columns. Each fit is judged on rows that it left out.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -32,6 +33,7 @@ from .common.definition import DiagnosticResult, Facts, with_headline
 from .common.running import scores_task
 
 TITLE = "Permutation importance"
+GUIDES = True
 SHOWN = 12
 # On a wide table the repeats are cut, down to one, to stay near this many shuffles.
 MOST_SHUFFLES = 1000
@@ -91,12 +93,14 @@ def plan_tasks(case: Case) -> dict[tuple[int, int], Task] | str:
     if case.weights is not None and not scorer.takes_weights:
         return "the rows have weights, and CV_SCORER takes no sample_weight"
     settings, seed = case.settings.evaluation, case.settings.seed
-    repeats = max(1, min(settings.importance_repeats, MOST_SHUFFLES // len(columns)))
-    names, size = list(columns), max(COLUMNS_PER_TASK, len(columns) // 20)
+    # The shuffles and the rows are shared out among the fits.
+    fits = len(case.fits)
+    repeats = math.ceil(max(1, min(settings.importance_repeats, MOST_SHUFFLES // len(columns))) / fits)
+    names, size = list(columns), fits * max(COLUMNS_PER_TASK, len(columns) // 20)
     maker = case.setup.make_features if case.setup.make_features and case.setup.make_features.derived else None
     tasks = {}
     for fit, (model, holdout) in enumerate(case.fits):
-        rows = (holdout.test if maker else holdout.test.for_fitting()).at_most(settings.importance_rows, seed)
+        rows = (holdout.test if maker else holdout.test.for_fitting()).at_most(settings.importance_rows // fits, seed)
         experiment = Shared(partial(Experiment, rows, scorer, repeats, seed, maker))
         key = joined_keys(sample_key(rows), cache_key(maker and (maker, rows.values), dict(columns), repeats, seed))
         for start in range(0, len(names), size):
@@ -118,7 +122,7 @@ def compute(case: Case, results: Mapping[tuple[int, int], list[Shuffled]]) -> Di
         by_column[found.column].append(found)
     rows = []
     for column, fits in by_column.items():
-        drops = np.mean([fit.drops for fit in fits], axis=0)
+        drops = np.concatenate([fit.drops for fit in fits])
         rows.append((column, drops.mean(), drops.min(), drops.max(), len(drops), sum(fit.rows for fit in fits)))
     table = pd.DataFrame(rows, columns=["column", "importance", "least", "most", "repeats", "rows"])
     table = table.sort_values("importance", ascending=False, kind="stable")
@@ -126,7 +130,8 @@ def compute(case: Case, results: Mapping[tuple[int, int], list[Shuffled]]) -> Di
     headline = (
         f"The model leans most on {joined(leaned_on)}" if leaned_on else "Shuffling a column never hurts this model"
     )
-    return with_headline(table, headline, scorer=case.setup.scorer and case.setup.scorer.title)
+    by_fit = {column: [fit.drops.mean() for fit in fits] for column, fits in by_column.items()}
+    return with_headline(table, headline, scorer=case.setup.scorer and case.setup.scorer.title, by_fit=by_fit)
 
 
 def _is_built_in(model: FittedModel) -> bool:

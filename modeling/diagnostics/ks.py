@@ -12,9 +12,10 @@ from ..stats.thresholds import Counts
 from .common import drawing
 from .common.case import Case
 from .common.curves import band
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import RULES, DiagnosticResult, Facts, with_headline
 
 TITLE = "Kolmogorov-Smirnov"
+READS = RULES
 
 
 def compute(case: Case) -> DiagnosticResult:

@@ -8,8 +8,9 @@ from ..phrases import number, percent
 from .common import drawing
 from .common.case import Case
 from .common.curves import SHARES, gains_table
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import RULES, DiagnosticResult, Facts, with_headline
 
+READS = RULES
 KEY_SHARE = 0.1
 
 

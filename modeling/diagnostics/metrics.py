@@ -48,9 +48,8 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     own_scale = (start < 0) | (end > 1)
     placed = marks.sub(start, axis=0).div(end - start, axis=0)
     rows = np.arange(len(table))
-    drawing.row_intervals(
-        ax, placed["value"], placed["low"], placed["high"], facts["colour"], "Test rows, 95% interval"
-    )
+    label = f"{'Mean over the folds' if facts['on_training_rows'] else 'Test rows'}, 95% interval"
+    drawing.row_intervals(ax, placed["value"], placed["low"], placed["high"], facts["colour"], label)
     for column, marker, label in (
         ("cv_value", "|", "Cross-validation"),
         ("majority_class", "x", "Always the majority class"),

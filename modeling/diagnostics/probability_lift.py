@@ -13,7 +13,9 @@ from ..stats.calibration import reliability
 from ..stats.measure import NOT_PROBABILITIES
 from .common import drawing
 from .common.case import Case
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import SCORES, DiagnosticResult, Facts, with_headline
+
+READS = SCORES
 
 
 def compute(case: Case) -> DiagnosticResult | str:

@@ -13,9 +13,10 @@ from ..stats.bootstrap import running_totals, weighted_means
 from ..stats.thresholds import CURVE_STEPS, Thresholds
 from .common import drawing
 from .common.case import Case
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import RULES, DiagnosticResult, Facts, with_headline
 
 TITLE = "Profit curve"
+READS = RULES
 NO_PAYOFFS = "decision.payoff is not set"
 
 

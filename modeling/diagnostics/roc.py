@@ -10,9 +10,10 @@ from ..stats.thresholds import Counts
 from .common import drawing
 from .common.case import Case
 from .common.curves import band_at, rule_points
-from .common.definition import DiagnosticResult, Facts, with_headline
+from .common.definition import RULES, DiagnosticResult, Facts, with_headline
 
 TITLE = "ROC curve"
+READS = RULES
 
 
 def compute(case: Case) -> DiagnosticResult:

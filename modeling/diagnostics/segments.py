@@ -4,7 +4,8 @@ segment of low risk, few rows are worth acting on. Among many segments, some als
 The table has every metric for each level of a column. Those that take classes are given whom the decision acts on.
 """
 
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +13,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ..execution.cache import cache_key, holds_users_code, joined_keys
+from ..execution.pool import Task
 from ..phrases import number, percent
 from ..stats.arrays import ROUNDING, Array, weighted
-from ..stats.bootstrap import natural_bounds
+from ..stats.bootstrap import Bootstrap, natural_bounds
 from ..stats.measure import CLASS, PROBABILITY, Metric, measure
 from ..stats.sampling import Sampling
 from ..stats.shares import Interval, share_of
@@ -23,12 +26,17 @@ from .common.case import Case
 from .common.definition import DiagnosticResult, Facts, with_headline
 from .common.drawing import headed_rows
 
+GUIDES = True
 # There are many segments, and a metric on the general path is called once per resample of each.
-RESAMPLES, GENERAL_RESAMPLES = 200, 40
+RESAMPLES, FEW_RESAMPLES = 200, 40
+# From this many of each class, a metric's spread is near normal, and a few resamples give its standard error.
+LARGE_SEGMENT = 100
 THIN_ROWS = 10
 SHOWN, SHOWN_LOSING = 10, 4
 ACT_RATE, REACHED, GAIN = "act_rate", "positives_reached", "gain_from_acting"
 COLUMNS = ["column", "segment", "rows", "positives", "metric", "value", "low", "high", "thin", "note", "missed"]
+# For each segment's column and name, some metrics' values.
+BySegment = dict[tuple[str, str], dict[str, Interval]]
 
 
 class _Rate:
@@ -44,25 +52,41 @@ class _Rate:
         return scores if self.of_scores else actual
 
 
-def compute(case: Case) -> DiagnosticResult | str:
+def plan_tasks(case: Case) -> dict[Any, Task] | str:
+    """A task for each few metrics, so that a new metric or a new payoff leaves the others' in the cache."""
+    if not case.segments:
+        return "there is no column to segment by; name some in data.segments"
+    groups: dict[tuple[str, str, bool], list[Metric]] = {}
+    for metric in _metrics(case):
+        alone = metric.name if metric.path == "general" else ""
+        groups.setdefault((metric.column, alone, holds_users_code(metric)), []).append(metric)
+    # As scores of 0 and 1, whom the decision acts on becomes the predicted class at a cutoff of a half.
+    inputs = {PROBABILITY: case.scores, CLASS: case.acted.astype(float)}
+    rows_key = joined_keys(case.setup.rows_key, cache_key(pd.DataFrame(case.segments))) if case.model else None
+    return {
+        group: Task(
+            f"segments for {case.name}",
+            _measure_metrics,
+            (metrics, case.actual, inputs[group[0]], case.segments, case.bootstrap),
+            rows_key and joined_keys(rows_key, cache_key(metrics, inputs[group[0]])),
+        )
+        for group, metrics in groups.items()
+    }
+
+
+def compute(case: Case, results: Mapping[Any, BySegment]) -> DiagnosticResult:
     """The facts name the table's rows of most interest, by index and worst first.
 
     `weakest` are the REACHED rows of the segments that miss the most positives beyond what the `overall` share
     reached would miss. `losing` are the GAIN rows of those in which acting loses the most money in all.
     """
-    if not case.segments:
-        return "there is no column to segment by; name some in data.segments"
-    metrics = [metric for metric in case.setup.metrics if _applies(case, metric)]
-    metrics.append(Metric("observed_rate", PROBABILITY, _Rate(of_scores=False), True))
-    if case.probabilities:
-        metrics.append(Metric("predicted_rate", PROBABILITY, _Rate(of_scores=True), True))
+    names = [metric.name for metric in _metrics(case)]
     gains = None if case.payoffs is None else np.where(case.acted, case.payoffs.gain_from_acting(case.actual), 0)
-    rows = [
-        {"column": column, "segment": name, **row}
-        for column, levels in case.segments.items()
-        for code, name in enumerate(levels.categories)
-        for row in _measure_segment(case, metrics, gains, np.flatnonzero(levels.codes == code))
-    ]
+    rows = []
+    for (column, name), members in _members(case.segments):
+        found = ChainMap(*(result[column, name] for result in results.values()))
+        own = _describe_segment(case, {metric: found[metric] for metric in names}, gains, members)
+        rows += [{"column": column, "segment": name, **row} for row in own]
     table = pd.DataFrame(rows, columns=[*COLUMNS, "of_decision"])
     # A metric of the user's may have the same name as one of these.
     of_decision = table[table.pop("of_decision")]
@@ -80,6 +104,21 @@ def compute(case: Case) -> DiagnosticResult | str:
         overall_gain=None if gains is None else case.sampling.mean(gains),
         reached=list(reached.index),
     )
+
+
+def _metrics(case: Case) -> list[Metric]:
+    metrics = [metric for metric in case.setup.metrics if _applies(case, metric)]
+    metrics.append(Metric("observed_rate", PROBABILITY, _Rate(of_scores=False), True))
+    if case.probabilities:
+        metrics.append(Metric("predicted_rate", PROBABILITY, _Rate(of_scores=True), True))
+    return metrics
+
+
+def _members(segments: Mapping[str, pd.Categorical]) -> Iterator[tuple[tuple[str, str], Array]]:
+    """Each segment's column and name, and the positions of its rows."""
+    for column, levels in segments.items():
+        for code, name in enumerate(levels.categories):
+            yield (column, name), np.flatnonzero(levels.codes == code)
 
 
 def _applies(case: Case, metric: Metric) -> bool:
@@ -112,7 +151,9 @@ def _headline(case: Case, weakest: pd.DataFrame, losing: pd.DataFrame, overall: 
     return headline
 
 
-def _measure_segment(case: Case, metrics: list[Metric], gains: Array | None, rows: Array) -> Iterator[dict[str, Any]]:
+def _describe_segment(
+    case: Case, measured: Mapping[str, Interval], gains: Array | None, rows: Array
+) -> Iterator[dict[str, Any]]:
     actual, sampling = case.actual[rows], case.sampling.within(rows)
     rarer = np.bincount(actual, minlength=2).min()
     sizes = {
@@ -127,7 +168,7 @@ def _measure_segment(case: Case, metrics: list[Metric], gains: Array | None, row
     }
     if gains is not None:
         decided[GAIN] = _mean(gains[rows], sampling)
-    for of_decision, results in ((False, _measure_metrics(case, metrics, rows)), (True, decided)):
+    for of_decision, results in ((False, measured), (True, decided)):
         for name, found in results.items():
             note = ""
             if np.isnan(found.value):
@@ -146,20 +187,22 @@ def _mean(values: Array, sampling: Sampling) -> Interval:
     return Interval(estimate.value, estimate.low, estimate.high)
 
 
-def _measure_metrics(case: Case, metrics: list[Metric], rows: Array) -> dict[str, Interval]:
-    actual, bootstrap = case.actual[rows], case.bootstrap.within(rows, case.bootstrap.resamples)
-    # As scores of 0 and 1, whom the decision acts on becomes the predicted class at a cutoff of a half.
-    inputs = {PROBABILITY: case.scores[rows], CLASS: case.acted[rows].astype(float)}
-    results: dict[str, Interval] = {}
-    for general, resamples in ((False, RESAMPLES), (True, GENERAL_RESAMPLES)):
-        fewer = replace(bootstrap, resamples=min(resamples, bootstrap.resamples))
-        for column, scores in inputs.items():
-            if group := [item for item in metrics if item.column == column and (item.path == "general") == general]:
-                measured = measure(group, actual, scores, 0.5, fewer.sampling.weights, fewer)
-                resampled = np.column_stack([found.resampled for found in measured.values()])
-                ends = zip(measured.items(), *fewer.interval(resampled, natural_bounds(resampled)), strict=True)
-                results |= {name: Interval(found.value, low, high) for (name, found), low, high in ends}
-    return {metric.name: results[metric.name] for metric in metrics}
+def _measure_metrics(
+    metrics: list[Metric], actual: Array, scores: Array, segments: Mapping[str, pd.Categorical], bootstrap: Bootstrap
+) -> BySegment:
+    results = {}
+    for segment, rows in _members(segments):
+        sampling = bootstrap.sampling.within(rows)
+        is_large = min(*np.bincount(actual[rows], minlength=2), sampling.effective_units) >= LARGE_SEGMENT
+        resamples = FEW_RESAMPLES if is_large or metrics[0].path == "general" else RESAMPLES
+        own = replace(bootstrap, sampling=sampling, resamples=min(resamples, bootstrap.resamples))
+        measured = measure(metrics, actual[rows], scores[rows], 0.5, sampling.weights, own)
+        values = np.array([found.value for found in measured.values()])
+        resampled = np.column_stack([found.resampled for found in measured.values()])
+        bounds = natural_bounds(resampled)
+        ends = own.normal_interval(values, resampled, bounds) if is_large else own.interval(resampled, bounds)
+        results[segment] = dict(zip(measured, map(Interval, values, *ends), strict=True))
+    return results
 
 
 def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:

@@ -1,5 +1,6 @@
 """What a run says as it goes: to the terminal if there is one, and to run.log once there is a folder."""
 
+import math
 import re
 import sys
 import threading
@@ -11,10 +12,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rich.console import Console, RenderableType
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+# Without a terminal, the time left is first said after this many seconds, and then at ever longer gaps.
+FIRST_GAP, LONGEST_GAP = 2, 60
 
 
 def printable(text: str) -> str:
@@ -44,6 +48,10 @@ class RunLog:
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self._started
+
+    @property
+    def stage_seconds(self) -> dict[str, float]:
+        return {stage: round(seconds, 2) for stage, seconds in {**self.timings, "total": self.seconds}.items()}
 
     def write_to(self, path: Path) -> None:
         self._log = path
@@ -104,7 +112,7 @@ class RunLog:
 
     @contextmanager
     def progress(self, label: str, total: int) -> Iterator[Callable[[], None]]:
-        """Yield a function to call after each step: a bar in a terminal, one plain line when piped.
+        """Yield a function to call after each step. The time left shows on a bar in a terminal, or in plain lines.
 
         While one is shown, any other goes only to the log.
         """
@@ -122,10 +130,24 @@ class RunLog:
     def _shown_progress(self, label: str, total: int) -> Iterator[Callable[[], None]]:
         if not self.console.is_terminal:
             self.say(f"{label}: {total:,} to do")
-            yield lambda: None
+            yield self._plain_progress(label, total)
             return
         self.write(f"{label}: {total:,} to do")
-        columns = (TextColumn(f"{label:<22}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-        with Progress(*columns, console=self.console, refresh_per_second=4) as bar:
-            task = bar.add_task(label, total=total)
+        columns = (TextColumn(f"{label:<22}", markup=False), BarColumn(), MofNCompleteColumn())
+        time_left = (TimeRemainingColumn(compact=True, elapsed_when_finished=True), TextColumn("{task.fields[left]}"))
+        with Progress(*columns, *time_left, console=self.console, refresh_per_second=4) as bar:
+            task = bar.add_task(label, total=total, left="left")
             yield lambda: bar.advance(task)
+            bar.update(task, left="")
+
+    def _plain_progress(self, label: str, total: int) -> Callable[[], None]:
+        start, done, next_line = self.seconds, 0, float(FIRST_GAP)
+
+        def advance() -> None:
+            nonlocal done, next_line
+            done, spent = done + 1, self.seconds - start
+            if spent >= next_line and done < total:
+                next_line = spent + min(2 * spent, LONGEST_GAP)
+                self.say(f"{label}: {done:,} done, about {math.ceil(spent * (total - done) / done):,} s left")
+
+        return advance

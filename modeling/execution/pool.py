@@ -31,13 +31,19 @@ MOST_THREADS = 64
 
 @dataclass(frozen=True)
 class Task:
-    """A call. With a `key` its result is cached. Dearer tasks start first."""
+    """A call. With a `key` its result is cached. Dearer tasks start first.
+
+    Attributes:
+        by_product: What it makes on its way, and so spares the task that would make it. Its function then returns
+            a WithByProduct.
+    """
 
     label: str
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     key: str | None = None
     cost: float = 0
+    by_product: "Shared | None" = None
 
     @property
     def shared(self) -> dict[int, "Shared"]:
@@ -49,6 +55,10 @@ class Shared:
     """A large argument of many tasks. It is made once, here or by a task, and only if one of them runs."""
 
     make: Callable[[], Any] | Task
+
+    @property
+    def key(self) -> str | None:
+        return self.make.key if isinstance(self.make, Task) else None
 
 
 @dataclass(frozen=True)
@@ -127,11 +137,9 @@ class Pool:
         self._threads.check()
         results: dict[int, Any] = {}
         for number, task in enumerate(tasks):
-            if self.cache and task.key and (entry := self.cache.get(task.key)):
+            if task.key and (pickled := self._from_cache(task)):
                 with suppress(Exception):
-                    reply: Reply = loads(entry)
-                    results[number] = loads(reply.pickled or b"")
-                    self._note_warnings(task, reply)
+                    results[number] = loads(pickled)
                     self.reused.add(task.key)
         pending = {number: task for number, task in enumerate(tasks) if number not in results}
         if pending:
@@ -165,6 +173,17 @@ class Pool:
                 results[number] = result
                 advance()
         return [results[number] for number in range(len(calls))]
+
+    def _from_cache(self, task: Task) -> bytes | None:
+        if not (self.cache and task.key and (entry := self.cache.get(task.key))):
+            return None
+        reply: Reply = loads(entry)
+        self._note_warnings(task, reply)
+        return reply.pickled
+
+    def _to_cache(self, task: Task, reply: Reply) -> None:
+        if self.cache and self.cache.megabytes and task.key:
+            self.cache.put(task.key, dumps(reply))
 
     def _dispatcher(self, workers: Workers) -> closing[Dispatcher]:
         def report(cause: str) -> None:
@@ -209,8 +228,11 @@ class Pool:
         if reply.pickled is None:
             self.log.write(f"{task.label} failed:\n{reply.traceback}")
             return Failure(reply.reason)
-        if self.cache and task.key:
-            self.cache.put(task.key, dumps(reply))
+        self._to_cache(task, replace(reply, by_product=None))
+        if (shared := task.by_product) and reply.by_product and isinstance(shared.make, Task):
+            self._to_cache(shared.make, Reply(reply.by_product))
+            self._stored[shared] = Future()
+            self._keep(shared, reply.by_product)
         return reply.pickled
 
     def _note_warnings(self, task: Task, reply: Reply) -> None:
@@ -220,8 +242,10 @@ class Pool:
     def _store(self, needed: Iterable[Shared], dispatcher: Dispatcher | None) -> None:
         """See that each shared argument is in a scratch file. The first thread to need one makes it."""
         wanted = list(dict.fromkeys(needed))
+        unmade = {item: item.make for item in wanted if isinstance(item.make, Task) and item not in self._stored}
+        cached = {item: pickled for item, task in unmade.items() if (pickled := self._from_cache(task))}
         # Other tasks wait for a task that makes an argument, so it goes before them.
-        makers = {item: replace(item.make, cost=math.inf) for item in wanted if isinstance(item.make, Task)}
+        makers = {item: replace(task, cost=math.inf) for item, task in unmade.items() if item not in cached}
         if makers:
             # Their own arguments come first: a thread that has claimed one then never waits for another thread.
             self._store((item for maker in makers.values() for item in maker.shared.values()), dispatcher)
@@ -230,7 +254,9 @@ class Pool:
             self._stored.update({item: Future() for item in claimed})
         try:
             for item in claimed:
-                if not isinstance(item.make, Task):
+                if item in cached:
+                    self._keep(item, cached.pop(item))
+                elif not isinstance(item.make, Task):
                     self._keep(item, dumps(item.make()))
             if own_makers := {item: makers[item] for item in claimed if item in makers}:
                 for item, outcome in self._outcomes(own_makers, dispatcher):

@@ -63,6 +63,15 @@ class Reply:
     reason: str = ""
     traceback: str = ""
     warnings: Sequence[str] = ()
+    by_product: bytes | None = None
+
+
+@dataclass(frozen=True)
+class WithByProduct:
+    """What the function of a task that has a `by_product` returns."""
+
+    result: Any
+    by_product: Any
 
 
 def start_worker(parent: int, scratch: Path) -> None:
@@ -121,7 +130,10 @@ def _execute(call: Call, shared: Iterable[bytes]) -> Reply:
                 result = invocation.function(*invocation.arguments)
             with _lock:
                 _install(call.code)
-                reply = Reply(dumps(result))
+                if isinstance(result, WithByProduct):
+                    reply = Reply(dumps(result.result), by_product=dumps(result.by_product))
+                else:
+                    reply = Reply(dumps(result))
         except MemoryError:
             reply = Reply(None, OUT_OF_MEMORY, traceback.format_exc())
         except (Exception, SystemExit) as error:

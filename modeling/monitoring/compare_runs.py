@@ -1,13 +1,16 @@
 """Compare two training runs: what differs between them, and whose recommended model is better."""
 
 import difflib
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from sklearn.metrics import average_precision_score, brier_score_loss, log_loss, roc_auc_score
 
 from ..errors import InputError
@@ -24,7 +27,7 @@ from ..stats.significance import ALPHA, two_sided_p
 from ..store.claim import require_empty_folder
 from ..store.stored_run import StoredRun
 from .changes import FEWEST_OF_A_CLASS
-from .paired_rows import PASS_A_TABLE, PairedRows, shared_test_rows, unseen_rows
+from .paired_rows import PASS_A_TABLE, PairedRows, looks_at_test_rows, shared_test_rows, unseen_rows
 
 # The runs' own lists may differ, so these serve for all. The first decides, unless both runs were chosen by another.
 METRICS = (
@@ -48,6 +51,7 @@ class Comparison:
         metrics: For each `metric`: `a`, `b`, their `difference` (a less b), `low`, `high`, `p_value` and `better`.
         differences: For each `kind` (data, settings, config, model, software) and `name`: what `a` and `b` have.
         rows: How many rows they were compared on.
+        test_looks: How many different runs have been judged on those rows, which the intervals and p-values allow for.
         folder: Where the report is, if it was written.
     """
 
@@ -57,6 +61,7 @@ class Comparison:
     metrics: pd.DataFrame
     differences: pd.DataFrame
     rows: int
+    test_looks: int
     notes: list[str]
     folder: Path | None
 
@@ -69,6 +74,7 @@ def compare_runs(
     b: StoredRun,
     source: Source | None,
     overrides: Mapping[str, Any],
+    project: Path,
     output: Path | None,
     log: RunLog,
 ) -> Comparison:
@@ -84,14 +90,19 @@ def compare_runs(
         log.say(f"{row.kind}: {row.name} {change}.", "dim")
     with log.catching_warnings():
         rows = shared_test_rows(a, b) if source is None else unseen_rows(a, b, source, overrides)
-    table, metric = _paired_tests(rows), _deciding_metric(a, b)
+    looks = max(2, *(looks_at_test_rows(run, project) for run in (a, b))) if rows.are_test_rows else 2
+    table, metric = _paired_tests(rows, looks), _deciding_metric(a, b)
     ahead = table.set_index("metric")["better"][metric]
     doubts = {"a": a.doubts(), "b": b.doubts()}
+    if ahead and rows.are_test_rows:
+        doubts[ahead] += _picked_its_columns(*((a, b) if ahead == "a" else (b, a)))
     better = ahead if ahead and not doubts[ahead] else None
     headline = f"{names[better]} is better." if better else "Neither run is clearly better."
     if ahead and not better:
         headline = f"{names[ahead]} scores better, but is in doubt."
     sentences = [_evidence(table, metric, rows.what), *_dissent(table, ahead)]
+    if looks > 2:
+        sentences.append(f"The interval allows for the {looks} different runs that have been judged on these rows.")
     sentences += [f"{side.upper()} is in doubt: {' '.join(own)}" for side, own in doubts.items() if own]
     notes = [*rows.notes, *log.warnings]
     result = Comparison(
@@ -101,6 +112,7 @@ def compare_runs(
         metrics=table,
         differences=differences,
         rows=len(rows.actual),
+        test_looks=looks,
         notes=notes,
         folder=output and output.absolute(),
     )
@@ -111,7 +123,7 @@ def compare_runs(
         write_csv(output / "differences.csv", differences)
         page = render("compare.html", comparison=result, headline=headline, sentences=sentences, names=names)
         write_file(output / "report.html", page)
-        facts = {key: getattr(result, key) for key in ("verdict", "better", "metric", "rows", "notes")}
+        facts = {key: getattr(result, key) for key in ("verdict", "better", "metric", "rows", "test_looks", "notes")}
         write_json(output / "comparison.json", {"a": a.folder.name, "b": b.folder.name, **facts})
         log.say(f"Results: {output / 'report.html'}")
     log.say(result.verdict, "bold")
@@ -129,13 +141,27 @@ def _deciding_metric(a: StoredRun, b: StoredRun) -> str:
     return str(own) if own == other and own in [metric.name for metric in METRICS] else METRICS[0].name
 
 
-def _paired_tests(rows: PairedRows) -> pd.DataFrame:
-    """Each metric's difference on the same resamples, tested as two models of one run are."""
+def _picked_its_columns(run: StoredRun, other: StoredRun) -> list[str]:
+    """Where every row is judged, the same rows give the guidance, and no count of looks allows for following it."""
+    is_later = datetime.fromisoformat(run.summary["created"]) > datetime.fromisoformat(other.summary["created"])
+    if is_later and other.summary["data"].get("outer_folds") and set(other.schema.headers) - set(run.schema.headers):
+        return ["It drops columns whose importance the other run showed on these very rows. Compare them on new rows."]
+    return []
+
+
+def _paired_tests(rows: PairedRows, looks: int) -> pd.DataFrame:
+    """Each metric's difference on the same resamples, tested as two models of one run are.
+
+    Any two of the runs that have had a look might have been picked, so the p-values and the intervals have
+    Bonferroni's correction for that many pairs.
+    """
     sampling, rarer = rows.sampling, int(np.bincount(rows.actual, minlength=2).min())
     if rarer < FEWEST_OF_A_CLASS or sampling.shortage:
         why = sampling.shortage or f"one class has only {rarer} of them, and a test takes {FEWEST_OF_A_CLASS}"
         raise InputError(f"The {rows.what} are too few: {why}. {PASS_A_TABLE}")
     bootstrap, tests = Bootstrap(sampling, RESAMPLES, SEED), []
+    pairs, degrees = math.comb(looks, 2), min(sampling.effective_units, rarer) - 1
+    stretch = float(stats.t.isf(ALPHA / 2 / pairs, degrees) / stats.t.isf(ALPHA / 2, degrees))
     a, b = (
         measure(METRICS, rows.actual, own, 0.5, sampling.weights, bootstrap) for own in (rows.scores_a, rows.scores_b)
     )
@@ -143,7 +169,9 @@ def _paired_tests(rows: PairedRows) -> pd.DataFrame:
         of_a, of_b = a[metric.name], b[metric.name]
         difference, resampled = of_a.value - of_b.value, of_a.resampled - of_b.resampled
         low, high = map(float, bootstrap.interval(resampled))
-        p = two_sided_p(difference, bootstrap.standard_error(resampled), min(sampling.effective_units, rarer) - 1)
+        more = (stretch - 1) * (high - low) / 2
+        low, high = low - more, high + more
+        p = float(np.minimum(1, pairs * two_sided_p(difference, bootstrap.standard_error(resampled), degrees)))
         ahead = "a" if metric.sign * difference > 0 else "b"
         better = ahead if p < ALPHA and low * high > 0 else ""
         tests.append((metric.name, of_a.value, of_b.value, difference, low, high, p, better))

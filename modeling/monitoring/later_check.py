@@ -33,7 +33,7 @@ from ..reading.read import Source, content_hash, read_table
 from ..reading.text import find_column, match_column, normalise
 from ..report.terminal import show_data
 from ..result import Result
-from ..run import Run, evaluate_models
+from ..run import Run
 from ..stats.arrays import Array
 from ..store.claim import require_empty_or_unfinished
 from ..store.stored_run import StoredRun, score_rows
@@ -111,7 +111,7 @@ def recheck_run(
         show_data(log, info, schema)
 
         with run.open_folder(output, models, diagnostics) as folder:
-            evaluations = evaluate_models(list(models.values()), EvaluationContext(setup, diagnostics, pool), folder)
+            evaluations = run.evaluate(list(models.values()), EvaluationContext(setup, diagnostics, pool), folder)
             return run.finish(evaluations, diagnostics, folder, pool)
 
 

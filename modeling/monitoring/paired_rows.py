@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,14 @@ from ..dataset.sample import Sample
 from ..diagnostics.common.setup import nested_widening
 from ..errors import InputError, describe_error
 from ..files import read_csv
+from ..guidance.history import BY_POSITION, count_looks, read_history, sampled_rows
 from ..phrases import counted
 from ..reading.read import Source
+from ..run import runs_folder
 from ..stats.arrays import Array
 from ..stats.measure import PROBABILITY
 from ..stats.sampling import Sampling
+from ..store.seen_rows import find_seen
 from ..store.stored_run import StoredRun, score_rows
 from .new_rows import LaterRows
 
@@ -27,7 +31,11 @@ FLATTERING = ("overlap", "label_overlap")
 
 @dataclass(frozen=True)
 class PairedRows:
-    """Rows that neither run was fitted on, each run's scores for them, and `what` they are, in words."""
+    """Rows that neither run was fitted on, each run's scores for them, and `what` they are, in words.
+
+    Attributes:
+        are_test_rows: Whether they are, or include, rows that one of the runs was judged on.
+    """
 
     actual: Array
     scores_a: Array
@@ -35,6 +43,7 @@ class PairedRows:
     sampling: Sampling
     what: str
     notes: list[str]
+    are_test_rows: bool = True
 
 
 def shared_test_rows(a: StoredRun, b: StoredRun) -> PairedRows:
@@ -65,7 +74,7 @@ def shared_test_rows(a: StoredRun, b: StoredRun) -> PairedRows:
 
 def unseen_rows(a: StoredRun, b: StoredRun, source: Source, overrides: Mapping[str, Any]) -> PairedRows:
     """A table's labelled rows, less those that either run was fitted on. Each run reads it in its own way."""
-    samples, scores, notes, fitted = [], [], [], []
+    samples, scores, notes, fitted, seen = [], [], [], [], []
     for run in (a, b):
         if run.rows is None:
             raise InputError(
@@ -77,6 +86,7 @@ def unseen_rows(a: StoredRun, b: StoredRun, source: Source, overrides: Mapping[s
             scores.append(score_rows(run, run.load_model(name), table.rows))
         samples.append(table.rows.without_columns())
         fitted.append(table.rows.position[table.fitted_on(run.rows)])
+        seen.append(table.rows.position[find_seen(run.rows.seen, table.fingerprints)])
         notes += [f"{run.folder.name}: {note}" for note in (*run.upgrade_notes(name), *table.notes)]
     in_both = np.intersect1d(samples[0].position, samples[1].position)
     kept = np.setdiff1d(in_both, np.concatenate(fitted))
@@ -90,7 +100,19 @@ def unseen_rows(a: StoredRun, b: StoredRun, source: Source, overrides: Mapping[s
         _shared_sampling(rows, samples[1].take(in_b)),
         f"{counted(len(kept), 'row')} that neither was fitted on",
     )
-    return PairedRows(rows.actual, scores[0][in_a], scores[1][in_b], sampling, what, notes)
+    are_test_rows = bool(np.isin(kept, np.concatenate(seen)).any())
+    return PairedRows(rows.actual, scores[0][in_a], scores[1][in_b], sampling, what, notes, are_test_rows)
+
+
+def looks_at_test_rows(run: StoredRun, project: Path) -> int:
+    """How many different runs have been judged on a run's test rows, by now.
+
+    The run knows only of the earlier ones. The project's history, or that of the folder that it is in, has the rest.
+    """
+    history = [*read_history(runs_folder(project)), *read_history(run.folder.parent)]
+    test = _predictions(run)
+    test_rows = sampled_rows(test["actual"].to_numpy(), {BY_POSITION: test["row"].to_numpy()})
+    return max(count_looks(history, test_rows), int(run.summary["data"].get("test_looks", 1)))
 
 
 def _predictions(run: StoredRun) -> pd.DataFrame:

@@ -195,7 +195,7 @@ class WordSettings(Section):
 class EvaluationSettings(Section):
     resamples: int = Field(default=1000, ge=2, le=100_000)
     skip: Texts = ()
-    bias_variance_rounds: int = Field(default=10, ge=2)
+    bias_variance_rounds: int = Field(default=5, ge=2)
     bias_variance_rows: int = Field(default=5000, ge=50)
     importance_repeats: int = Field(default=5, ge=1)
     importance_rows: int = Field(default=10_000, ge=50)

@@ -125,7 +125,10 @@ def _model_obstacles(study: Study) -> Obstacles:
             baseline,
             (search is None or len(search.cv_results) < 3, "no grid of three or more was searched"),
         ],
-        "weak_segment": [baseline, (not _has_segments_to_compare(case), "no column has two large enough segments")],
+        "weak_segment": [
+            baseline,
+            (not _has_segments_to_compare(model.guiding_case), "no column has two large enough segments"),
+        ],
     }
 
 

@@ -1,6 +1,6 @@
 """What each page states beyond the summary and the diagnostics, as plain facts for its page.json."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,6 +10,7 @@ from ..diagnostics.common.running import ModelEvaluation
 from ..findings import Finding
 from ..phrases import metric_title
 from ..stats.measure import CLASS
+from ..stats.sampling import Estimate
 from ..study import Study
 from .checklist import checklist
 from .fonts import characters_without_font
@@ -75,6 +76,17 @@ def model_contents(model: ModelEvaluation, findings: Sequence[Finding], study: S
         "has_classes": case.predicted is not None,
         "reaches_cutoff": case.predicted is not None and case.predicted.any(),
         "as_alternative": next((policy for policy in policies if policy.baseline == model.name), None),
+    }
+
+
+def quick_contents(models: Sequence[ModelEvaluation], gaps: Mapping[str, Estimate], indexed: bool) -> Contents:
+    """For a quick run's page. The best model is the first, and `gaps` are how far each other one is behind it."""
+    metrics = models[0].case.setup.leading_metrics
+    return {
+        **_about_the_rows(models[0]),
+        "indexed": indexed,
+        "metrics": [{"name": metric.name, "greater_is_better": metric.greater_is_better} for metric in metrics],
+        "gaps": {name: [gap.value, gap.low, gap.high] for name, gap in gaps.items()},
     }
 
 

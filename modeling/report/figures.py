@@ -119,7 +119,8 @@ def _figure(diagnostic: Diagnostic, table: pd.DataFrame, facts: Facts) -> Figure
 
     headline = facts.get("headline") or ax.get_title() or diagnostic.title
     ax.set_title("")
-    subtitle = " · ".join(short(part, 40) for part in (diagnostic.title, facts.get("model")) if part)
+    rows = "training rows, out of fold" if facts.get("on_training_rows") else ""
+    subtitle = " · ".join(short(part, 40) for part in (diagnostic.title, facts.get("model"), rows) if part)
     _find_fonts(figure, headline + subtitle)
     top = _add_titles(figure, headline, subtitle)
     bottom = _add_legend(figure, ax)

@@ -26,13 +26,12 @@ KEY_FIGURES = ("importance", "effects", "confusion_matrix", "calibration")
 
 def make_pages(folder: Path, summary: Mapping[str, Any]) -> None:
     """Write every page of a run: each model's, the comparison's, and last the report."""
-    folders = {name: folder / model["folder"] for name, model in summary["models"].items() if "folder" in model}
-    for own in folders.values():
+    for own in _model_folders(folder, summary).values():
         make_model_page(own)
     compared = read_results(folder / COMPARISON)
     questions = by_question(pictures(compared), COMPARING_QUESTIONS)
     _write(folder / COMPARISON, "gallery.html", questions=questions, left_out=left_out(compared))
-    _make_report(folder, summary, folders)
+    make_report(folder, summary)
 
 
 def make_model_page(folder: Path) -> None:
@@ -51,8 +50,26 @@ def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
 
 
-def _make_report(folder: Path, summary: Mapping[str, Any], folders: Mapping[str, Path]) -> None:
+def make_quick_page(folder: Path, summary: Mapping[str, Any]) -> None:
+    folders, embedder = _model_folders(folder, summary), Embedder()
+    by_model = {name: read_results(own) for name, own in folders.items()}
+    best, added = summary["recommended"], read_results(folder)
+    guidance = [picture for picture in pictures(by_model[best]) if picture.name != "metrics"]
+    _write(
+        folder,
+        "quick.html",
+        summary=summary,
+        failures=failures(summary),
+        metrics={name: _metric_rows(found) for name, found in by_model.items()},
+        guidance=[*embedder.embed(guidance, folders[best]), *embedder.embed(pictures(added), folder)],
+        left_out=left_out(by_model[best]),
+        folder_name=folder.resolve().name,
+    )
+
+
+def make_report(folder: Path, summary: Mapping[str, Any]) -> None:
     """The one file to mail, with its figures inside it."""
+    folders = _model_folders(folder, summary)
     by_model = {name: read_results(own) for name, own in folders.items()}
     featured, several, embedder = summary["decision"]["model"], len(folders) > 1, Embedder()
     results, added = by_model[featured], read_results(folder)
@@ -76,6 +93,10 @@ def _make_report(folder: Path, summary: Mapping[str, Any], folders: Mapping[str,
         left_out=left_out(results),
         folder_name=folder.resolve().name,
     )
+
+
+def _model_folders(folder: Path, summary: Mapping[str, Any]) -> dict[str, Path]:
+    return {name: folder / model["folder"] for name, model in summary["models"].items() if "folder" in model}
 
 
 def _write(folder: Path, template: str, **values: Any) -> None:

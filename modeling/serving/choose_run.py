@@ -90,7 +90,9 @@ def _newest_of_each_form(runs: Path) -> list[StoredRun]:
         if stores_models(summary) and summary["status"] != RUNNING and summary.get("recommended"):
             newest.setdefault((_outcome(summary), frozenset(summary["data"]["features"])), folder)
     if not newest:
-        raise InputError(f"There is no finished training run in {runs}. Train first, or name a run with --run DIR.")
+        raise InputError(
+            f"There is no finished training run in {runs}. Train first, without --quick, or name a run with --run DIR."
+        )
     return [StoredRun.open(folder) for folder in newest.values()]
 
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from .arrays import Array, weighted
 from .sampling import Z_95, Sampling
@@ -71,6 +72,15 @@ class Bootstrap:
             return low, high
         more = (stretch - 1) * (high - low) / 2
         return np.clip(low - more, *bounds), np.clip(high + more, *bounds)
+
+    def normal_interval(self, values: Array, resampled: Array, bounds: Bounds = UNBOUNDED) -> tuple[Array, Array]:
+        """The 95% interval of figures whose spread is near normal, for which a few resamples are enough.
+
+        Their standard error is then itself uncertain, which Student's t allows for.
+        """
+        errors = np.array([self.standard_error(column) for column in resampled.T])
+        reach = errors * stdtrit(min(len(resampled) - 1, self.sampling.degrees), 0.975)
+        return np.clip(values - reach, *bounds), np.clip(values + reach, *bounds)
 
     def standard_error(self, resampled: Array) -> float:
         """The spread of one figure's resamples, or NaN where over 5% of them are undefined."""

@@ -19,6 +19,16 @@ def two_sided_p(difference: float, error: float, degrees: float = np.inf) -> flo
     return float(2 * stats.t.sf(abs(difference) / error, degrees)) if error > 0 else 0.0
 
 
+def mean_over_folds(values: Array, held_out_per_fitted: float) -> Estimate:
+    """The mean of a figure over folds, such as two models' difference, with Student's interval.
+
+    The folds' fits share rows, so their figures are more alike than independent ones. The variance of the mean is
+    therefore s² (1 / folds + rows held out / rows fitted on) (Nadeau and Bengio 2003).
+    """
+    error = np.std(values, ddof=1) * np.sqrt(1 / len(values) + held_out_per_fitted)
+    return Estimate(float(np.mean(values)), float(error), float(stats.t.ppf(0.975, len(values) - 1)))
+
+
 def holm(p_values: Array) -> Array:
     """Adjust p-values for their number (Holm 1979).
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..diagnostics import OTHER_FILES
+from ..diagnostics import LEARNING_CURVE, OTHER_FILES
 from ..errors import InputError
 from ..files import safe_name
 from ..training.fitted import JUDGED_FOLDER
@@ -23,8 +23,9 @@ LOCK_FILE = ".lock"
 PLANNED = "planned_files"
 PAGE_FILES = ("report.html", FACTS_FILE, PAGE_FILE)
 RUN_FILES = (
-    *("summary.json", "requirements.txt", "drift.png", "experiment.png", *PAGE_FILES),
-    *(f"{name}.csv" for name in ("columns", "leaderboard", "decision", "changes", "drift", "experiment")),
+    *("summary.json", "requirements.txt", *PAGE_FILES),
+    *(f"{name}.csv" for name in ("columns", "leaderboard", "decision", "changes")),
+    *(f"{name}.{suffix}" for name in ("drift", "experiment", LEARNING_CURVE) for suffix in ("csv", "png")),
 )
 
 

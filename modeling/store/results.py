@@ -39,11 +39,13 @@ class StoredResult:
 
 
 def write_results(diagnostics: Sequence[Diagnostic], results: Mapping[str, DiagnosticResult], folder: Path) -> None:
+    """Write the tables that the folder still lacks, and all the facts."""
     stored = {}
     for item in diagnostics:
         result, text_columns = results[item.name], []
         if (table := result.table) is not None:
-            write_csv(folder / f"{safe_name(item.name)}.csv", table)
+            if not (path := folder / f"{safe_name(item.name)}.csv").exists():
+                write_csv(path, table)
             text_columns = [name for name, cells in table.items() if pd.api.types.infer_dtype(cells) == "string"]
         about = {"title": item.title, "guide": item.guide, "status": result.status, "reason": result.reason}
         stored[item.name] = {**about, "facts": result.facts, "text_columns": text_columns}

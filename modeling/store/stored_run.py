@@ -22,7 +22,7 @@ from ..decision.trust import doubts_of
 from ..diagnostics.common.definition import FAILED
 from ..errors import InputError, describe_error, suggest
 from ..findings import Accepted, Finding
-from ..kinds import stores_models
+from ..kinds import Quick, stores_models
 from ..phrases import joined
 from ..project.folder import open_config
 from ..project.resolve import read_settings_file, resolve_settings
@@ -134,6 +134,11 @@ class StoredRun:
 
     def model_name(self, name: str | None) -> str:
         """The named model or else the recommended one, if this run can predict with it."""
+        if self.summary["kind"] == Quick.name:
+            raise InputError(
+                f"{self.folder} is a quick run, which no test rows have judged, so it stores no model. "
+                "Train again without --quick, which reuses its fits, and name that run."
+            )
         if not stores_models(self.summary) or not self.models:
             raise InputError(f"{self.folder} holds no trained model. Name the folder of a training run.")
         if name is not None and name not in self.models:

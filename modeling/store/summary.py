@@ -1,6 +1,6 @@
 """summary.json: the run as data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
@@ -35,7 +35,7 @@ def describe_data(schema: Schema, source: Source, name: str, test: Sample) -> di
         "training_rows": 0,
         "test_rows": len(test),
         "test_positives": int(test.actual.sum()),
-        "test_units": test.sampling.effective_units,
+        "test_units": test.sampling.effective_units if len(test) else 0,
         "test_rarer": test.rarer_count,
         "weighted": test.weights is not None,
         "target": labels.target,
@@ -58,10 +58,10 @@ def describe_split(dataset: Dataset) -> dict[str, Any]:
             "group": split.group or None,
             "why": dataset.why_this_split,
         },
-        "rows": test if dataset.outer else train + dataset.gap_rows + test,
+        "rows": test if dataset.outer else train + dataset.gap_rows + test + dataset.unopened_rows,
         "training_rows": train,
         "gap_rows": dataset.gap_rows,
-        "has_row_record": True,
+        "has_row_record": bool(test),
         "folds": len(dataset.folds),
         "outer_folds": len(dataset.outer),
     }
@@ -82,6 +82,7 @@ def opening_summary(info: RunInfo, status: str = RUNNING, failed: Mapping[str, s
         "decision": None,
         "listed": [],
         "panel": [],
+        "next_steps": [],
         "checks": _findings(info.findings),
         "models": {
             name: {"status": FAILED, "reason": reason, "diagnostics": {}} for name, reason in (failed or {}).items()
@@ -127,11 +128,32 @@ def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
         "checks": _findings(study.findings),
         "models": {model.name: _model(model, study) for model in study.models} | summary["models"],
         "comparison": _statuses(study.comparison),
-        "timings": {stage: round(seconds, 2) for stage, seconds in timings.items()},
+        "timings": timings,
     }
-    summary |= follow_up.summary
-    summary["status"] = PARTIAL if failures(summary) else COMPLETE
-    return dict(jsonable(summary))
+    return _ended(summary | follow_up.summary)
+
+
+def summarise_quick(
+    info: RunInfo,
+    models: Sequence[ModelEvaluation],
+    failed: Mapping[str, str],
+    more: Mapping[str, Any],
+    timings: Mapping[str, float],
+) -> dict[str, Any]:
+    """The summary of a quick run, whose best model is the first. `more` has its verdict's sentences, among others."""
+    summary, verdict = opening_summary(info, failed=failed), more["verdict"]
+    summary |= {
+        **more,
+        "verdict": {**verdict, "text": " ".join(filter(None, verdict.values()))},
+        "recommended": models[0].name,
+        "models": {model.name: _trained_model(model) for model in models} | summary["models"],
+        "timings": timings,
+    }
+    return _ended(summary)
+
+
+def _ended(summary: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(jsonable({**summary, "status": PARTIAL if failures(summary) else COMPLETE}))
 
 
 def failures(summary: Mapping[str, Any]) -> list[str]:
@@ -146,7 +168,7 @@ def failures(summary: Mapping[str, Any]) -> list[str]:
     return found
 
 
-def _model(model: ModelEvaluation, study: Study) -> dict[str, Any]:
+def _trained_model(model: ModelEvaluation) -> dict[str, Any]:
     fitted, statuses = model.case.model, _statuses(model.results)
     return {
         "status": PARTIAL if FAILED in statuses["diagnostics"].values() else COMPLETE,
@@ -156,15 +178,22 @@ def _model(model: ModelEvaluation, study: Study) -> dict[str, Any]:
         "cv_score": model.cv_score,
         "parameters": fitted.parameters if fitted else {},
         "blend": asdict(fitted.logit_sum) if fitted and fitted.logit_sum else None,
-        "refit": _refit(fitted.refit) if fitted and fitted.refit else None,
         "failed_candidates": len(fitted.search.errors) if fitted and fitted.search else 0,
         "rule_in_words": model.case.rule_in_words,
+        **statuses,
+    }
+
+
+def _model(model: ModelEvaluation, study: Study) -> dict[str, Any]:
+    fitted = model.case.model
+    return {
+        **_trained_model(model),
+        "refit": _refit(fitted.refit) if fitted and fitted.refit else None,
         "rules": [asdict(rule) for rule in model.case.rules.values()],
         "estimates": estimates(model, study.decision),
         "score_profile": asdict(Profile.of_scores(model.case.scores, model.case.sampling))
         if study.info.kind.stores_models
         else None,
-        **statuses,
     }
 
 

@@ -10,8 +10,10 @@ from ..dataset.columns import Column
 from ..dataset.sample import Sample
 from ..diagnostics.common.case import Case
 from ..stats.arrays import Array, are_probabilities
+from ..stats.fast_metrics import log_losses
 from ..study import Study
 
+MOST_WORST_ROWS, ROWS_PER_WORST_ROW = 100, 10
 POLICY_COLUMNS = ["policy", "label", "share", "count", "positives", "reached", "lift", "note"]
 MONEY_COLUMNS = ["profit", "low", "high", "standard_error", "advantage", "advantage_low", "advantage_high"]
 
@@ -31,6 +33,15 @@ def prediction_table(rows: Sample, scores: Array, predicted: Array | None, acted
         table["act"] = acted.astype(int)
     if rows.weights is not None:
         table["weight"] = rows.weights
+    return with_ids(table, rows.ids, position=1)
+
+
+def worst_rows(rows: Sample, scores: Array) -> pd.DataFrame:
+    """The rows whose own class these probabilities thought least likely, the worst first, each with its log loss."""
+    losses = log_losses(rows.actual, scores)
+    worst = np.argsort(-losses, kind="stable")[: min(MOST_WORST_ROWS, -(-len(rows) // ROWS_PER_WORST_ROW))]
+    rows = rows.take(worst)
+    table = pd.DataFrame({"row": rows.position, "actual": rows.actual, "1_prob": scores[worst], "loss": losses[worst]})
     return with_ids(table, rows.ids, position=1)
 
 

@@ -49,11 +49,14 @@ def model_folder(run_folder: Path, name: str) -> Path:
     return run_folder / safe_name(name)
 
 
-def write_trained_model(model: FittedModel, rows: Sample, cutoff: float, folder: Path) -> None:
-    """Write model.joblib and, as far as the model has them, cv_results.csv and out_of_fold.csv."""
+def write_estimators(model: FittedModel, folder: Path) -> None:
     save_model(model.stored_estimator, folder)
     if model.refit:
         save_model(model.estimator, folder / JUDGED_FOLDER)
+
+
+def write_training_tables(model: FittedModel, rows: Sample, cutoff: float, folder: Path) -> None:
+    """Write what cross-validation found: cv_results.csv, out_of_fold.csv and worst_rows.csv."""
     if (cv_results := model.cv_results) is not None:
         write_csv(folder / "cv_results.csv", cv_results)
     if model.out_of_fold is not None:
@@ -61,3 +64,4 @@ def write_trained_model(model: FittedModel, rows: Sample, cutoff: float, folder:
         scores = model.out_of_fold[held_out]
         named_rows = replace(rows.without_columns(), ids=rows.ids).take(held_out)
         write_csv(folder / "out_of_fold.csv", tables.prediction_table(named_rows, scores, scores >= cutoff))
+        write_csv(folder / "worst_rows.csv", tables.worst_rows(named_rows, scores))

@@ -12,7 +12,6 @@ from ..errors import describe_error
 from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Failure, Pool, Shared, Task
 from ..stats.arrays import Array
-from .fits import sample_key
 from .fitted import FittedModel
 from .logit_sum import LogitSum, fit_logit_sum, logit_floor
 from .scoring import Scorer
@@ -51,12 +50,14 @@ def train_blend(
         fits = {name: model.fold_fits[number] for name, model in members.items()}
         probe_scores = own({name: fit.probe_scores for name, fit in fits.items()})
         fold_fits.append(FoldFit(fold.held_out, next(iter(fits.values())).probe_rows, probe_scores))
+    one_of_each = Shared(partial(rows.for_fitting().take, np.array([rows.actual.argmin(), rows.actual.argmax()])))
+    in_folds = [_in_fold(spec.name, own, members, number, one_of_each) for number, own in enumerate(by_fold)]
     try:
         estimator = logit_sum.as_classifier({name: model.estimator for name, model in members.items()}, rows)
         if scorer.predictions_only:
             fold_scores = [_replayed(scorer, rows, fold, out_of_fold) for fold in folds]
         else:
-            fold_scores = _scores_of_refits(members, by_fold, rows, folds, scorer, pool)
+            fold_scores = _scores_of_estimators(in_folds, rows, folds, scorer, pool)
     except Exception as error:
         return Failure(describe_error(error))
     return FittedModel(
@@ -66,6 +67,7 @@ def train_blend(
         key=joined_keys(cache_key(logit_sum), *(model.key for model in members.values())),
         out_of_fold=out_of_fold,
         fold_fits=fold_fits,
+        in_folds=in_folds,
         fold_scores=fold_scores,
         cv_score=float(np.mean(fold_scores)),
         logit_sum=logit_sum,
@@ -77,29 +79,35 @@ def _replayed(scorer: Scorer, rows: Sample, fold: Fold, out_of_fold: Array) -> f
     return scorer.score_probabilities(out_of_fold[fold.held_out], rows.without_columns().take(fold.held_out))
 
 
-def _scores_of_refits(
-    members: Mapping[str, FittedModel],
-    sums_by_fold: Sequence[LogitSum],
-    rows: Sample,
-    folds: Sequence[Fold],
-    scorer: Scorer,
-    pool: Pool,
+def _in_fold(
+    name: str, logit_sum: LogitSum, members: Mapping[str, FittedModel], number: int, rows: Shared
+) -> FittedModel:
+    """The blend of its members' fits in one fold."""
+    used = {member: members[member].in_folds[number] for member in logit_sum.used}
+    arguments = (logit_sum, rows, *(member.estimator for member in used.values()))
+    estimator = Shared(Task(f"{name}, fold {number + 1}", _as_classifier, arguments))
+    key = joined_keys(cache_key(logit_sum), *(member.key for member in used.values()))
+    return FittedModel(name=name, estimator=estimator, key=key, logit_sum=logit_sum, members=used)
+
+
+def _as_classifier(logit_sum: LogitSum, rows: Sample, *members: Any) -> Any:
+    return logit_sum.as_classifier(dict(zip(logit_sum.used, members, strict=True)), rows)
+
+
+def _scores_of_estimators(
+    in_folds: Sequence[FittedModel], rows: Sample, folds: Sequence[Fold], scorer: Scorer, pool: Pool
 ) -> list[float]:
     """A scorer that is any function of (estimator, X, y) needs each fold's blend itself, not just its scores."""
-    rows, tasks = rows.for_fitting(), []
-    content = sample_key(rows)
-    for number, (fold, logit_sum) in enumerate(zip(folds, sums_by_fold, strict=True), start=1):
-        fit_rows, held_out = (Shared(partial(rows.take, side)) for side in (fold.fit, fold.held_out))
-        winners = [search.winner for name in logit_sum.used if (search := members[name].search)]
-        fits = [Shared(winner.fold_fit_task(fit_rows)) for winner in winners]
-        fit_keys = [winner.spec.keys[winner.number] for winner in winners]
-        key = joined_keys(cache_key("blend", logit_sum, fold), *fit_keys, content, scorer.key)
-        tasks.append(Task(f"the blend, fold {number}", _score, (logit_sum, scorer, held_out, *fits), key))
+    tasks = [
+        Task(
+            f"{model.name}, fold {number}",
+            scorer.score,
+            (model.estimator, Shared(partial(rows.for_fitting().take, fold.held_out))),
+            joined_keys("blend", model.key, scorer.key),
+        )
+        for number, (model, fold) in enumerate(zip(in_folds, folds, strict=True), start=1)
+    ]
     results = pool.run("Scoring the blend", tasks, fits=True)
     if failures := [found for found in results if isinstance(found, Failure)]:
         raise ValueError(failures[0].reason)
     return results
-
-
-def _score(logit_sum: LogitSum, scorer: Scorer, held_out: Sample, *fits: Any) -> float:
-    return scorer.score(logit_sum.as_classifier(dict(zip(logit_sum.used, fits, strict=True)), held_out), held_out)

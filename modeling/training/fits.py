@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from ..dataset.sample import Sample, take_rows
 from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Shared, Task
+from ..execution.worker import WithByProduct
 from ..stats.arrays import Array
 from .fitting import FitOptions, at_most, fit_classifier, fit_pipeline, fit_preprocessing
 from .preprocessing import configured, positive_probability
@@ -100,11 +101,16 @@ class Candidate:
         """The parameters that keep early_stopping="auto" as it is on this many rows."""
         return stopping_as_on(rows, configured(self.spec.pipeline, self.parameters, self.spec.seed))
 
-    def score_task(self, fold: SharedFold, scorer: Scorer, cost: float = 0) -> Task:
-        """Fit on a fold, and give the FoldResult of its held-out rows."""
+    def score_task(self, fold: SharedFold, scorer: Scorer, cost: float = 0, keep_as: Shared | None = None) -> Task:
+        """Fit on a fold, and give the FoldResult of its held-out rows. `keep_as` takes the fit itself."""
         as_given = None if scorer.predictions_only else fold.as_given
-        arguments = (self._fit, fold.rows_for(self.spec), scorer, as_given)
-        return Task(self._label(fold), _score, arguments, self._key("score", fold.key, scorer.response_key), cost)
+        arguments = (self._fit, fold.rows_for(self.spec), scorer, as_given, keep_as is not None)
+        key = self._key("score", fold.key, scorer.response_key)
+        return Task(self._label(fold), _score, arguments, key, cost, keep_as)
+
+    def fit_task(self, fold: SharedFold) -> Task:
+        """Fit on a fold, and give the fitted pipeline."""
+        return Task(self._label(fold), _fit_whole, (self._fit, fold.rows_for(self.spec)), self._key("fit", fold.key))
 
     def predict_task(self, fold: SharedFold, cost: float = 0) -> Task:
         """Fit on a fold, and give the probabilities of its held-out rows."""
@@ -117,10 +123,6 @@ class Candidate:
         stop_early = self.spec.fit_options.stop_early and "model__max_iter" not in self.settled
         candidate = replace(self._fit, fit_options=replace(self.spec.fit_options, stop_early=stop_early))
         return Task(f"{self.spec.name}, refit", _refit, (candidate, rows), self._key("refit", rows_key), cost)
-
-    def fold_fit_task(self, rows: Shared) -> Task:
-        """Fit on a fold's Sample just as the search did, and give the fitted pipeline."""
-        return Task(f"{self.spec.name}, a fold", _refit, (self.as_searched._fit, rows))
 
     @property
     def as_searched(self) -> "Candidate":
@@ -179,16 +181,28 @@ def _probes(fold: FoldRows) -> Any:
     return take_rows(fold.fit.features, probe_rows(len(fold.fit))) if fold.probes is None else fold.probes
 
 
-def _score(candidate: CandidateFit, fold: FoldRows, scorer: Scorer, as_given: FoldRows | None) -> FoldResult:
+def _score(
+    candidate: CandidateFit, fold: FoldRows, scorer: Scorer, as_given: FoldRows | None, keeps_fit: bool
+) -> FoldResult | WithByProduct:
     """`as_given` is for a scorer that may read the table's own columns, and so needs the whole pipeline."""
     start = time.perf_counter()
     model, held_out = candidate.fit(fold), fold.held_out
     probabilities = positive_probability(model, held_out.features)
     probes = positive_probability(model, _probes(fold))
-    if as_given and fold.preprocessing is not None:
-        model, held_out = Pipeline([("preprocessing", fold.preprocessing), *model.steps]), as_given.held_out
+    whole = _with_preprocessing(model, fold)
+    if as_given:
+        model, held_out = whole, as_given.held_out
     response = scorer.response(model, held_out, probabilities)
-    return FoldResult(response, probabilities, probes, time.perf_counter() - start, best_trees(model["model"]))
+    result = FoldResult(response, probabilities, probes, time.perf_counter() - start, best_trees(model["model"]))
+    return WithByProduct(result, whole) if keeps_fit else result
+
+
+def _fit_whole(candidate: CandidateFit, fold: FoldRows) -> Pipeline:
+    return _with_preprocessing(candidate.fit(fold), fold)
+
+
+def _with_preprocessing(model: Pipeline, fold: FoldRows) -> Pipeline:
+    return model if fold.preprocessing is None else Pipeline([("preprocessing", fold.preprocessing), *model.steps])
 
 
 def _predict(candidate: CandidateFit, fold: FoldRows) -> Array:

@@ -40,6 +40,7 @@ class FittedModel:
         candidate: How to fit it again on other rows.
         out_of_fold: Each training row's probability from a fit that did not see it, or NaN where there is none.
         fold_fits: The fits behind those probabilities, by which they are put on this estimator's own scale.
+        in_folds: Those fits as models. Each one's estimator is a Shared, and so only for tasks to use.
         cv_score: The mean of CV_SCORER over the folds.
         search: The search that it won.
         outer: Under `split.test: cross_validation`, the model that the same procedure gave in each outer fold.
@@ -55,6 +56,7 @@ class FittedModel:
     candidate: Candidate | None = None
     out_of_fold: Array | None = None
     fold_fits: Sequence[FoldFit] = ()
+    in_folds: Sequence["FittedModel"] = ()
     cv_score: float | None = None
     search: Search | None = None
     outer: Sequence["FittedModel"] = ()
@@ -68,6 +70,10 @@ class FittedModel:
     def from_search(cls, search: Search, estimator: Any, key: str | None = None) -> "FittedModel":
         """The search's winner, with the estimator that was fitted on all the training rows."""
         spec = search.winner.spec
+        in_folds = [
+            cls(name=spec.name, estimator=fitted, key=fitted.key, candidate=search.winner)
+            for fitted in search.fold_estimators
+        ]
         return cls(
             name=spec.name,
             estimator=estimator,
@@ -76,6 +82,7 @@ class FittedModel:
             candidate=search.winner,
             out_of_fold=search.out_of_fold,
             fold_fits=search.fold_fits,
+            in_folds=in_folds,
             cv_score=search.cv_score,
             search=search,
         )

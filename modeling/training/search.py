@@ -11,13 +11,16 @@ from ..dataset.sample import Sample
 from ..dataset.split import Fold
 from ..errors import describe_error
 from ..execution.cache import cache_key, joined_keys
-from ..execution.pool import Failure, Pool, Task
+from ..execution.pool import Failure, Pool, Shared, Task
 from ..stats.arrays import Array
 from .fits import Candidate, FoldResult, FoldRows, SharedFold, probe_rows, sample_key
 from .race import SCREENING_KEEPS_AT_LEAST, Race, plan_stages, screening_rows, screening_trees
 from .scoring import Scorer
 from .specs import ModelSpec
 from .stopping import trees_for_all_rows
+
+# The guidance needs the winner's fits. They can be large, so they are kept only while this few candidates might win.
+MOST_KEPT_CANDIDATES = 2
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Search:
     Attributes:
         cv_results: A row for each candidate, indexed by its number, best first.
         out_of_fold: The winner's probabilities; NaN for rows that no fold holds out, as in a forward split.
-        fold_fits: The winner's fits.
+        fold_fits, fold_estimators: The winner's fits, and their fitted pipelines as tasks take them.
         held_out_scores: For each candidate and fold that was fitted, its probabilities for the held-out rows.
         fit_seconds: How long one of the winner's fits took.
         fit_keys: The cache's key of each fit, if it has one.
@@ -46,6 +49,7 @@ class Search:
     cv_results: pd.DataFrame
     out_of_fold: Array
     fold_fits: list[FoldFit]
+    fold_estimators: list[Shared]
     held_out_scores: dict[tuple[int, int], Array]
     fit_seconds: float
     fit_keys: list[str | None]
@@ -68,6 +72,19 @@ class _Searching:
         self.scored: dict[tuple[int, int], FoldResult] = {}
         self.seconds: dict[int, float] = {}
         self.keys: list[str | None] = []
+        self.estimators: dict[tuple[int, int], Shared] = {}
+
+    def next_tasks(self, folds: Sequence[SharedFold], keeps_fits: bool) -> dict[tuple[int, int], Task]:
+        """A task for each (candidate, fold) that the race wants next."""
+        wanted, tasks = self.race.next_fits(), {}
+        keeps_fits &= len({number for number, _ in wanted}) <= MOST_KEPT_CANDIDATES
+        for number, fold in wanted:
+            candidate, cost = Candidate(self.spec, number), self.seconds.get(number, 0)
+            estimator = self.estimators[number, fold] = Shared(candidate.fit_task(folds[fold]))
+            tasks[number, fold] = candidate.score_task(
+                folds[fold], self.scorer, cost, estimator if keeps_fits else None
+            )
+        return tasks
 
     def record(self, candidate: int, fold: int, task: Task, result: FoldResult | Failure, held_out: Sample) -> None:
         score = self.score(task, result, held_out)
@@ -99,6 +116,7 @@ class _Searching:
             cv_results=cv_results,
             out_of_fold=out_of_fold,
             fold_fits=fits,
+            fold_estimators=[self.estimators[winner, number] for number in range(len(folds))],
             held_out_scores={fit: scored.probabilities for fit, scored in self.scored.items()},
             fit_seconds=self.seconds[winner],
             fit_keys=self.keys,
@@ -115,7 +133,13 @@ class _Searching:
 
 
 def search_grids(
-    specs: Sequence[ModelSpec], rows: Sample, folds: Sequence[Fold], scorer: Scorer, method: str, pool: Pool
+    specs: Sequence[ModelSpec],
+    rows: Sample,
+    folds: Sequence[Fold],
+    scorer: Scorer,
+    method: str,
+    pool: Pool,
+    keeps_fits: bool = True,
 ) -> dict[str, Search | Failure]:
     """Score candidates fold by fold, round after round, until each model has a winner.
 
@@ -125,6 +149,7 @@ def search_grids(
         scorer: What ranks the candidates.
         method: "race" drops trailing candidates as it goes; "full" scores all on every fold.
         pool: Where the fits run.
+        keeps_fits: Whether the winners' `fold_estimators` will be needed. One that is not kept is fitted again.
 
     Returns:
         Each model's name, and its search, or why none of its candidates could be fitted.
@@ -136,14 +161,10 @@ def search_grids(
     if size := screening_rows(rows.actual[folds[-1].fit], method):
         _screen(searches, rows.for_fitting(), folds[-1], shared[-1], size, scorer, pool)
     rounds = 0
-    while wanted := [(search, *fit) for search in searches for fit in search.race.next_fits()]:
+    while wanted := [(search, *fit) for search in searches for fit in search.next_tasks(shared, keeps_fits).items()]:
         rounds += 1
-        tasks = [
-            Candidate(search.spec, candidate).score_task(shared[fold], scorer, search.seconds.get(candidate, 0))
-            for search, candidate, fold in wanted
-        ]
-        results = pool.run(f"Searching, round {rounds}", tasks, fits=True)
-        for (search, candidate, fold), task, result in zip(wanted, tasks, results, strict=True):
+        results = pool.run(f"Searching, round {rounds}", [task for *_, task in wanted], fits=True)
+        for (search, (candidate, fold), task), result in zip(wanted, results, strict=True):
             search.record(candidate, fold, task, result, held_out[fold])
     return {search.spec.name: search.finish(folds, len(rows)) for search in searches}
 

@@ -15,13 +15,16 @@ from ...files import jsonable
 from ...phrases import Words, capitalised
 from ...stats.sampling import Estimate
 
-DONE, SKIPPED, FAILED = "done", "skipped", "failed"
+DONE, SKIPPED, FAILED, PENDING = "done", "skipped", "failed", "pending"
+# How much of a case a diagnostic reads: its scores; whom its rules act on too; or also its metrics, model and features.
+SCORES, RULES, EVERYTHING = "scores", "rules", "everything"
 
 
 class Facts(dict[str, Any]):
     """What a figure or a page needs beside a table, in JSON's types. What is undefined is None.
 
-    Every diagnostic's has a `headline` and the user's `words`. A model's also has its `model` name and `colour`.
+    Every diagnostic's has a `headline` and the user's `words`. A model's also has its `model` name and `colour`,
+    and `on_training_rows`.
     """
 
     @property
@@ -46,6 +49,8 @@ class Diagnostic:
         plan_tasks: For a diagnostic that experiments on the fitted model. It takes the case, and returns a dict of
             Tasks, or why it does not apply. They run in the pool, and `compute` is also given their results,
             under the same keys.
+        reads: SCORES, RULES or EVERYTHING. With less than everything, its result is cached until that changes.
+        guides: Whether it invites a change to the model. It then gets the case of the training rows, if there are any.
     """
 
     name: str
@@ -54,6 +59,8 @@ class Diagnostic:
     compute: Callable[..., Any]
     draw: Callable[[pd.DataFrame, Facts, Axes], Any]
     plan_tasks: Callable[..., Any] | None = None
+    reads: str = EVERYTHING
+    guides: bool = False
 
     @classmethod
     def of(cls, module: Any) -> "Diagnostic":
@@ -61,17 +68,18 @@ class Diagnostic:
         name = getattr(module, "__name__", type(module).__name__).rpartition(".")[2]
         guide = " ".join((module.__doc__ or "").split("\n\n")[0].split())
         title = getattr(module, "TITLE", capitalised(name.replace("_", " ")))
-        return cls(name, title, guide, module.compute, module.draw, getattr(module, "plan_tasks", None))
+        reads, guides = getattr(module, "READS", EVERYTHING), getattr(module, "GUIDES", False)
+        return cls(name, title, guide, module.compute, module.draw, getattr(module, "plan_tasks", None), reads, guides)
 
     @classmethod
     def of_users(cls, module: Any) -> "Diagnostic":
         """A user's diagnostic returns a bare table, and its `draw` finds the facts in that table's attrs."""
-        return replace(cls.of(module), draw=partial(_draw_with_attrs, module.draw))
+        return replace(cls.of(module), draw=partial(_draw_with_attrs, module.draw), reads=EVERYTHING, guides=False)
 
 
 @dataclass(frozen=True)
 class DiagnosticResult:
-    """What came of one diagnostic: DONE with its table and facts, or SKIPPED or FAILED with the reason."""
+    """What came of one diagnostic: DONE with its table and facts, or else its status with the reason."""
 
     status: str
     table: pd.DataFrame | None = None
@@ -85,6 +93,7 @@ class DiagnosticResult:
 
 
 SKIPPED_BY_SETTING = DiagnosticResult(SKIPPED, reason="it is listed in evaluation.skip")
+NOT_YET = DiagnosticResult(PENDING, reason="it is still being computed")
 
 
 def with_headline(table: pd.DataFrame, headline: str, **facts: Any) -> DiagnosticResult:

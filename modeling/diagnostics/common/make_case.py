@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from ...dataset.load import Holdout
 from ...decision.cutoffs import choose_rules, cross_fit
 from ...decision.rules import FIXED, Rule
 from ...decision.scale import on_final_levels, on_one_level
 from ...stats.arrays import Array
-from ...stats.measure import measure
+from ...stats.measure import Metric, measure
 from ...training.fitted import FittedModel
 from ...training.out_of_fold import OutOfFold
 from .case import Case
@@ -32,12 +32,13 @@ def case_of_model(setup: EvaluationSetup, model: FittedModel, scores_by_fit: Seq
 
     The rules are the stored ones, or else are chosen on out-of-fold scores.
     """
-    train, tuning = setup.holdout.train, None
+    train, tuning, cv_values = setup.holdout.train, None, {}
     if model.stored_rules is not None:
         rules = model.stored_rules
     elif model.out_of_fold is not None and train is not None:
         tuning = OutOfFold.of(model, train)
         rules = choose_rules(tuning.rows, tuning.scores, setup.settings.decision)
+        cv_values = fold_values(setup, model.out_of_fold, setup.metrics).mean(skipna=False).to_dict()
     else:
         return case_of_scores(setup, model.name, scores_by_fit[0], model)
     if setup.outer and tuning:
@@ -55,9 +56,41 @@ def case_of_model(setup: EvaluationSetup, model: FittedModel, scores_by_fit: Seq
         cross_fitted=bool(setup.outer),
         tuning=tuning.rows if tuning else None,
         tuning_scores=tuning.scores if tuning else None,
-        cv_values=_cv_values(setup, setup.holdout, model.out_of_fold),
+        cv_values=cv_values,
     )
     return _with_fixed_rule(case)
+
+
+def case_of_training_rows(setup: EvaluationSetup, model: FittedModel, judged: Case | None = None) -> Case:
+    """The case that guidance comes from: each training row, as scored by a fit that left it out.
+
+    Args:
+        setup: What `EvaluationSetup.of_training_rows` gave.
+        model: A cross-validated model.
+        judged: Its case on the test rows, if it has one, whose tuning scores and rules then serve again.
+    """
+    if judged and judged.tuning_scores is not None:
+        scores, rules = judged.tuning_scores, judged.rules
+    else:
+        assert setup.holdout.train is not None
+        tuning = OutOfFold.of(model, setup.holdout.train)
+        scores, rules = tuning.scores, choose_rules(tuning.rows, tuning.scores, setup.settings.decision)
+    acts = {name: rule.act(scores, setup.test) for name, rule in rules.items()}
+    model = replace(model, outer=model.in_folds)
+    return _with_fixed_rule(
+        Case(setup=setup, model=model, name=model.name, scores=scores, rules=rules, acts=acts, cross_fitted=False)
+    )
+
+
+def fold_values(setup: EvaluationSetup, out_of_fold: Array, metrics: Sequence[Metric]) -> pd.DataFrame:
+    """A row for each fold of the training rows, with each metric's value there."""
+    assert setup.holdout.train is not None
+    train, by_fold = setup.holdout.train.without_columns(), []
+    for fold in setup.holdout.folds:
+        rows, scores = train.take(fold.held_out), out_of_fold[fold.held_out]
+        measured = measure(metrics, rows.actual, scores, setup.settings.decision.fixed_cutoff, rows.weights)
+        by_fold.append({name: found.value for name, found in measured.items()})
+    return pd.DataFrame(by_fold)
 
 
 def _pool_outer_folds(
@@ -88,13 +121,3 @@ def _with_fixed_rule(case: Case) -> Case:
         return case
     rules = {FIXED: Rule(FIXED, case.cutoff), **case.rules}
     return replace(case, rules=rules, acts={**case.acts, FIXED: case.scores >= case.cutoff})
-
-
-def _cv_values(setup: EvaluationSetup, holdout: Holdout, out_of_fold: Array | None) -> dict[str, float]:
-    if holdout.train is None or out_of_fold is None:
-        return {}
-    by_fold, cutoff = [], setup.settings.decision.fixed_cutoff
-    for fold in holdout.folds:
-        rows = holdout.train.without_columns().take(fold.held_out)
-        by_fold.append(measure(setup.metrics, rows.actual, out_of_fold[fold.held_out], cutoff, rows.weights))
-    return {metric.name: float(np.mean([fold[metric.name].value for fold in by_fold])) for metric in setup.metrics}

@@ -12,6 +12,8 @@ from ...dataset.features import FeatureMaker
 from ...dataset.load import Holdout, segment_kinds
 from ...dataset.sample import Sample
 from ...dataset.schema import Schema
+from ...dataset.split import Fold
+from ...execution.cache import cache_key
 from ...phrases import Words
 from ...project.settings import Settings
 from ...stats.arrays import Array
@@ -29,7 +31,8 @@ class EvaluationSetup:
     """All that the models of one run have in common.
 
     Attributes:
-        outer: Under `split.test: cross_validation`, the outer folds, whose test rows make up the holdout's.
+        outer: The folds whose rows make up the holdout's test rows, where each was scored by a fit of its own.
+        are_training_rows: Whether those test rows are the training rows, as cross-validation scored them.
         primary: The metric that models are compared by.
         bootstrap: The resamples of the test rows, which all models share.
         segments: Each segment column's name, and the test rows' levels.
@@ -43,6 +46,7 @@ class EvaluationSetup:
 
     holdout: Holdout
     outer: Sequence[Holdout] = ()
+    are_training_rows: bool = False
     settings: Settings
     words: Words
     metrics: list[Metric]
@@ -66,14 +70,15 @@ class EvaluationSetup:
         metrics: list[Metric],
         scorer: Scorer | None,
         outer: Sequence[Holdout] = (),
+        seen: Array | None = None,
     ) -> "EvaluationSetup":
         """Models are compared by the scorer's metric or, without a scorer, by the first one."""
         labels, test = schema.labels, holdout.test
         kinds = {name: kind for name, kind in segment_kinds(schema, settings).items() if name in test.values}
         segments = segment_columns(test, kinds, chosen=settings.data.segments is not None)
-        seen = None
         if settings.split.time and holdout.train is not None and schema.group in test.values:
-            seen = test.values[schema.group].isin(holdout.train.values[schema.group].dropna()).to_numpy()
+            if seen is None:
+                seen = _seen(test.values[schema.group], holdout.train.values[schema.group])
             levels = pd.Categorical(np.where(seen, SEEN, NEW), categories=[SEEN, NEW])
             segments = {f"{schema.group} (seen or new)": levels.remove_unused_categories(), **segments}
         sampling = replace(test.sampling, widening=nested_widening(test)) if outer else test.sampling
@@ -92,9 +97,37 @@ class EvaluationSetup:
             columns={column.name: column.features for column in schema.features},
         )
 
+    @classmethod
+    def of_training_rows(
+        cls,
+        schema: Schema,
+        train: Sample,
+        folds: Sequence[Fold],
+        settings: Settings,
+        metrics: list[Metric],
+        scorer: Scorer,
+    ) -> "EvaluationSetup":
+        """The setup that guidance comes from. Its test rows are the training rows that some fold holds out."""
+        held_out, seen = np.sort(np.concatenate([fold.held_out for fold in folds])), np.zeros(len(train), dtype=bool)
+        if settings.split.time and schema.group in train.values:
+            groups = train.values[schema.group]
+            for fold in folds:
+                seen[fold.held_out] = _seen(groups.iloc[fold.held_out], groups.iloc[fold.fit])
+        holdout = Holdout(train if len(held_out) == len(train) else train.take(held_out), train, folds)
+        by_fold = [Holdout(train.take(fold.held_out)) for fold in folds]
+        setup = cls.of(schema, holdout, settings, metrics, scorer, by_fold, seen[held_out])
+        return replace(setup, are_training_rows=True)
+
     @property
     def test(self) -> Sample:
         return self.holdout.test
+
+    @property
+    def rows_key(self) -> str | None:
+        """What stands in the cache for the test rows' classes, weights and groups, and for their resamples."""
+        bootstrap, sampling = self.bootstrap, self.bootstrap.sampling
+        drawn = (sampling.weights, sampling.groups, sampling.widening, bootstrap.resamples, bootstrap.seed)
+        return cache_key(self.test.actual, *drawn)
 
     @property
     def leading_metrics(self) -> list[Metric]:
@@ -108,6 +141,10 @@ class EvaluationSetup:
         test = replace(self.test.without_columns(), features=self.test.features)
         outer = [fold.without_columns() for fold in self.outer]
         return replace(self, holdout=replace(self.holdout.without_columns(), test=test), outer=outer)
+
+
+def _seen(groups: pd.Series, fitted_on: pd.Series) -> Array:
+    return np.asarray(groups.isin(fitted_on.dropna()))
 
 
 def nested_widening(rows: Sample) -> float:

@@ -1,0 +1,1 @@
+"""What to try next, from the training rows alone, and the project's record of what has been tried."""

@@ -1,0 +1,76 @@
+"""Describe a run for the project's history."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..dataset.load import Dataset
+from ..dataset.sample import array_key
+from ..diagnostics.common.running import ModelEvaluation
+from ..execution.cache import cache_key
+from ..execution.versions import library_versions
+from ..project.user_code import CONFIG_MODULE, UserCode
+from ..report.parameters import dotted_settings
+from ..store.seen_rows import id_text
+from ..training.specs import BlendSpec, ModelSpec
+from .history import BY_ID, BY_POSITION, Attempt, sampled_rows
+
+# These change neither a model nor whom it acts on, so a run that differs only in them takes no new look.
+OF_THE_REPORT = ("words.", "evaluation.", "checks.", "decision.currency", "data.path", "data.segments")
+
+
+def describe_attempt(
+    dataset: Dataset,
+    table_key: str,
+    models: Mapping[str, str | None],
+    code: UserCode,
+    *,
+    folder: Path,
+    project: Path,
+    best: str,
+    judged: Sequence[ModelEvaluation],
+) -> Attempt:
+    """`models` is what `entry_keys` gave, and `judged` are those that the test rows have judged, if any."""
+    schema, train, test = dataset.schema, dataset.train, dataset.test
+    settings = dotted_settings(dataset.settings.model_dump(mode="json"))
+    test_rows, look = {}, None
+    if judged:
+        ids = {} if test.ids is None or schema.id not in test.ids else {BY_ID: id_text(test.ids[schema.id])}
+        test_rows = sampled_rows(test.actual, {BY_POSITION: test.position, **ids})
+        deciding = [f"{key}={text}" for key, text in sorted(settings.items()) if not key.startswith(OF_THE_REPORT)]
+        scores = sorted(array_key(model.case.scores.round(6)) for model in judged)
+        look = array_key(np.array([*deciding, *scores]))
+    folder, project = folder.resolve(), project.resolve()
+    return Attempt(
+        folder=(folder.relative_to(project) if folder.is_relative_to(project) else folder).as_posix(),
+        outcome=[schema.labels.target, str(schema.labels.positive)],
+        table_key=table_key,
+        labels_key=dataset.labels_key,
+        training_key=array_key(train.position, train.actual),
+        folds_key=array_key(train.position, train.actual, *(fold.held_out for fold in dataset.folds)),
+        headers=list(dict.fromkeys(column.header for column in schema.columns)),
+        columns=[*schema.headers, *(column.name for column in schema.derived if not column.excluded)],
+        models=dict(models),
+        code={
+            "config.py" if module == CONFIG_MODULE else module: hashlib.sha256(file.source).hexdigest()
+            for module, file in code.files.items()
+        },
+        settings=settings,
+        versions=library_versions(),
+        best=best,
+        test_rows=test_rows,
+        look=look,
+    )
+
+
+def entry_keys(entries: Mapping[str, Any], specs: Sequence[ModelSpec | BlendSpec]) -> dict[str, str | None]:
+    """For each model, a key that changes with its entry, but not with the columns or with a blend's members."""
+    keys: dict[str, str | None] = dict.fromkeys(entries)
+    for spec in specs:
+        if isinstance(spec, ModelSpec):
+            entry = {**entries[spec.name], "param_grid": spec.candidates}
+            keys[spec.name] = cache_key(sorted(entry.items()), trust_users_code=True)
+    return keys

@@ -1,0 +1,119 @@
+"""A project's record of its training runs: what each tried, and which test rows it looked at.
+
+It is kept apart from the run folders, so that a run counts wherever it was written, and after it has been deleted.
+"""
+
+import json
+import secrets
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..execution.log import RunLog
+from ..files import write_json
+from ..stats.arrays import Array
+
+HISTORY_FOLDER = ".history"
+BY_POSITION, BY_ID = "position", "id"
+# Two sets of test rows are the same if they share this much of the rarer class, judged on a sample of this size.
+SAME_ROWS_SHARE, SAMPLED_ROWS = 0.75, 200
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What one run tried. Equal keys mean equal things.
+
+    Attributes:
+        folder: Where the run is, from the project if it is in there.
+        outcome: The target and its positive label.
+        table_key, labels_key: Stand for the table's file, and for its rows' classes in order.
+        training_key, folds_key: Stand for which rows were trained on, and for how they were parted into folds.
+        headers, columns: All the table's columns, and those that were features.
+        models, code: The key of each entry of MODEL_TRAINING_DICT, and of each of the user's files.
+        settings: Those that bear on the results, by dotted key.
+        best: The best model by cross-validation.
+        test_rows: For a full run, what `sampled_rows` gives for its test rows.
+        look: For a full run, the key of what those were used to judge.
+    """
+
+    folder: str
+    outcome: list[str]
+    table_key: str
+    labels_key: str
+    training_key: str
+    folds_key: str
+    headers: list[str]
+    columns: list[str]
+    models: dict[str, str | None]
+    code: dict[str, str]
+    settings: dict[str, str]
+    versions: dict[str, str]
+    best: str
+    test_rows: dict[str, list[int]]
+    look: str | None
+
+    @property
+    def is_quick(self) -> bool:
+        return self.look is None
+
+    def is_of_same_table(self, other: "Attempt") -> bool:
+        """Whether both predict one outcome from the same rows, or from mostly the same columns."""
+        own, others = set(self.headers), set(other.headers)
+        alike = self.labels_key == other.labels_key or len(own & others) > len(own | others) / 2
+        return alike and self.outcome == other.outcome
+
+
+def read_history(runs: Path) -> list[Attempt]:
+    """The attempts that are recorded in a project's folder of runs, oldest first."""
+    attempts = []
+    for path in sorted((runs / HISTORY_FOLDER).glob("*.json")):
+        with suppress(OSError, ValueError, TypeError):
+            attempts.append(Attempt(**json.loads(path.read_text(encoding="utf-8"))))
+    return attempts
+
+
+def record(attempt: Attempt, runs: Path, log: RunLog) -> None:
+    """Each attempt has a file of its own, so that runs at the same time lose none."""
+    name = f"{datetime.now(UTC):%Y%m%d%H%M%S%f}-{secrets.token_hex(3)}.json"
+    try:
+        write_json(runs / HISTORY_FOLDER / name, attempt)
+    except OSError as error:
+        log.say(f"{runs / HISTORY_FOLDER} cannot be written ({error.strerror}), so later runs will not count this one.")
+
+
+def sampled_rows(actual: Array, names: Mapping[str, Array]) -> dict[str, list[int]]:
+    """For each way to name the rows, such as by position or id, the smallest hashes of the rarer class's names.
+
+    The smallest hashes of two sets are a sample of both, from which their overlap can be read (Broder 1997).
+    """
+    rarer = actual == int(actual.mean() <= 0.5)
+    hashes = {way: pd.util.hash_array(own[rarer].astype(str).astype(object)) for way, own in names.items()}
+    return {way: np.unique(own)[:SAMPLED_ROWS].tolist() for way, own in hashes.items()}
+
+
+def looks_so_far(attempt: Attempt, history: Sequence[Attempt]) -> int:
+    """The looks at a run's test rows, with its own. A quick run knows those rows only by the split that leaves them."""
+    alike = [own for own in (*history, attempt) if own.training_key == attempt.training_key and not own.is_quick]
+    return count_looks([*history, attempt], alike[-1].test_rows) if alike else 0
+
+
+def count_looks(attempts: Iterable[Attempt], test_rows: Mapping[str, Sequence[int]]) -> int:
+    """How many different runs have been judged on these test rows."""
+    return len(
+        {
+            attempt.look
+            for attempt in attempts
+            if any(_mostly_shared(own, test_rows[way]) for way, own in attempt.test_rows.items() if way in test_rows)
+        }
+    )
+
+
+def _mostly_shared(one: Sequence[int], other: Sequence[int]) -> bool:
+    limit = min((own[-1] for own in (one, other) if len(own) == SAMPLED_ROWS), default=np.inf)
+    first, second = ({value for value in own if value <= limit} for own in (one, other))
+    return len(first & second) >= SAME_ROWS_SHARE * max(len(first), len(second), 1)

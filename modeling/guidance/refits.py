@@ -1,0 +1,86 @@
+"""Fit a model again in its folds on less than it had, and measure what that costs on the held-out rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..dataset.sample import Sample
+from ..diagnostics.common.case import Case
+from ..execution.cache import cache_key, joined_keys
+from ..execution.pool import Task
+from ..phrases import interval, number
+from ..stats.arrays import Array
+from ..stats.measure import measure
+from ..training.fits import Candidate, FoldRows, SharedFold, sample_key
+
+# Folds are refitted until their held-out rows are this many, with this many of the rarer class.
+ENOUGH_ROWS, ENOUGH_OF_A_CLASS = 5000, 500
+RESAMPLES = 200
+
+
+@dataclass(frozen=True)
+class Change:
+    """The primary metric with the usual fits and with the refits, and what the refits lose, with its interval."""
+
+    usual: float
+    refitted: float
+    loss: float
+    low: float
+    high: float
+
+    @property
+    def loss_in_words(self) -> str:
+        return f"{number(self.loss, 4)} ({interval(self.low, self.high, 4)})"
+
+
+@dataclass(frozen=True)
+class Refits:
+    """A cross-validated model's case on the training rows, and the `folds` to refit it in, by number."""
+
+    case: Case
+    train: Sample
+    rows_key: str | None
+    folds: list[int]
+
+    @classmethod
+    def of(cls, case: Case) -> "Refits":
+        holdout, chosen = case.setup.holdout, list[int]()
+        assert holdout.train is not None
+        counts = np.zeros(2, dtype=int)
+        # Last fold first: in a forward split it is most like the test.
+        for place, fold in reversed(list(enumerate(holdout.folds))):
+            if counts.sum() < ENOUGH_ROWS or counts.min() < ENOUGH_OF_A_CLASS:
+                chosen.append(place)
+                counts += np.bincount(holdout.train.actual[fold.held_out], minlength=2)
+        return cls(case, holdout.train.for_fitting(), sample_key(holdout.train), chosen)
+
+    @property
+    def winner(self) -> Candidate:
+        assert self.case.model and self.case.model.candidate
+        return self.case.model.candidate.as_searched
+
+    def task(self, candidate: Candidate, fold_number: int, what: str, alter: Callable[[FoldRows], FoldRows]) -> Task:
+        """Fit on a fold's altered rows, and give the probabilities of its held-out rows. `what` says how, in full."""
+        fold, train = self.case.setup.holdout.folds[fold_number], self.train
+
+        def make_rows() -> FoldRows:
+            return alter(FoldRows(train.take(fold.fit), train.take(fold.held_out)))
+
+        key = joined_keys(self.rows_key, cache_key(fold, what))
+        return candidate.predict_task(SharedFold(f"fold {fold_number + 1}, {what:.60}", key, make_rows))
+
+    def change(self, scores_by_fold: Sequence[Array]) -> Change:
+        """Set the refits' scores against the model's own for the same rows, in a paired bootstrap."""
+        setup, model = self.case.setup, self.case.model
+        assert model and model.out_of_fold is not None
+        held_out = np.concatenate([setup.holdout.folds[fold].held_out for fold in self.folds])
+        rows, metric = self.train.without_columns().take(held_out), setup.primary
+        sampling = replace(rows.sampling, widening=setup.bootstrap.sampling.widening)
+        bootstrap = replace(setup.bootstrap, sampling=sampling, resamples=RESAMPLES)
+        usual, refitted = (
+            measure([metric], rows.actual, scores, self.case.cutoff, rows.weights, bootstrap)[metric.name]
+            for scores in (model.out_of_fold[held_out], np.concatenate(scores_by_fold))
+        )
+        low, high = map(float, bootstrap.interval(metric.sign * (usual.resampled - refitted.resampled)))
+        return Change(usual.value, refitted.value, metric.sign * (usual.value - refitted.value), low, high)

@@ -1,0 +1,104 @@
+"""The columns that could go at no cost: those that shuffling does not clearly hurt, if a fit without them agrees.
+
+Columns that were picked on some rows look more useless there than they are. So each fold is refitted without the
+columns that the other folds would pick.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from ..dataset.features import FeatureMaker
+from ..errors import InputError, listing
+from ..execution.pool import Failure, Pool
+from ..phrases import counted, metric_title, number
+from ..training.fits import FoldRows
+from ..training.specs import check_entry
+from .refits import Change, Refits
+
+# A column is spare if its importance is under so many standard errors: first a wide net, and then a narrow one.
+STANDARD_ERRORS = (2, 0)
+# As shares of the score: an importance that counts as none, and a cost that is too much even if it may be noise.
+NO_IMPORTANCE, LARGEST_COST = 0.0005, 0.005
+EVERY_COLUMN_HELPS = "No column is spare: shuffling any one hurts the score."
+NO_COLUMN_HELPS = "No column clearly helps, so look for more telling ones rather than for some to drop."
+
+
+def spare_columns(
+    by_fold: Mapping[str, Sequence[float]], refits: Refits, entry: Any, pool: Pool
+) -> tuple[str, list[str]]:
+    """A few sentences, and the columns that can go in `data.drop`.
+
+    Args:
+        by_fold: Each column's importance to the best model, in each fold.
+        refits, entry: The best single model, and its entry in MODEL_TRAINING_DICT.
+        pool: Where the fits run.
+    """
+    case, maker = refits.case, refits.case.setup.make_features
+    assert maker and case.model and case.model.cv_score is not None
+    importance = pd.DataFrame(by_fold) - NO_IMPORTANCE * abs(case.model.cv_score)
+    headers = {column.name: column.header for column in maker.columns}
+    needed, sentence = _needed_to_derive(maker, case.setup.test.values.head(1)), EVERY_COLUMN_HELPS
+
+    def pick(folds: pd.DataFrame, errors: float) -> list[str]:
+        helps = folds.mean() > errors * folds.sem().fillna(0)
+        kept = needed | {headers[name] for name in helps.index[helps]}
+        return [header for header in dict.fromkeys(headers.values()) if header not in kept]
+
+    for errors in STANDARD_ERRORS:
+        if not (spare := pick(importance, errors)):
+            break
+        picks = {fold: pick(importance.drop(index=fold), errors) for fold in refits.folds}
+        if any(set(own) == set(headers.values()) for own in (spare, *picks.values())):
+            sentence = NO_COLUMN_HELPS
+            continue
+        change = _without(picks, refits, entry, maker, pool)
+        if isinstance(change, Failure):
+            return f"Shuffling {listing(spare)} hardly hurts, but {case.name} cannot be fitted without them.", []
+        evidence = (
+            f"Without such columns, the {metric_title(case.setup.primary.name)} of {case.name} goes from "
+            f"{number(change.usual, 4)} to {number(change.refitted, 4)}, a cost of {change.loss_in_words}."
+        )
+        if change.low <= 0 and change.loss <= LARGEST_COST * abs(change.usual):
+            return (
+                f"{counted(len(spare), 'column')} could go in data.drop at no clear cost: {listing(spare)}. {evidence}",
+                spare,
+            )
+        sentence = f"Keep the columns for now, although shuffling {listing(spare)} hardly hurts. {evidence}"
+    return sentence, []
+
+
+def _needed_to_derive(maker: FeatureMaker, rows: pd.DataFrame) -> set[str]:
+    """The columns without which DERIVE_FEATURES fails."""
+    needed = set()
+    for column in maker.columns if maker.derive else ():
+        try:
+            replace(maker, columns=[other for other in maker.columns if other is not column])(rows)
+        except InputError:
+            needed.add(column.header)
+    return needed
+
+
+def _without(
+    picks: Mapping[int, list[str]], refits: Refits, entry: Any, maker: FeatureMaker, pool: Pool
+) -> Change | Failure:
+    """Refit each fold without its own pick of columns."""
+    winner, tasks = refits.winner, []
+    for fold, headers in picks.items():
+        features = [name for column in maker.columns if column.header in headers for name in column.features]
+        try:
+            spec = check_entry(winner.spec.name, entry, refits.train.features.drop(columns=features), winner.spec.seed)
+        except InputError as error:
+            return Failure(str(error))
+        candidate = replace(winner, spec=replace(spec, candidates=winner.spec.candidates))
+        tasks.append(refits.task(candidate, fold, f"without {features}", partial(_dropped, features)))
+    scores = pool.run("Trying fewer columns", tasks, fits=True)
+    return next((own for own in scores if isinstance(own, Failure)), None) or refits.change(scores)
+
+
+def _dropped(features: list[str], fold: FoldRows) -> FoldRows:
+    fit, held_out = (replace(rows, features=rows.features.drop(columns=features)) for rows in (fold.fit, fold.held_out))
+    return FoldRows(fit, held_out)
