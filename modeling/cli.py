@@ -1,5 +1,7 @@
 """The commands. Each turns its options into a call of `api`, which it imports only then, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -205,6 +207,8 @@ def _prepare_process() -> None:
     # Stop as cleanly for a scheduler's SIGTERM as for Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     collect_garbage_seldom()
+    # Or Python would spend its last half second collecting the libraries' objects.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

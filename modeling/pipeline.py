@@ -100,40 +100,35 @@ def run_training(
                 replace(own, colours=colours, make_features=dataset.make_features) for own in (setup, training_setup)
             )
 
-            # 5. Judge each model on the test rows, and store what scoring new rows will need.
+            # 5. Judge each model on the test rows or, in a quick run, by cross-validation.
             if quick:
                 evaluations = cross_validate(fitted, training_setup, run, folder, pool)
             else:
-                _store_for_scoring(fitted, dataset, code, folder, log)
-                info = replace(info, not_portable=models_that_need_the_project(fitted, train.features, folder, project))
                 evaluations = run.evaluate(fitted, EvaluationContext(setup, diagnostics, pool, training_setup), folder)
             evaluations = {**evaluations, **{name: own for name, own in trained.items() if isinstance(own, Failure)}}
             if not (best := info.kind.recommend(finished(evaluations))):
                 return run.without_models(evaluations, folder)
 
-            # 6. Record the run in the project's history, and work out what to try next.
-            attempt = describe_attempt(
-                dataset,
-                data["sha256"],
-                entry_keys(entries, specs),
-                code,
-                folder=folder,
-                project=project,
-                best=best,
-                judged=[] if quick else finished(evaluations),
-            )
+            # 6. Add the run to the project's history, and work out what to try next.
+            judged = [] if quick else finished(evaluations)
+            attempt = describe_attempt(run, folder, dataset, entry_keys(entries, specs), best, judged)
             history = read_history(runs_folder(project))
+            record(attempt, runs_folder(project), log)
             looks = looks_so_far(attempt, history)
             info = replace(info, data=data | {"test_looks": looks})
-            record(attempt, runs_folder(project), log)
             with log.timing("next_steps"):
                 advice = next_steps(finished(evaluations), attempt, history, entries, project, pool)
-
-            # 7. Compare the models, decide, and write the report.
             if quick:
                 return finish_quick_run(replace(run, info=info), evaluations, advice, folder, pool)
-            info = replace(info, kind=Training(looks, advice.steps, advice.diagnostics))
-            return replace(run, info=info).finish(evaluations, diagnostics, folder, pool)
+
+            # 7. Compare the models, decide, and give the verdict with its report.
+            run = replace(run, info=replace(info, kind=Training(looks, advice.steps, advice.diagnostics)))
+            study = run.give_verdict(evaluations, diagnostics, folder, pool)
+
+            # 8. Store what scoring new rows will need, and complete every model's folder.
+            _store_for_scoring(fitted, dataset, code, folder, log)
+            not_portable = models_that_need_the_project(fitted, train.features, folder, project)
+            return run.complete(replace(study, info=replace(study.info, not_portable=not_portable)), folder, pool)
 
 
 def _pool(settings: Settings, project: Path, code: UserCode, log: RunLog, fresh: bool) -> Pool:
@@ -144,8 +139,7 @@ def _pool(settings: Settings, project: Path, code: UserCode, log: RunLog, fresh:
 def _store_for_scoring(models: list[FittedModel], dataset: Dataset, code: UserCode, folder: Path, log: RunLog) -> None:
     for model in models:
         write_estimators(model, model_folder(folder, model.name))
-    if models:
-        RowRecord.of(dataset).write(folder)
-        write_requirements(folder, code, [model.estimator for model in models])
-        write_probes(dataset, [model.name for model in models], folder, log)
-        Background.of(dataset.train, dataset.make_features, models).write(folder)
+    RowRecord.of(dataset).write(folder)
+    write_requirements(folder, code, [model.estimator for model in models])
+    write_probes(dataset, [model.name for model in models], folder, log)
+    Background.of(dataset.train, dataset.make_features, models).write(folder)

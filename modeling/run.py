@@ -75,20 +75,27 @@ class Run:
         return evaluations
 
     def finish(self, evaluations: Evaluations, diagnostics: list[Diagnostic], folder: Path, pool: Pool) -> Result:
-        """Compare the models and decide. The verdict and its report come first, and then the rest of the folder."""
+        """Give the verdict, and then complete the run folder."""
         if not finished(evaluations):
             return self.without_models(evaluations, folder)
-        study = conclude(self.info, diagnostics, finished(evaluations), failed_reasons(evaluations))
+        return self.complete(self.give_verdict(evaluations, diagnostics, folder, pool), folder, pool)
+
+    def give_verdict(self, evaluations: Evaluations, diagnostics: list[Diagnostic], folder: Path, pool: Pool) -> Study:
+        """Compare the models, decide, write the report and show the verdict. Only the featured model is drawn."""
         with self.log.timing("report"):
+            study = conclude(self.info, diagnostics, finished(evaluations), failed_reasons(evaluations))
             featured, *others = study.models
             own_folder = model_folder(folder, featured.name)
             (featured,) = complete_folders({own_folder: featured}, diagnostics, pool, but=AFTER_THE_VERDICT)
             study = write_report(replace(study, models=[featured, *others]), folder, pool, self.is_indexed(folder))
         show_results(self.log, study, folder)
-        self.log.timings["verdict"] = self.log.seconds
+        return study
+
+    def complete(self, study: Study, folder: Path, pool: Pool) -> Result:
+        """Make every model's folder whole, and write all the pages and the summary."""
         with self.log.timing("after_verdict"):
             by_folder = {model_folder(folder, model.name): model for model in study.models}
-            study = replace(study, models=complete_folders(by_folder, diagnostics, pool))
+            study = replace(study, models=complete_folders(by_folder, study.diagnostics, pool))
         summary = write_pages(study, folder, self.log)
         show_ending(self.log, summary, folder / "report.html")
         return self.ended(summary, folder, study)

@@ -30,7 +30,7 @@ GUIDES = True
 # There are many segments, and a metric on the general path is called once per resample of each.
 RESAMPLES, FEW_RESAMPLES = 200, 40
 # From this many of each class, a metric's spread is near normal, and a few resamples give its standard error.
-LARGE_SEGMENT = 100
+LARGE_SEGMENT = 50
 THIN_ROWS = 10
 SHOWN, SHOWN_LOSING = 10, 4
 ACT_RATE, REACHED, GAIN = "act_rate", "positives_reached", "gain_from_acting"

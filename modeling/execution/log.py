@@ -19,6 +19,8 @@ CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 # Without a terminal, the time left is first said after this many seconds, and then at ever longer gaps.
 FIRST_GAP, LONGEST_GAP = 2, 60
+# The dearest steps go first, so an estimate waits for a quarter of them, or for this many.
+ENOUGH_STEPS = 20
 
 
 def printable(text: str) -> str:
@@ -146,7 +148,7 @@ class RunLog:
         def advance() -> None:
             nonlocal done, next_line
             done, spent = done + 1, self.seconds - start
-            if spent >= next_line and done < total:
+            if spent >= next_line and min(total / 4, ENOUGH_STEPS) <= done < total:
                 next_line = spent + min(2 * spent, LONGEST_GAP)
                 self.say(f"{label}: {done:,} done, about {math.ceil(spent * (total - done) / done):,} s left")
 

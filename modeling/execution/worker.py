@@ -1,6 +1,7 @@
 """What runs inside a worker: one task, under the same conditions wherever the worker is."""
 
 import ctypes
+import gc
 import io
 import os
 import pickle
@@ -105,6 +106,8 @@ def _wait_for_exit(parent: int) -> None:
 def import_engine() -> None:
     """Import what the first fit would otherwise wait for."""
     import_module(f"{ENGINE}.model")
+    # The libraries' objects live until the worker ends, when collecting them would only keep the run waiting.
+    gc.freeze()
 
 
 def execute(call: Call) -> Reply:

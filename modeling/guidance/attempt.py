@@ -12,8 +12,9 @@ from ..dataset.sample import array_key
 from ..diagnostics.common.running import ModelEvaluation
 from ..execution.cache import cache_key
 from ..execution.versions import library_versions
-from ..project.user_code import CONFIG_MODULE, UserCode
+from ..project.user_code import CONFIG_MODULE
 from ..report.parameters import dotted_settings
+from ..run import Run
 from ..store.seen_rows import id_text
 from ..training.specs import BlendSpec, ModelSpec
 from .history import BY_ID, BY_POSITION, Attempt, sampled_rows
@@ -23,13 +24,10 @@ OF_THE_REPORT = ("words.", "evaluation.", "checks.", "decision.currency", "data.
 
 
 def describe_attempt(
-    dataset: Dataset,
-    table_key: str,
-    models: Mapping[str, str | None],
-    code: UserCode,
-    *,
+    run: Run,
     folder: Path,
-    project: Path,
+    dataset: Dataset,
+    models: Mapping[str, str | None],
     best: str,
     judged: Sequence[ModelEvaluation],
 ) -> Attempt:
@@ -43,11 +41,11 @@ def describe_attempt(
         deciding = [f"{key}={text}" for key, text in sorted(settings.items()) if not key.startswith(OF_THE_REPORT)]
         scores = sorted(array_key(model.case.scores.round(6)) for model in judged)
         look = array_key(np.array([*deciding, *scores]))
-    folder, project = folder.resolve(), project.resolve()
+    folder, project = folder.resolve(), run.project.resolve()
     return Attempt(
         folder=(folder.relative_to(project) if folder.is_relative_to(project) else folder).as_posix(),
         outcome=[schema.labels.target, str(schema.labels.positive)],
-        table_key=table_key,
+        table_key=run.info.data["sha256"],
         labels_key=dataset.labels_key,
         training_key=array_key(train.position, train.actual),
         folds_key=array_key(train.position, train.actual, *(fold.held_out for fold in dataset.folds)),
@@ -56,7 +54,7 @@ def describe_attempt(
         models=dict(models),
         code={
             "config.py" if module == CONFIG_MODULE else module: hashlib.sha256(file.source).hexdigest()
-            for module, file in code.files.items()
+            for module, file in run.code.files.items()
         },
         settings=settings,
         versions=library_versions(),

@@ -11,7 +11,7 @@ from ..diagnostics.common.make_case import fold_values
 from ..diagnostics.common.setup import EvaluationSetup
 from ..errors import listing
 from ..files import read_csv, safe_name
-from ..phrases import interval, metric_title, number
+from ..phrases import gain_or_cost, metric_title, number
 from ..stats.arrays import ROUNDING, Array
 from ..stats.measure import PROBABILITY
 from ..stats.sampling import Estimate
@@ -19,6 +19,7 @@ from ..stats.significance import mean_over_folds
 from .history import Attempt
 
 MOST_NAMED = 8
+PAYOFF = "decision.payoff"
 OTHER_SPLIT = (
     "It was trained on other rows, so the scores cannot be paired, and rows that guided it may now be test rows. "
     "To keep the test apart while you edit rows, put it in a file of its own (split.test_path)."
@@ -53,8 +54,8 @@ def since_last_run(now: Attempt, last: Attempt, case: Case, project: Path) -> tu
     models = [""] * 2 if last.best == now.best else [f" ({last.best})", f" ({now.best})"]
     text = (
         f"{opening} The best cross-validated {title} went from {number(before.mean(), 4)}{models[0]} to "
-        f"{number(after.mean(), 4)}{models[1]}, which is {verdict}: a gain of {number(gain.value, 4)} "
-        f"({interval(gain.low, gain.high, 4)}) on the same {len(after)} folds."
+        f"{number(after.mean(), 4)}{models[1]}, which is {verdict}: "
+        f"{gain_or_cost(gain.value, gain.low, gain.high)} on the same {len(after)} folds."
     )
     if gain.value > 0 and set(last.columns) - set(now.columns):
         text += " If these rows picked the columns to drop, the gain on new rows will be smaller."
@@ -91,10 +92,12 @@ def _changes(last: Attempt, now: Attempt) -> Iterator[str]:
     for (verb, noun), names in by_verb.items():
         if names:
             yield f"{verb} the {noun}{'s' * (len(names) > 1)} {listing(names, MOST_NAMED)}"
-    for key in sorted(last.settings | now.settings):
-        before, after = (own.settings.get(key, "unset") for own in (last, now))
-        if before != after and not (key == "data.drop" and last.columns != now.columns):
-            yield f"{key} went from {before:.80} to {after:.80}"
+    keys = [key for key in sorted(last.settings | now.settings) if last.settings.get(key) != now.settings.get(key)]
+    for key in keys:
+        if not (key.startswith(PAYOFF) or (key == "data.drop" and last.columns != now.columns)):
+            yield f"{key} went from {last.settings.get(key, 'unset'):.80} to {now.settings.get(key, 'unset'):.80}"
+    if any(key.startswith(PAYOFF) for key in keys):
+        yield f"changed {PAYOFF}"
     explained = ["config.py"] if last.models != now.models else []
     if files := [name for name in _edited(last.code, now.code) if name not in explained]:
         yield f"edited {listing(files, MOST_NAMED)}"

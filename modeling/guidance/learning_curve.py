@@ -15,7 +15,7 @@ from ..dataset.split import choose_test_rows, has_both_classes
 from ..diagnostics.common import drawing
 from ..diagnostics.common.definition import DiagnosticResult, Facts, with_headline
 from ..execution.pool import Failure, Pool
-from ..phrases import capitalised, metric_title, number
+from ..phrases import capitalised, gain_or_cost, metric_title, number
 from ..training.fits import FoldRows
 from .refits import Change, Refits
 
@@ -47,14 +47,14 @@ def compute(refits: Refits, pool: Pool) -> DiagnosticResult | str:
     rows = round(np.mean([len(case.setup.holdout.folds[fold].fit) for fold in refits.folds]))
     table = pd.DataFrame(
         [
-            (round(share * rows), metric.name, own.refitted, own.loss, own.low, own.high)
+            (round(share * rows), metric.name, own.refitted, own.cost, own.low, own.high)
             for share, own in changes.items()
         ],
         columns=["rows", "metric", "value", "cost", "low", "high"],
     )
     evidence = (
         f"From {round(rows / 2):,} rows to {rows:,}, the {metric_title(metric.name)} of {case.name} goes from "
-        f"{number(half.refitted, 4)} to {number(half.usual, 4)}, a gain of {half.loss_in_words}."
+        f"{number(half.refitted, 4)} to {number(half.usual, 4)}, {gain_or_cost(half.cost, half.low, half.high)}."
     )
     headline = _answer(half)
     if (most := refits.winner.spec.fit_options.sample_size(refits.winner.spec.pipeline["model"])) and most < rows:

@@ -9,7 +9,6 @@ from ..dataset.sample import Sample
 from ..diagnostics.common.case import Case
 from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Task
-from ..phrases import interval, number
 from ..stats.arrays import Array
 from ..stats.measure import measure
 from ..training.fits import Candidate, FoldRows, SharedFold, sample_key
@@ -21,17 +20,13 @@ RESAMPLES = 200
 
 @dataclass(frozen=True)
 class Change:
-    """The primary metric with the usual fits and with the refits, and what the refits lose, with its interval."""
+    """The primary metric with the usual fits and with the refits, and what the refits cost, with its interval."""
 
     usual: float
     refitted: float
-    loss: float
+    cost: float
     low: float
     high: float
-
-    @property
-    def loss_in_words(self) -> str:
-        return f"{number(self.loss, 4)} ({interval(self.low, self.high, 4)})"
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import pandas as pd
 from ..dataset.features import FeatureMaker
 from ..errors import InputError, listing
 from ..execution.pool import Failure, Pool
-from ..phrases import counted, metric_title, number
+from ..phrases import counted, gain_or_cost, metric_title, number
 from ..training.fits import FoldRows
 from ..training.specs import check_entry
 from .refits import Change, Refits
@@ -60,9 +60,10 @@ def spare_columns(
             return f"Shuffling {listing(spare)} hardly hurts, but {case.name} cannot be fitted without them.", []
         evidence = (
             f"Without such columns, the {metric_title(case.setup.primary.name)} of {case.name} goes from "
-            f"{number(change.usual, 4)} to {number(change.refitted, 4)}, a cost of {change.loss_in_words}."
+            f"{number(change.usual, 4)} to {number(change.refitted, 4)}, "
+            f"{gain_or_cost(-change.cost, -change.high, -change.low)}."
         )
-        if change.low <= 0 and change.loss <= LARGEST_COST * abs(change.usual):
+        if change.low <= 0 and change.cost <= LARGEST_COST * abs(change.usual):
             return (
                 f"{counted(len(spare), 'column')} could go in data.drop at no clear cost: {listing(spare)}. {evidence}",
                 spare,
