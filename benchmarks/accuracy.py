@@ -1,4 +1,4 @@
-"""The recommended model's test log loss, and the whole command's time, beside AutoGluon and untuned CatBoost.
+"""The recommended model's test log loss and the working loop's times, beside AutoGluon and untuned CatBoost.
 
 Every side gets the same 70/30 split and all the cores. The peers need an environment of their own:
     python -m venv DIR && DIR/bin/pip install "autogluon.tabular[lightgbm,catboost,xgboost]"
@@ -17,6 +17,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
 from data.simulate import simulate_customers
+from modeling.project.folder import start_project
 
 from .harness import ROOT, TABLES, run_python, table_path
 from .peers import TARGET
@@ -31,6 +32,9 @@ FROM_R = {
 LAYOUTS: dict[str, dict[str, Any]] = {"bank": {"sep": ";"}, "credit": {"header": 1}}
 PUBLIC = [*TABLES, *FROM_R]
 SIDES = ["omnibus", "autogluon", "catboost"]
+VERDICT, WHOLE, QUICK, PAYOFF, METRIC = "to the verdict", "whole command", "quick", "new payoff", "new metric"
+NEW_PAYOFF = "{true_positive: 41, false_positive: -9}"
+NEW_METRIC = '("predicted_class", metrics.matthews_corrcoef, "matthews")'
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Score:
     seconds: float
     model: str = ""
     phases: dict[str, float] = field(default_factory=dict)
+    loop: dict[str, float] = field(default_factory=dict)
 
 
 def load_table(name: str) -> pd.DataFrame:
@@ -74,13 +79,25 @@ def measure(name: str, seed: int, side: str, options: argparse.Namespace) -> Sco
             run_python(arguments, folder, python=options.peer_python)
             found = json.loads((folder / f"{side}.json").read_text(encoding="utf-8"))
             return Score(name, seed, side, log_loss(test[TARGET], found["scores"]), found["seconds"])
-        settings = ("split.test_path=test.csv", "cache.megabytes=0", f"seed={seed}")
-        flags = ["--target", TARGET, "--output", "run", *(part for item in settings for part in ("--set", item))]
-        seconds = run_python(["-m", "modeling", "train", "train.csv", *flags], folder).seconds
+        start_project(folder)
+        (folder / "config" / "settings.yaml").unlink()
+        settings = ["--set", "split.test_path=test.csv", "--set", f"seed={seed}"]
+        train = ["-m", "modeling", "train", "train.csv", "--target", TARGET, *settings]
+        cold = run_python([*train, "--output", "run"], folder, awaited=folder / "run" / "report.html")
         summary = json.loads((folder / "run" / "summary.json").read_text(encoding="utf-8"))
         model = summary["recommended"]
         scores = pd.read_csv(folder / "run" / model / "predictions.csv")["1_prob"]
-        return Score(name, seed, side, log_loss(test[TARGET], scores), seconds, model, summary["timings"])
+        loop = {VERDICT: cold.seconds_to_file, **time_the_loop(train, folder)}
+        return Score(name, seed, side, log_loss(test[TARGET], scores), cold.seconds, model, summary["timings"], loop)
+
+
+def time_the_loop(train: list[str], project: Path) -> dict[str, float]:
+    """The seconds of a rerun after each of two edits, and of a quick run with nothing cached."""
+    seconds = {PAYOFF: run_python([*train, "--set", f"decision.payoff={NEW_PAYOFF}"], project).seconds}
+    with (project / "modeling" / "config.py").open("a", encoding="utf-8") as config:
+        print(f"MODEL_EVALUATION_LIST.append({NEW_METRIC})", file=config)
+    seconds[METRIC] = run_python(train, project).seconds
+    return seconds | {QUICK: run_python([*train, "--quick", "--fresh"], project).seconds}
 
 
 def summarise(scores: list[Score]) -> None:
@@ -95,9 +112,12 @@ def summarise(scores: list[Score]) -> None:
         print(f"{side}: log loss beside AutoGluon's: mean {above.mean():+.2f}%, worst {above.max():+.2f}%,", end=" ")
         print(f"lower on {(above < 0).sum()} of {len(above)} (target for omnibus: mean -0.5%, worst +6%)")
     if "omnibus" in seconds:
-        shares = seconds["omnibus"] / seconds["autogluon"]
-        print(f"The whole command, as a share of AutoGluon's fit: median {shares.median():.2f},", end=" ")
-        print(f"from {shares.min():.2f} to {shares.max():.2f} (target: at most 0.8)")
+        loop = pd.DataFrame({"table": score.table, **score.loop} for score in scores if score.loop)
+        loop = loop.groupby("table").mean().assign(**{WHOLE: seconds["omnibus"]})
+        beside_peer = loop[[VERDICT, WHOLE, QUICK]].div(seconds["autogluon"], axis=0)
+        shares = beside_peer.join(loop[[PAYOFF, METRIC]].div(loop[WHOLE], axis=0))
+        print("As a share of AutoGluon's fit or, for the reruns, of the whole command:")
+        print(pd.concat([shares, shares.agg(["median", "min", "max"])]).round(2).to_string())
         phases = pd.DataFrame({"table": score.table, **score.phases} for score in scores if score.phases)
         print("Each phase, as a share of AutoGluon's fit:")
         print(phases.groupby("table").mean().div(seconds["autogluon"], axis=0).round(2).to_string())

@@ -9,7 +9,6 @@ from modeling.project.folder import start_project
 from .harness import report, run_python, train_arguments
 
 ADDED = {
-    "a metric that has a fast path": '("predicted_class", metrics.matthews_corrcoef, "matthews")',
     "a numpy lambda": '("1_prob", lambda actual, p: abs(actual - p).mean(), "mean_error")',
     "a lambda around scikit-learn": '("predicted_class", lambda a, p: metrics.fbeta_score(a, p, beta=2), "f2")',
 }

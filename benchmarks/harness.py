@@ -1,5 +1,6 @@
 """What the benchmarks share: the real tables, and timing a process."""
 
+import math
 import os
 import subprocess
 import sys
@@ -28,6 +29,7 @@ class Measurement:
     seconds: float
     gigabytes: float
     output: str
+    seconds_to_file: float = math.nan
 
 
 def table_path(name: str) -> Path:
@@ -49,13 +51,20 @@ def run_python(
     expect: int = 0,
     checkout: Path = ROOT,
     python: Path | None = None,
+    awaited: Path | None = None,
 ) -> Measurement:
-    """Time a fresh Python that imports from `checkout`. With `memory`, also sample its and its workers' memory."""
-    peak, start = 0, time.perf_counter()
+    """Time a fresh Python that imports from `checkout`.
+
+    With `memory`, also sample its and its workers' memory. With `awaited`, also note when that file appears.
+    """
+    peak, start, seconds_to_file = 0, time.perf_counter(), math.nan
     with TemporaryFile() as output:
         environment = {**os.environ, "PYTHONPATH": str(checkout.resolve())}
         command = [str(python.absolute()) if python else sys.executable, *map(str, arguments)]
         process = psutil.Popen(command, cwd=cwd, env=environment, stdout=output, stderr=subprocess.STDOUT)
+        while awaited and process.poll() is None and not awaited.exists():
+            time.sleep(0.05)
+            seconds_to_file = time.perf_counter() - start
         while memory and process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, sum(item.memory_info().rss for item in (process, *process.children(recursive=True))))
@@ -65,7 +74,7 @@ def run_python(
         text = output.read().decode(errors="replace")
     if code != expect:
         sys.exit(f"{command} exited {code}:\n{text}")
-    return Measurement(seconds, peak / 1e9, text)
+    return Measurement(seconds, peak / 1e9, text, seconds_to_file)
 
 
 def report(label: str, values: Sequence[float], target: str) -> None:

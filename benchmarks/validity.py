@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import default_split, later, nested, plain_rows, profit_rule, snapshots, unequal_rows
+from . import default_split, later, loop, nested, plain_rows, profit_rule, snapshots, unequal_rows
 
 # Each case, and its usual number of simulated tables.
 CASES = {
@@ -10,6 +10,7 @@ CASES = {
     "plain": (plain_rows.main, 1000),
     "unequal": (unequal_rows.main, 1000),
     "nested": (nested.main, 400),
+    "loop": (loop.main, 100),
     "profit": (profit_rule.main, 300),
     "snapshots": (snapshots.main, 5),
     "later": (later.main, 500),

@@ -5,7 +5,7 @@ import json
 import math
 import re
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
@@ -77,13 +77,11 @@ def csv_text(table: pd.DataFrame, header: bool = True) -> str:
     return str(safe.to_csv(index=False, header=header, lineterminator="\r\n"))
 
 
-def read_csv(path: Path, text_columns: tuple[str, ...] = (), columns: Sequence[str] = ()) -> pd.DataFrame:
-    """Read back what `write_csv` wrote: all of it, or only these `columns`."""
+def read_csv(path: Path, text_columns: tuple[str, ...] = ()) -> pd.DataFrame:
+    """Read back what `write_csv` wrote."""
     # Arrow reads every float back exactly, which pandas' own parser does not in every version.
     types = dict.fromkeys(text_columns, pa.string())
-    options = csv.ConvertOptions(
-        column_types=types, null_values=[""], strings_can_be_null=True, include_columns=list(columns)
-    )
+    options = csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True)
     with path.open("rb") as stream:
         table = csv.read_csv(stream, None, csv.ParseOptions(newlines_in_values=True), options)
     blank_as_float = [field.with_type(pa.float64()) if field.type == pa.null() else field for field in table.schema]

@@ -90,7 +90,7 @@ class Training(RunKind):
 
     def recommend(self, models: Models) -> str | None:
         cv_scores = {model.name: model.cv_score for model in models if model.cv_score is not None}
-        return recommend(cv_scores, [model.name for model in models if model.case.baseline])
+        return recommend(cv_scores, [model.name for model in models if model.case.baseline]) if models else None
 
     def check_models(
         self, models: Models, featured: ModelEvaluation, standings: Mapping[str, HeadToHead], of_data: Sequence[Finding]

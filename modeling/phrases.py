@@ -73,13 +73,6 @@ def interval(low: float | None, high: float | None, digits: int = 3) -> str:
     return "no interval" if number(low) == BLANK else f"{number(low, digits)} to {number(high, digits)}"
 
 
-def gain_or_cost(gain: float, low: float, high: float) -> str:
-    """A change in a score and its interval, whichever way is better for that score."""
-    if gain < 0:
-        return f"a cost of {number(-gain, 4)} ({interval(-high, -low, 4)})"
-    return f"a gain of {number(gain, 4)} ({interval(low, high, 4)})"
-
-
 def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 

@@ -59,7 +59,7 @@ def run_training(
     if not 0 <= settings.decision.fixed_cutoff <= 1:
         raise InputError(f"decision.cutoff is a probability, from 0 to 1, but is {settings.decision.cutoff:g}.")
     require_empty_or_unfinished(output)
-    code = project_code(project)
+    code, runs = project_code(project), runs_folder(project)
     with log.catching_warnings(), open_config(code) as config, _pool(settings, project, code, log, fresh) as pool:
         # 1. Read config.py.
         scorer, metrics, diagnostics = check_config(config, settings)
@@ -69,7 +69,7 @@ def run_training(
 
         # 2. Read the table, and split it. A quick run gets no test rows.
         with log.timing("reading"):
-            guided = {earlier.labels_key for earlier in read_history(runs_folder(project)) if earlier.is_quick}
+            guided = {earlier.labels_key for earlier in read_history(runs) if earlier.is_quick}
             dataset = load_dataset(source, settings, config.derive, quick, guided)
         settings, schema, train, test = dataset.settings, dataset.schema, dataset.train, dataset.test
 
@@ -106,18 +106,17 @@ def run_training(
             else:
                 evaluations = run.evaluate(fitted, EvaluationContext(setup, diagnostics, pool, training_setup), folder)
             evaluations = {**evaluations, **{name: own for name, own in trained.items() if isinstance(own, Failure)}}
-            if not (best := info.kind.recommend(finished(evaluations))):
+            if not (best := run.recommended(evaluations)):
                 return run.without_models(evaluations, folder)
 
-            # 6. Add the run to the project's history, and work out what to try next.
-            judged = [] if quick else finished(evaluations)
-            attempt = describe_attempt(run, folder, dataset, entry_keys(entries, specs), best, judged)
-            history = read_history(runs_folder(project))
-            record(attempt, runs_folder(project), log)
+            # 6. Work out what to try next, and add the run to the project's history.
+            judged, history = [] if quick else finished(evaluations), read_history(runs)
+            attempt = describe_attempt(run, folder, dataset, entry_keys(entries, specs), best.case, judged)
+            with log.timing("next_steps"):
+                advice = next_steps(finished(evaluations), attempt, history, entries, runs, pool)
+            record(attempt, best.case.out_of_fold, runs, log)
             looks = looks_so_far(attempt, history)
             info = replace(info, data=data | {"test_looks": looks})
-            with log.timing("next_steps"):
-                advice = next_steps(finished(evaluations), attempt, history, entries, project, pool)
             if quick:
                 return finish_quick_run(replace(run, info=info), evaluations, advice, folder, pool)
 

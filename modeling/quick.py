@@ -22,8 +22,8 @@ from .evaluation import complete_folders
 from .execution.pool import Failure, Pool
 from .files import write_csv
 from .findings import Accepted, Finding
-from .guidance.last_run import over_folds
 from .guidance.next_steps import NextSteps
+from .guidance.paired import paired_change
 from .phrases import interval, joined, metric_title, number
 from .report.contents import quick_contents
 from .report.terminal import show_quick_results
@@ -32,6 +32,7 @@ from .result import Result
 from .run import Evaluations, Run, failed_reasons, finished
 from .stats.bootstrap import natural_bounds
 from .stats.sampling import Estimate
+from .stats.significance import mean_over_folds
 from .store.results import write_results
 from .store.summary import summarise_quick
 from .store.write import model_folder, write_summary
@@ -55,17 +56,16 @@ def cross_validate(
                 evaluations[model.name] = Failure(f"it cannot predict the training rows ({describe_error(error)})")
             else:
                 write_results([METRICS], evaluation.results, model_folder(folder, model.name))
-        if name := run.info.kind.recommend(finished(evaluations)):
-            (best,) = (model for model in finished(evaluations) if model.name == name)
+        if best := run.recommended(evaluations):
             guided = run_diagnostics(ModelEvaluation.pending(best.case, None, GUIDANCE), GUIDANCE, pool)
-            evaluations[name] = replace(best, results=best.results | guided.results)
+            evaluations[best.name] = replace(best, results=best.results | guided.results)
     return evaluations
 
 
 def finish_quick_run(run: Run, evaluations: Evaluations, advice: NextSteps, folder: Path, pool: Pool) -> Result:
     """Write the one page and the summary, and show the leaderboard and what to try next."""
-    name = run.info.kind.recommend(finished(evaluations))
-    models = sorted(finished(evaluations), key=lambda model: (model.name != name, -(model.cv_score or 0)))
+    first = run.recommended(evaluations)
+    models = sorted(finished(evaluations), key=lambda model: (model is not first, -(model.cv_score or 0)))
     with run.log.timing("report"):
         own_folder = model_folder(folder, models[0].name)
         (models[0],) = complete_folders({own_folder: models[0]}, [METRICS, *GUIDANCE], pool)
@@ -88,9 +88,11 @@ def _measured(model: FittedModel, setup: EvaluationSetup) -> ModelEvaluation:
     """The model's case, with each metric's mean over the folds."""
     assert model.out_of_fold is not None
     by_fold, rows = fold_values(setup, model.out_of_fold, setup.metrics), list[dict[str, Any]]()
+    folds = setup.holdout.folds
+    held_out_per_fitted = sum(len(fold.held_out) for fold in folds) / sum(len(fold.fit) for fold in folds)
     for metric in setup.metrics:
         values = by_fold[metric.name].to_numpy()
-        mean = over_folds(values, setup)
+        mean = mean_over_folds(values, held_out_per_fitted)
         low, high = np.clip([mean.low, mean.high], *natural_bounds(values))
         rows.append(
             {
@@ -107,12 +109,8 @@ def _measured(model: FittedModel, setup: EvaluationSetup) -> ModelEvaluation:
 
 def _gaps_to_the_best(models: Sequence[ModelEvaluation]) -> dict[str, Estimate]:
     """How far each other model is behind the first in the primary metric, on paired folds."""
-    setup, values = models[0].case.setup, {}
-    for model in models:
-        assert model.case.model and model.case.model.out_of_fold is not None
-        values[model.name] = fold_values(setup, model.case.model.out_of_fold, [setup.primary]).to_numpy().ravel()
-    best = values.pop(models[0].name)
-    return {name: over_folds(setup.primary.sign * (best - own), setup) for name, own in values.items()}
+    best, *others = (model.case for model in models)
+    return {own.name: paired_change(best.setup, own.out_of_fold, best.out_of_fold).gain for own in others}
 
 
 def _findings(models: Sequence[ModelEvaluation], of_data: Sequence[Finding]) -> list[Finding]:

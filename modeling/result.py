@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .comparison import COMPARISONS
-from .diagnostics import BUILT_IN, OTHER_FILES, TRAINING_FILES
+from .diagnostics import BUILT_IN, LEARNING_CURVE, OTHER_FILES, TRAINING_FILES
 from .diagnostics.common.definition import DONE, DiagnosticResult
 from .errors import InputError, suggest
 from .files import read_csv, safe_name
@@ -22,7 +22,7 @@ from .report.pages import render
 from .serving.predict import Predictor, Request
 from .store import tables
 from .store.claim import require_empty_folder
-from .store.results import COMPARISON, read_results
+from .store.results import COMPARISON, StoredResult, read_results
 from .store.stored_run import StoredRun
 from .store.summary import failures
 from .study import Study
@@ -96,6 +96,8 @@ class Result:
 
     def table(self, name: str, model: str | None = None) -> pd.DataFrame:
         """A diagnostic's table. `model` is by default the best one; "comparison" gives the overlaid curves."""
+        if self._is_learning_curve(name):
+            return self._learning_curve().table
         owner, folder = self._locate(name, model)
         if self._study and name == "predictions":
             return tables.case_predictions(self._study.model(str(owner)).case)
@@ -108,6 +110,8 @@ class Result:
         """A diagnostic's figure. A loaded run shows the stored image of one that is the user's own, or has no facts."""
         if name in OTHER_FILES:
             raise InputError(f"{name} is a table with no figure. Use table({name!r}).")
+        if self._is_learning_curve(name):
+            return stored_figure(self._learning_curve().folder / f"{name}.png")
         owner, folder = self._locate(name, model)
         known = (self._study.diagnostics if self._study else BUILT_IN) if owner else COMPARISONS
         diagnostic = next((item for item in known if item.name == name), None)
@@ -251,6 +255,17 @@ class Result:
         if name in part["reasons"]:
             raise InputError(f"There is no {name} for {owner or 'the comparison'}: {part['reasons'][name]}.")
         return owner, part.get("folder", COMPARISON)
+
+    def _is_learning_curve(self, name: str) -> bool:
+        """Whether this names the run's own curve, and not a diagnostic of the user's."""
+        return name == LEARNING_CURVE and name not in self.summary["models"][self._model(None)]["diagnostics"]
+
+    def _learning_curve(self) -> StoredResult:
+        found = read_results(self.folder).get(LEARNING_CURVE) if self.folder else None
+        if found is None or found.status != DONE:
+            why = found.reason if found else "only a training run has one, of a model that is no baseline"
+            raise InputError(f"There is no {LEARNING_CURVE}: {why}.")
+        return found
 
     def _in_memory(self, study: Study, name: str, owner: str | None) -> DiagnosticResult:
         return (study.model(owner).results if owner else study.comparison)[name]

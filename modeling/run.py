@@ -68,11 +68,14 @@ class Run:
         with self.log.timing("evaluation"):
             results = pool.side_by_side("Evaluating models", [partial(judge, model) for model in models])
             evaluations = {model.name: result for model, result in zip(models, results, strict=True)}
-            name = self.info.kind.recommend(finished(evaluations))
-            if name and isinstance(recommended := evaluations[name], ModelEvaluation):
+            if best := self.recommended(evaluations):
                 first = [item for item in context.diagnostics if item.name not in AFTER_THE_VERDICT]
-                evaluations[name] = run_diagnostics(recommended, first, pool)
+                evaluations[best.name] = run_diagnostics(best, first, pool)
         return evaluations
+
+    def recommended(self, evaluations: Evaluations) -> ModelEvaluation | None:
+        name = self.info.kind.recommend(finished(evaluations))
+        return next((model for model in finished(evaluations) if model.name == name), None)
 
     def finish(self, evaluations: Evaluations, diagnostics: list[Diagnostic], folder: Path, pool: Pool) -> Result:
         """Give the verdict, and then complete the run folder."""

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 import modeling
 from modeling.comparison import COMPARISONS
@@ -116,6 +118,27 @@ def load(source, **settings):
     """The dataset, with settings such as data__decimal=","."""
     dotted = {key.replace("__", "."): value for key, value in settings.items()}
     return load_dataset(source, resolve_settings({"data.target": "churn", "split.test": "holdout"}, dotted))
+
+
+def fold_fits(model, dataset):
+    """For each fold, a clone of the model fitted there by scikit-learn, and the rows that it left out."""
+    train = dataset.train
+    return [
+        (clone(model).fit(train.features.iloc[fold.fit], train.actual[fold.fit]), train.take(fold.held_out))
+        for fold in dataset.folds
+    ]
+
+
+def slow_importance(fits, column, repeats):
+    """The rise in log loss when a column is shuffled, over pairs of a predict_proba and its held-out rows."""
+    rises = []
+    for predict_proba, rows in fits:
+        for repeat in range(repeats):
+            order = np.random.default_rng([0, repeat]).permutation(len(rows))
+            shuffled = rows.features.assign(**{column: rows.features[column].array.take(order)})
+            before, after = (log_loss(rows.actual, predict_proba(own)) for own in (rows.features, shuffled))
+            rises.append(after - before)
+    return np.mean(rises)
 
 
 def read_summary(folder):

@@ -146,7 +146,7 @@ def test_a_run_fills_each_model_s_folder_through_run_omnibus_model_evaluation(pr
     def watch(frame, event, _):
         if event == "return" and frame.f_code is run_omnibus_model_evaluation.__code__:
             folder = frame.f_locals["folder"]
-            filled.append((folder.name, (folder / "roc.png").is_file()))
+            filled.append((folder.name, (folder / "roc.csv").is_file()))
 
     sys.setprofile(watch)
     try:

@@ -10,7 +10,7 @@ from tests.processes import environment, omnibus
 from tests.support import ROOT, clean_table, flags, only, read_summary, scored
 
 
-def test_train_py_runs_the_example_from_any_folder_and_ends_with_the_verdict(tmp_path):
+def test_train_py_runs_the_example_from_any_folder_and_gives_the_verdict(tmp_path):
     arguments = ["--models", "heuristic,dummy", "--output", "run", *flags(only() | {"cache.megabytes": 0})]
     ascii_terminal = environment(PYTHONIOENCODING="ascii", LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
     done = subprocess.run(
@@ -23,7 +23,7 @@ def test_train_py_runs_the_example_from_any_folder_and_ends_with_the_verdict(tmp
         part in done.stdout
         for part in ("10,000 rows", "Positive: churn = yes", "Excluded customer_id", "CV score", "report.html")
     )
-    assert " ".join(done.stdout.split()).endswith(summary["verdict"]["text"].replace("£", "?").replace("−", "-"))
+    assert summary["verdict"]["text"].replace("£", "?").replace("−", "-") in " ".join(done.stdout.split())
     assert "\x1b" not in done.stdout
 
 

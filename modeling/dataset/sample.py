@@ -155,8 +155,8 @@ def take_rows(table: Any, rows: Array) -> Any:
 
 
 def array_key(*arrays: Array) -> str:
-    """A hash of the arrays' values, which no library's version changes."""
-    return hashlib.sha256(repr([np.asarray(array).tolist() for array in arrays]).encode()).hexdigest()[:24]
+    """A hash of the arrays' numbers, which no library's version changes."""
+    return hashlib.sha256(b"|".join(array.astype("<f8").tobytes() for array in arrays)).hexdigest()[:24]
 
 
 def group_numbers(values: pd.Series) -> Array:

@@ -37,6 +37,7 @@ GUIDES = True
 SHOWN = 12
 # On a wide table the repeats are cut, down to one, to stay near this many shuffles.
 MOST_SHUFFLES = 1000
+ENOUGH_SHUFFLED_ROWS = 5000
 COLUMNS_PER_TASK = 10
 
 
@@ -93,9 +94,9 @@ def plan_tasks(case: Case) -> dict[tuple[int, int], Task] | str:
     if case.weights is not None and not scorer.takes_weights:
         return "the rows have weights, and CV_SCORER takes no sample_weight"
     settings, seed = case.settings.evaluation, case.settings.seed
-    # The shuffles and the rows are shared out among the fits.
-    fits = len(case.fits)
-    repeats = math.ceil(max(1, min(settings.importance_repeats, MOST_SHUFFLES // len(columns))) / fits)
+    fits, repeats = len(case.fits), max(1, min(settings.importance_repeats, MOST_SHUFFLES // len(columns)))
+    # The folds share out the shuffles, unless the rows are so few that each needs more.
+    repeats = min(repeats, math.ceil(max(repeats / fits, ENOUGH_SHUFFLED_ROWS / len(case.actual))))
     names, size = list(columns), fits * max(COLUMNS_PER_TASK, len(columns) // 20)
     maker = case.setup.make_features if case.setup.make_features and case.setup.make_features.derived else None
     tasks = {}

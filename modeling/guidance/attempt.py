@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..dataset.load import Dataset
 from ..dataset.sample import array_key
+from ..diagnostics.common.case import Case
 from ..diagnostics.common.running import ModelEvaluation
 from ..execution.cache import cache_key
 from ..execution.versions import library_versions
@@ -28,7 +27,7 @@ def describe_attempt(
     folder: Path,
     dataset: Dataset,
     models: Mapping[str, str | None],
-    best: str,
+    best: Case,
     judged: Sequence[ModelEvaluation],
 ) -> Attempt:
     """`models` is what `entry_keys` gave, and `judged` are those that the test rows have judged, if any."""
@@ -40,10 +39,9 @@ def describe_attempt(
         test_rows = sampled_rows(test.actual, {BY_POSITION: test.position, **ids})
         deciding = [f"{key}={text}" for key, text in sorted(settings.items()) if not key.startswith(OF_THE_REPORT)]
         scores = sorted(array_key(model.case.scores.round(6)) for model in judged)
-        look = array_key(np.array([*deciding, *scores]))
-    folder, project = folder.resolve(), run.project.resolve()
+        look = hashlib.sha256(repr([deciding, scores]).encode()).hexdigest()
     return Attempt(
-        folder=(folder.relative_to(project) if folder.is_relative_to(project) else folder).as_posix(),
+        name=folder.resolve().name,
         outcome=[schema.labels.target, str(schema.labels.positive)],
         table_key=run.info.data["sha256"],
         labels_key=dataset.labels_key,
@@ -58,7 +56,8 @@ def describe_attempt(
         },
         settings=settings,
         versions=library_versions(),
-        best=best,
+        best=best.name,
+        scores_key=array_key(best.out_of_fold),
         test_rows=test_rows,
         look=look,
     )

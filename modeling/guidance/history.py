@@ -14,13 +14,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..dataset.sample import array_key
 from ..execution.log import RunLog
-from ..files import write_json
+from ..files import replacing, write_json
 from ..stats.arrays import Array
 
 HISTORY_FOLDER = ".history"
 BY_POSITION, BY_ID = "position", "id"
-# Two sets of test rows are the same if they share this much of the rarer class, judged on a sample of this size.
+# A run has looked at some test rows if it was judged on this much of their rarer class, going by a sample.
 SAME_ROWS_SHARE, SAMPLED_ROWS = 0.75, 200
 
 
@@ -29,19 +30,19 @@ class Attempt:
     """What one run tried. Equal keys mean equal things.
 
     Attributes:
-        folder: Where the run is, from the project if it is in there.
+        name: That of its folder.
         outcome: The target and its positive label.
         table_key, labels_key: Stand for the table's file, and for its rows' classes in order.
         training_key, folds_key: Stand for which rows were trained on, and for how they were parted into folds.
         headers, columns: All the table's columns, and those that were features.
         models, code: The key of each entry of MODEL_TRAINING_DICT, and of each of the user's files.
         settings: Those that bear on the results, by dotted key.
-        best: The best model by cross-validation.
+        best, scores_key: The best model by cross-validation, and what stands for its out-of-fold scores.
         test_rows: For a full run, what `sampled_rows` gives for its test rows.
         look: For a full run, the key of what those were used to judge.
     """
 
-    folder: str
+    name: str
     outcome: list[str]
     table_key: str
     labels_key: str
@@ -54,6 +55,7 @@ class Attempt:
     settings: dict[str, str]
     versions: dict[str, str]
     best: str
+    scores_key: str
     test_rows: dict[str, list[int]]
     look: str | None
 
@@ -77,13 +79,30 @@ def read_history(runs: Path) -> list[Attempt]:
     return attempts
 
 
-def record(attempt: Attempt, runs: Path, log: RunLog) -> None:
-    """Each attempt has a file of its own, so that runs at the same time lose none."""
+def record(attempt: Attempt, scores: Array, runs: Path, log: RunLog) -> None:
+    """Each attempt has a file of its own, so that runs at the same time lose none.
+
+    The best model's out-of-fold `scores` take the place of the last ones on the same folds.
+    """
     name = f"{datetime.now(UTC):%Y%m%d%H%M%S%f}-{secrets.token_hex(3)}.json"
     try:
         write_json(runs / HISTORY_FOLDER / name, attempt)
+        with replacing(_scores_path(attempt, runs)) as scratch, scratch.open("wb") as stream:
+            np.save(stream, scores)
     except OSError as error:
         log.say(f"{runs / HISTORY_FOLDER} cannot be written ({error.strerror}), so later runs will not count this one.")
+
+
+def recorded_scores(attempt: Attempt, runs: Path) -> Array | None:
+    """Its best model's out-of-fold scores, unless they are gone."""
+    with suppress(OSError, ValueError, EOFError):
+        if array_key(scores := np.load(_scores_path(attempt, runs))) == attempt.scores_key:
+            return np.asarray(scores)
+    return None
+
+
+def _scores_path(attempt: Attempt, runs: Path) -> Path:
+    return runs / HISTORY_FOLDER / f"{attempt.folds_key}.npy"
 
 
 def sampled_rows(actual: Array, names: Mapping[str, Array]) -> dict[str, list[int]]:
@@ -108,12 +127,12 @@ def count_looks(attempts: Iterable[Attempt], test_rows: Mapping[str, Sequence[in
         {
             attempt.look
             for attempt in attempts
-            if any(_mostly_shared(own, test_rows[way]) for way, own in attempt.test_rows.items() if way in test_rows)
+            if any(_mostly_among(test_rows[way], own) for way, own in attempt.test_rows.items() if way in test_rows)
         }
     )
 
 
-def _mostly_shared(one: Sequence[int], other: Sequence[int]) -> bool:
-    limit = min((own[-1] for own in (one, other) if len(own) == SAMPLED_ROWS), default=np.inf)
-    first, second = ({value for value in own if value <= limit} for own in (one, other))
-    return len(first & second) >= SAME_ROWS_SHARE * max(len(first), len(second), 1)
+def _mostly_among(rows: Sequence[int], earlier: Sequence[int]) -> bool:
+    limit = min((own[-1] for own in (rows, earlier) if len(own) == SAMPLED_ROWS), default=np.inf)
+    sampled = {value for value in rows if value <= limit}
+    return len(sampled.intersection(earlier)) >= SAME_ROWS_SHARE * max(len(sampled), 1)

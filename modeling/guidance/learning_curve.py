@@ -15,9 +15,11 @@ from ..dataset.split import choose_test_rows, has_both_classes
 from ..diagnostics.common import drawing
 from ..diagnostics.common.definition import DiagnosticResult, Facts, with_headline
 from ..execution.pool import Failure, Pool
-from ..phrases import capitalised, gain_or_cost, metric_title, number
+from ..phrases import capitalised, metric_title, number
+from ..stats.sampling import Estimate
 from ..training.fits import FoldRows
-from .refits import Change, Refits
+from .paired import Change, paired_change
+from .refits import Refits
 
 SHARES = (0.125, 0.25, 0.5)
 # A gain of less than this share of the score is not worth collecting rows for.
@@ -37,24 +39,24 @@ def compute(refits: Refits, pool: Pool) -> DiagnosticResult | str:
         scores = [next(results) for _ in refits.folds]
         # A model may need more rows than the smallest sizes have.
         if not (failures := [own for own in scores if isinstance(own, Failure)]):
-            changes[share] = refits.change(scores)
+            changes[share] = paired_change(case.setup, refits.scores(scores), case.out_of_fold, refits.folds)
     if failures:
         return f"{case.name} cannot be fitted on half of the rows ({failures[0].reason})"
     half = changes[SHARES[-1]]
-    if np.isnan(half.low):
+    if np.isnan(half.gain.error):
         return case.sampling.shortage or f"{metric_title(metric.name)} has no interval on these rows"
-    changes[1] = Change(half.usual, half.usual, 0, 0, 0)
+    changes[1] = Change(half.after, half.after, Estimate(0, 0))
     rows = round(np.mean([len(case.setup.holdout.folds[fold].fit) for fold in refits.folds]))
     table = pd.DataFrame(
         [
-            (round(share * rows), metric.name, own.refitted, own.cost, own.low, own.high)
+            (round(share * rows), metric.name, own.before, own.gain.value, own.gain.low, own.gain.high)
             for share, own in changes.items()
         ],
         columns=["rows", "metric", "value", "cost", "low", "high"],
     )
     evidence = (
         f"From {round(rows / 2):,} rows to {rows:,}, the {metric_title(metric.name)} of {case.name} goes from "
-        f"{number(half.refitted, 4)} to {number(half.usual, 4)}, {gain_or_cost(half.cost, half.low, half.high)}."
+        f"{number(half.before, 4)} to {number(half.after, 4)}, {half.in_words}."
     )
     headline = _answer(half)
     if (most := refits.winner.spec.fit_options.sample_size(refits.winner.spec.pipeline["model"])) and most < rows:
@@ -63,9 +65,9 @@ def compute(refits: Refits, pool: Pool) -> DiagnosticResult | str:
 
 
 def _answer(half: Change) -> str:
-    if half.high < SMALL_GAIN * abs(half.usual):
+    if half.gain.high < SMALL_GAIN * abs(half.after):
         return "More rows would help little"
-    return "More rows would probably help" if half.low > 0 else "It is not clear whether more rows would help"
+    return "More rows would probably help" if half.gain.low > 0 else "It is not clear whether more rows would help"
 
 
 def _fewer_rows(share: float, seed: int, fold: FoldRows) -> FoldRows:

@@ -36,7 +36,7 @@ def next_steps(
     attempt: Attempt,
     history: Sequence[Attempt],
     entries: Mapping[str, Any],
-    project: Path,
+    runs: Path,
     pool: Pool,
 ) -> NextSteps:
     """Gather the advice.
@@ -45,14 +45,14 @@ def next_steps(
         models: The run's models. The best one has its importance, unless that is skipped.
         attempt, history: This run, and the project's earlier ones.
         entries: MODEL_TRAINING_DICT.
-        project, pool: Where the earlier runs are found from, and where the fits run.
+        runs, pool: The project's folder of runs, and where the fits run.
     """
     best = next(model for model in models if model.name == attempt.best)
     settings, steps, diagnostics = best.case.settings, list[dict[str, Any]](), []
     if settings.split.is_nested:
         steps.append({"about": "test_rows", "text": ROWS_THAT_ALSO_JUDGE})
     if last := next((earlier for earlier in reversed(history) if attempt.is_of_same_table(earlier)), None):
-        text, facts = since_last_run(attempt, last, best.guiding_case, project)
+        text, facts = since_last_run(attempt, last, best.guiding_case, runs)
         steps.append({"about": "last_run", "text": text, **facts})
     if singles := [model for model in models if _is_single(model)]:
         refits = Refits.of(max(singles, key=lambda model: model.cv_score or 0).guiding_case)

@@ -1,7 +1,7 @@
-"""Fit a model again in its folds on less than it had, and measure what that costs on the held-out rows."""
+"""Fit a model again in its folds on fewer rows or columns than it had."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,23 +10,10 @@ from ..diagnostics.common.case import Case
 from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Task
 from ..stats.arrays import Array
-from ..stats.measure import measure
 from ..training.fits import Candidate, FoldRows, SharedFold, sample_key
 
 # Folds are refitted until their held-out rows are this many, with this many of the rarer class.
 ENOUGH_ROWS, ENOUGH_OF_A_CLASS = 5000, 500
-RESAMPLES = 200
-
-
-@dataclass(frozen=True)
-class Change:
-    """The primary metric with the usual fits and with the refits, and what the refits cost, with its interval."""
-
-    usual: float
-    refitted: float
-    cost: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True)
@@ -65,17 +52,9 @@ class Refits:
         key = joined_keys(self.rows_key, cache_key(fold, what))
         return candidate.predict_task(SharedFold(f"fold {fold_number + 1}, {what:.60}", key, make_rows))
 
-    def change(self, scores_by_fold: Sequence[Array]) -> Change:
-        """Set the refits' scores against the model's own for the same rows, in a paired bootstrap."""
-        setup, model = self.case.setup, self.case.model
-        assert model and model.out_of_fold is not None
-        held_out = np.concatenate([setup.holdout.folds[fold].held_out for fold in self.folds])
-        rows, metric = self.train.without_columns().take(held_out), setup.primary
-        sampling = replace(rows.sampling, widening=setup.bootstrap.sampling.widening)
-        bootstrap = replace(setup.bootstrap, sampling=sampling, resamples=RESAMPLES)
-        usual, refitted = (
-            measure([metric], rows.actual, scores, self.case.cutoff, rows.weights, bootstrap)[metric.name]
-            for scores in (model.out_of_fold[held_out], np.concatenate(scores_by_fold))
-        )
-        low, high = map(float, bootstrap.interval(metric.sign * (usual.resampled - refitted.resampled)))
-        return Change(usual.value, refitted.value, metric.sign * (usual.value - refitted.value), low, high)
+    def scores(self, by_fold: Sequence[Array]) -> Array:
+        """The refits' scores in their places among the training rows."""
+        scores = np.full(len(self.train), np.nan)
+        for fold, own in zip(self.folds, by_fold, strict=True):
+            scores[self.case.setup.holdout.folds[fold].held_out] = own
+        return scores

@@ -14,10 +14,11 @@ import pandas as pd
 from ..dataset.features import FeatureMaker
 from ..errors import InputError, listing
 from ..execution.pool import Failure, Pool
-from ..phrases import counted, gain_or_cost, metric_title, number
+from ..phrases import counted, metric_title, number
 from ..training.fits import FoldRows
 from ..training.specs import check_entry
-from .refits import Change, Refits
+from .paired import Change, paired_change
+from .refits import Refits
 
 # A column is spare if its importance is under so many standard errors: first a wide net, and then a narrow one.
 STANDARD_ERRORS = (2, 0)
@@ -60,10 +61,9 @@ def spare_columns(
             return f"Shuffling {listing(spare)} hardly hurts, but {case.name} cannot be fitted without them.", []
         evidence = (
             f"Without such columns, the {metric_title(case.setup.primary.name)} of {case.name} goes from "
-            f"{number(change.usual, 4)} to {number(change.refitted, 4)}, "
-            f"{gain_or_cost(-change.cost, -change.high, -change.low)}."
+            f"{number(change.before, 4)} to {number(change.after, 4)}, {change.in_words}."
         )
-        if change.low <= 0 and change.cost <= LARGEST_COST * abs(change.usual):
+        if change.gain.high >= 0 and -change.gain.value <= LARGEST_COST * abs(change.before):
             return (
                 f"{counted(len(spare), 'column')} could go in data.drop at no clear cost: {listing(spare)}. {evidence}",
                 spare,
@@ -97,7 +97,9 @@ def _without(
         candidate = replace(winner, spec=replace(spec, candidates=winner.spec.candidates))
         tasks.append(refits.task(candidate, fold, f"without {features}", partial(_dropped, features)))
     scores = pool.run("Trying fewer columns", tasks, fits=True)
-    return next((own for own in scores if isinstance(own, Failure)), None) or refits.change(scores)
+    if failures := [own for own in scores if isinstance(own, Failure)]:
+        return failures[0]
+    return paired_change(refits.case.setup, refits.case.out_of_fold, refits.scores(scores), refits.folds)
 
 
 def _dropped(features: list[str], fold: FoldRows) -> FoldRows:

@@ -20,7 +20,7 @@ def two_sided_p(difference: float, error: float, degrees: float = np.inf) -> flo
 
 
 def mean_over_folds(values: Array, held_out_per_fitted: float) -> Estimate:
-    """The mean of a figure over folds, such as two models' difference, with Student's interval.
+    """The mean of a figure over folds, with Student's interval.
 
     The folds' fits share rows, so their figures are more alike than independent ones. The variance of the mean is
     therefore s² (1 / folds + rows held out / rows fitted on) (Nadeau and Bengio 2003).

@@ -108,7 +108,9 @@ def test_a_column_of_noise_does_no_harm_through_the_target_encoder(project, repe
 def test_bootstrap_copies_do_not_leak_through_the_target_encoder(project):
     table = clean_table(1500).assign(postcode=[f"P{code}" for code in np.random.default_rng(0).integers(0, 900, 1500)])
     result = quick_train(project, table, models=["logistic"], keep=["bias_variance"])
-    assert result.table("bias_variance")["expected_loss"][1] == approx(result.leaderboard["brier_score"][0], abs=0.006)
+    last_fold = result.table("out_of_fold").iloc[load(table, split__folds=3).folds[-1].held_out]
+    brier_score = ((last_fold["1_prob"] - last_fold["actual"]) ** 2).mean()
+    assert result.table("bias_variance")["expected_loss"][1] == approx(brier_score, abs=0.006)
 
 
 def test_a_model_s_own_inner_splits_keep_groups_whole(project, repeated):
@@ -194,7 +196,8 @@ def test_cross_validation_judges_every_row_by_a_model_that_never_saw_it(project)
     assert result.table("predictions", "heuristic")["1_prob"].nunique() <= 2
     with pytest.warns(match="Do not rely"), pytest.warns(match="The scores have shifted"):
         assert roc_auc_score(table["churn"], result.predict(table, model="memory")["1_prob"]) > 0.95
-    assert result.table("bias_variance", "memory")["test_rows"][0] == result.summary["data"]["rows"] == 203
+    assert result.table("importance", "memory")["rows"][0] == result.summary["data"]["rows"] == 203
+    assert result.table("bias_variance", "memory")[["training_rows", "test_rows"]].iloc[0].sum() == 203
 
 
 def test_cross_validation_keeps_groups_and_weights_and_widens_its_intervals(project, repeated):

@@ -90,7 +90,9 @@ def test_a_serious_finding_is_the_first_thing_read_everywhere(project, capsys):
     assert result.verdict.startswith(doubt)
     assert result.summary["trust"] == {"level": "doubted", "doubts": [doubt]}
     printed = " ".join(capsys.readouterr().out.split())
-    assert printed.index(doubt) < printed.index("CV score") and printed.endswith(result.verdict)
+    assert (
+        printed.index(doubt) < printed.index("CV score") < printed.index(f"{result.verdict} The report can be opened")
+    )
     page = (result.folder / "report.html").read_text(encoding="utf-8")
     assert re.search(r"<h1[^>]*>(.*?)</h1>", page)[1] == doubt
     assert re.sub(r"<[^>]*>", "", result._repr_html_()).strip().startswith(doubt)

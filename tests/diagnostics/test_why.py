@@ -1,5 +1,6 @@
 """Effects, coefficients, bands, fairness and segments, each against a library or a plain version."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,7 +19,9 @@ from modeling.comparison.who_is_listed import who_is_on_the_list
 from modeling.dataset.load import Holdout
 from modeling.dataset.representatives import representatives
 from modeling.diagnostics import segments
+from modeling.diagnostics.common.definition import Diagnostic
 from modeling.diagnostics.common.make_case import case_of_scores
+from modeling.diagnostics.common.running import ModelEvaluation, run_diagnostics
 from modeling.diagnostics.common.setup import EvaluationSetup
 from modeling.evaluation import run_omnibus_model_evaluation
 from modeling.project.resolve import resolve_settings
@@ -27,7 +30,7 @@ from modeling.stats.shares import gap_between, share_of
 from modeling.training.external import external_samples
 from modeling.training.metric_list import check_metrics
 from tests.diagnostics.test_diagnostics import assert_nothing_clipped
-from tests.support import PAYOFF, clean_table, codes, make_project, only, quick_train, scored
+from tests.support import PAYOFF, clean_table, codes, fold_fits, load, make_project, only, quick_train, scored
 
 # Scoring warns of drift and of the doubts that so small a run raises.
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -67,15 +70,20 @@ def later(run, project, table, output, **settings):
     return modeling.evaluate_run(run.folder, table, settings=settings, project=project, output=output)
 
 
-def test_an_effect_is_the_mean_score_with_that_value_in_every_row(run):
-    test, effects = people().iloc[run.table("predictions", "logistic")["row"]], run.table("effects", "logistic")
-    assert effects["column"][0] == "usage"
+def test_an_effect_is_the_mean_score_with_that_value_in_every_row(project):
+    table = people(500)
+    run, dataset = quick_train(project, table, SETTINGS, ["effects"]), load(table, **SETTINGS, split__folds=3)
+    train, effects = table.iloc[dataset.train.position], run.table("effects", "logistic")
+    assert set(effects["column"][:7]) == {"usage", "calls"}
     assert set(effects["column"]) == {"usage", "calls", "value", "plan", "joined"}
+    fits = fold_fits(joblib.load(run.folder / "logistic" / "model.joblib"), dataset)
     for row in effects.groupby("column").tail(2).itertuples():
-        changed = test.assign(**{row.column: np.nan if row.value == "(missing)" else row.value})
-        assert row.effect == approx(run.predict(changed, model="logistic", accept="drift")["1_prob"].mean())
+        changed = table.assign(**{row.column: np.nan if row.value == "(missing)" else row.value})
+        features = dataset.make_features(dataset.schema.read(changed, dataset.settings.data, labelled=False)[0].values)
+        scores = [fit.predict_proba(features.iloc[rows.position])[:, 1] for fit, rows in fits]
+        assert row.effect == approx(np.concatenate(scores).mean())
     by_plan = effects[effects["column"] == "plan"].set_index("value")
-    assert by_plan["observed"].to_dict() == approx((test["churn"] == "yes").groupby(test["plan"]).mean().to_dict())
+    assert by_plan["observed"].to_dict() == approx((train["churn"] == "yes").groupby(train["plan"]).mean().to_dict())
     assert run.table("effects", "dummy")["effect"].std() == approx(0)
 
 
@@ -162,9 +170,10 @@ def test_protected_columns_are_no_features_unless_kept(run, project):
             quick_train(project, people(300), {"data.protected": [name]}, models=["logistic"])
 
 
-def test_fairness_and_segments_match_fairlearn_under_the_decision(run):
-    rows = run.table("predictions", "logistic")
-    test = people().iloc[rows["row"]].reset_index(drop=True)
+def test_fairness_and_segments_match_fairlearn_under_the_decision(project):
+    run = quick_train(project, people(), SETTINGS, keep=["fairness", "segments"], folds=10)
+    rows, trained = run.table("predictions", "logistic"), run.table("out_of_fold", "logistic")
+    trained["act"] = (trained["1_prob"] >= run.summary["decision"]["cutoff"]).astype(int)
     assert (rows["act"] != rows["predicted_class"]).any()
     measures = {
         "act_rate": selection_rate,
@@ -173,13 +182,13 @@ def test_fairness_and_segments_match_fairlearn_under_the_decision(run):
         "precision": metrics.precision_score,
     }
 
-    def by(column):
-        frame = MetricFrame(
-            metrics=measures, y_true=rows["actual"], y_pred=rows["act"], sensitive_features=test[column]
-        )
-        return frame.by_group
+    def by(column, rows):
+        groups = people()[column].to_numpy()[rows["row"]]
+        return MetricFrame(
+            metrics=measures, y_true=rows["actual"], y_pred=rows["act"], sensitive_features=groups
+        ).by_group
 
-    fairness, by_sex, by_plan = run.table("fairness", "logistic"), by("sex"), by("plan")
+    fairness, by_sex, by_plan = run.table("fairness", "logistic"), by("sex", rows), by("plan", trained)
     assert fairness.query("column == 'age'")["group"].nunique() == 4
     for row in fairness.query("column == 'sex'").itertuples():
         own, largest = by_sex[row.measure][[row.group, "m"]]
@@ -187,8 +196,8 @@ def test_fairness_and_segments_match_fairlearn_under_the_decision(run):
     found = run.table("segments", "logistic").query("column == 'plan'").pivot_table("value", "segment", "metric")
     for ours, theirs in (("recall", "tpr"), ("positives_reached", "tpr"), ("act_rate", "act_rate")):
         assert found[ours].to_dict() == approx(by_plan[theirs].to_dict())
-    gains = rows["act"] * np.where(rows["actual"], 41, -9)
-    assert found["gain_from_acting"].to_dict() == approx(gains.groupby(test["plan"]).mean().to_dict())
+    gains, plans = trained["act"] * np.where(trained["actual"], 41, -9), people()["plan"].to_numpy()[trained["row"]]
+    assert found["gain_from_acting"].to_dict() == approx(gains.groupby(plans).mean().to_dict())
     assert "disparity" not in codes(run)
 
 
@@ -259,7 +268,8 @@ def test_segments_name_where_positives_are_missed_and_money_is_lost():
     kind = np.repeat(["a", "b", "c"], [300, 200, 400])
     actual = np.concatenate([np.arange(300) < 240, np.arange(200) < 4, np.arange(400) < 20]).astype(int)
     case = case_of(actual, np.where(kind == "c", 0.05, 0.5), pd.DataFrame({"kind": kind}), {"decision.payoff": PAYOFF})
-    result = segments.compute(case)
+    diagnostics = [Diagnostic.of(segments)]
+    result = run_diagnostics(ModelEvaluation.pending(case, None, diagnostics), diagnostics, None).results["segments"]
     table = result.table
     assert table.loc[result.facts["weakest"], ["segment", "missed", "value"]].to_numpy().tolist() == [["c", 20, 0]]
     assert table.loc[result.facts["losing"], ["segment", "value"]].to_numpy().tolist() == [["b", approx(-8)]]

@@ -1,6 +1,7 @@
 """The pool under several threads, with real worker processes."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -64,7 +65,7 @@ def test_calls_share_the_workers_one_line_of_progress_and_each_shared_argument(t
     assert (len(made), (tmp_path / "made").read_text(), len(threads)) == (1, "x", 4)
     assert len(set(workers) - {os.getpid()}) == len(set(workers)) <= 2
     assert not any(map(psutil.pid_exists, workers))
-    assert capsys.readouterr().out == "Outer: 9 to do\n"
+    assert re.fullmatch(r"Outer: 9 to do\n(Outer: \d done, about \d+ s left\n)*", capsys.readouterr().out)
     assert 0 < pool.log.timings["stage"] <= pool.log.seconds
 
 

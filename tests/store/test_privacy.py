@@ -9,7 +9,7 @@ import pytest
 from tests.dataset.test_default_split import full_name, people_table
 from tests.support import clean_table, make_project, quick_train
 
-PER_ROW_TABLES = ("predictions.csv", "out_of_fold.csv")
+PER_ROW_TABLES = ("predictions.csv", "out_of_fold.csv", "worst_rows.csv")
 SHOWING_LEVELS = ["effects", "segments", "fairness", "coefficients", "importance"]
 
 

@@ -20,7 +20,7 @@ from modeling.report.parameters import final_estimators
 from modeling.training import logit_sum as combined
 from modeling.training.logit_sum import fit_logit_sum
 from modeling.training.specs import choose_models
-from tests.support import append, clean_table, load, logistic, quick_train
+from tests.support import append, clean_table, fold_fits, load, logistic, quick_train, slow_importance
 
 MEMBERS = {"linear": {"model": LogisticRegression(C=0.01)}, "bayes__": {"model": GaussianNB()}}
 MODELS = MEMBERS | {"blend": {"blend_of": "all"}, "dummy": {"model": DummyClassifier()}}
@@ -72,7 +72,7 @@ def test_the_appendix_gives_each_members_own_parameters(project):
 
 def test_the_blend_is_a_model_like_any_other(project):
     result = quick_train(project, models=MODELS, keep=["importance", "bias_variance"])
-    facts, dataset = result.summary["models"]["blend"], load(clean_table())
+    facts, dataset = result.summary["models"]["blend"], load(clean_table(), split__folds=3)
     formula = facts["blend"]
     terms = [formula["weights"][name] * logit(own) for name, own in scores_of(result, "predictions").items()]
     found = scores_of(result, "predictions", ["blend"])["blend"]
@@ -82,12 +82,17 @@ def test_the_blend_is_a_model_like_any_other(project):
     assert facts["diagnostics"]["bias_variance"] == "done"
     assert result.table("cv_results", model="blend")["mean_score"][0] == pytest.approx(facts["cv_score"])
 
-    model, test = joblib.load(result.folder / "blend" / "model.joblib"), dataset.test
-    orders = [np.random.default_rng([0, repeat]).permutation(len(test)) for repeat in range(5)]
+    members = {name: fold_fits(joblib.load(result.folder / name / "model.joblib"), dataset) for name in MEMBERS}
+    scores = pd.DataFrame(scores_of(result, "out_of_fold"))
+
+    def blend_in_fold(number):
+        fitted_on = dataset.folds[number].fit
+        weights = fit_logit_sum(dict(scores.iloc[fitted_on]), dataset.train.actual[fitted_on], None, formula["floor"])
+        return lambda rows: weights({name: own[number][0].predict_proba(rows)[:, 1] for name, own in members.items()})
+
+    fits = [(blend_in_fold(number), rows) for number, (_, rows) in enumerate(members["linear"])]
     for row in result.table("importance", model="blend").itertuples():
-        shuffled = [test.features.assign(**{row.column: test.features[row.column].array.take(o)}) for o in orders]
-        losses = [log_loss(test.actual, model.predict_proba(rows)) for rows in (test.features, *shuffled)]
-        assert row.importance == pytest.approx(np.mean(losses[1:]) - losses[0], abs=1e-9)
+        assert row.importance == pytest.approx(slow_importance(fits, row.column, repeats=5), abs=1e-7)
 
 
 @pytest.mark.parametrize("split", [{}, {"split.time": "day"}, {"split.group": "home", "data.weight": "value"}])

@@ -14,7 +14,7 @@ from modeling.dataset.split import make_folds
 from modeling.project.settings import Settings
 from modeling.training.preprocessing import build_pipeline
 from modeling.training.race import Race, Stage, plan_stages, screening_rows
-from tests.support import ROOT, append, clean_table, load, quick_train, sample_of
+from tests.support import ROOT, append, clean_table, fold_fits, load, quick_train, sample_of, slow_importance
 
 GRID = {"model__max_depth": randint(2, 9), "model__min_samples_leaf": [1, 5, 20]}
 FOREST = {"model": RandomForestClassifier(8), "param_grid": GRID, "iterations": 4, "preprocessing": "ordinal"}
@@ -173,14 +173,11 @@ def test_gaps_and_thousands_of_levels_train_and_importance_follows_the_whole_pip
     table["store"] = [f"S{number % 2000}" for number in range(5000)]
     result = quick_train(project, table, models=["logistic"], keep=["importance"])
     assert result.leaderboard["roc_auc"][0] > 0.72
-    model, dataset = joblib.load(result.folder / "logistic" / "model.joblib"), load(table)
-    features, actual = dataset.test.features, dataset.test.actual
+    model, dataset = joblib.load(result.folder / "logistic" / "model.joblib"), load(table, split__folds=3)
     assert model["model"].n_features_in_ < 15
-    orders = [np.random.default_rng([0, repeat]).permutation(1000) for repeat in range(5)]
+    fits = [(fit.predict_proba, rows) for fit, rows in fold_fits(model, dataset)]
     for row in result.table("importance").itertuples():
-        shuffled = [features.assign(**{row.column: features[row.column].array.take(order)}) for order in orders]
-        losses = [log_loss(actual, model.predict_proba(rows)) for rows in (features, *shuffled)]
-        assert row.importance == pytest.approx(np.mean(losses[1:]) - losses[0], abs=1e-9)
+        assert row.importance == pytest.approx(slow_importance(fits, row.column, repeats=2), abs=1e-9)
 
 
 def test_the_example_table_is_what_its_generator_writes():

@@ -113,6 +113,12 @@ class Case(ScoresAndRules):
         return self.model.estimator if self.model else None
 
     @property
+    def out_of_fold(self) -> Array:
+        """A cross-validated model's score for each training row."""
+        assert self.model is not None and self.model.out_of_fold is not None
+        return self.model.out_of_fold
+
+    @property
     def baseline(self) -> bool:
         return self.model is not None and self.model.baseline
 

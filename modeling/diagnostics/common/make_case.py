@@ -76,6 +76,9 @@ def case_of_training_rows(setup: EvaluationSetup, model: FittedModel, judged: Ca
         tuning = OutOfFold.of(model, setup.holdout.train)
         scores, rules = tuning.scores, choose_rules(tuning.rows, tuning.scores, setup.settings.decision)
     acts = {name: rule.act(scores, setup.test) for name, rule in rules.items()}
+    # Cutoffs need the final model's scale. All else takes the scores as out_of_fold.csv has them.
+    assert model.out_of_fold is not None
+    scores = on_final_levels(model.out_of_fold[~np.isnan(model.out_of_fold)], scores)
     model = replace(model, outer=model.in_folds)
     return _with_fixed_rule(
         Case(setup=setup, model=model, name=model.name, scores=scores, rules=rules, acts=acts, cross_fitted=False)
