@@ -12,8 +12,8 @@ from .checks.grid import grid_edge
 from .checks.leakage import too_good
 from .checks.models import unweighted, weak_segment
 from .decision.trust import HeadToHead, doubts_of
-from .diagnostics import BUILT_IN
-from .diagnostics.common.definition import run_diagnostic
+from .diagnostics import effects, importance, metrics, segments
+from .diagnostics.common.definition import Diagnostic, run_diagnostic
 from .diagnostics.common.make_case import case_of_training_rows, fold_values
 from .diagnostics.common.running import ModelEvaluation, run_diagnostics
 from .diagnostics.common.setup import EvaluationSetup
@@ -38,8 +38,8 @@ from .store.summary import summarise_quick
 from .store.write import model_folder, write_summary
 from .training.fitted import FittedModel
 
-(METRICS,) = (item for item in BUILT_IN if item.name == "metrics")
-GUIDANCE = [item for item in BUILT_IN if item.name in ("importance", "effects", "segments")]
+METRICS = Diagnostic.of(metrics)
+GUIDANCE = [Diagnostic.of(module) for module in (importance, effects, segments)]
 NOT_JUDGED = "The test rows were not opened. Train without --quick to judge the model and get a decision."
 
 

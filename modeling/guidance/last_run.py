@@ -40,15 +40,13 @@ def since_last_run(now: Attempt, last: Attempt, case: Case, runs: Path) -> tuple
         return f"{opening} The {title} has no interval on these folds, so the scores cannot be paired.", facts
     facts |= {"moved": change.is_clear, "gain": gain.value, "low": gain.low, "high": gain.high}
     if abs(gain.value) <= ROUNDING:
-        return f"{opening} The best cross-validated {title} is still {number(change.after, 4)}.", facts | {
+        return f"{opening} On the same folds, the best {title} is still {number(change.after, 4)}.", facts | {
             "moved": False
         }
     verdict = "within noise" if not change.is_clear else f"{'better' if gain.value > 0 else 'worse'} beyond noise"
-    models = [""] * 2 if last.best == now.best else [f" ({last.best})", f" ({now.best})"]
-    text = (
-        f"{opening} The best cross-validated {title} went from {number(change.before, 4)}{models[0]} to "
-        f"{number(change.after, 4)}{models[1]}, which is {verdict}: {change.in_words} on the same folds."
-    )
+    text = f"{opening} On the same folds, the best {title} went {change.in_words}. That is {verdict}."
+    if last.best != now.best:
+        text += f" The best model was {last.best}, and is now {now.best}."
     if gain.value > 0 and set(last.columns) - set(now.columns):
         text += " If these rows picked the columns to drop, the gain on new rows will be smaller."
     return text, facts

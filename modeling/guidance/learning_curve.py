@@ -15,7 +15,7 @@ from ..dataset.split import choose_test_rows, has_both_classes
 from ..diagnostics.common import drawing
 from ..diagnostics.common.definition import DiagnosticResult, Facts, with_headline
 from ..execution.pool import Failure, Pool
-from ..phrases import capitalised, metric_title, number
+from ..phrases import capitalised, metric_title
 from ..stats.sampling import Estimate
 from ..training.fits import FoldRows
 from .paired import Change, paired_change
@@ -55,8 +55,8 @@ def compute(refits: Refits, pool: Pool) -> DiagnosticResult | str:
         columns=["rows", "metric", "value", "cost", "low", "high"],
     )
     evidence = (
-        f"From {round(rows / 2):,} rows to {rows:,}, the {metric_title(metric.name)} of {case.name} goes from "
-        f"{number(half.before, 4)} to {number(half.after, 4)}, {half.in_words}."
+        f"From {round(rows / 2):,} rows to {rows:,}, the {metric_title(metric.name)} of {case.name} goes "
+        f"{half.in_words}."
     )
     headline = _answer(half)
     if (most := refits.winner.spec.fit_options.sample_size(refits.winner.spec.pipeline["model"])) and most < rows:

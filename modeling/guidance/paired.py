@@ -7,7 +7,7 @@ import numpy as np
 
 from ..diagnostics.common.make_case import fold_values
 from ..diagnostics.common.setup import EvaluationSetup
-from ..phrases import interval, number
+from ..phrases import number
 from ..stats.arrays import Array
 from ..stats.measure import measure
 from ..stats.sampling import Estimate
@@ -32,10 +32,16 @@ class Change:
 
     @property
     def in_words(self) -> str:
-        gain = self.gain
+        """Such as "from 0.4179 to 0.4140, a gain of 0.0039 (0.0020 to 0.0061)"."""
+        # A rare outcome's losses are small, and need more places.
+        digits, gain = 4 if abs(self.before) >= 0.05 else 6, self.gain
+        word, sizes = ("gain", [gain.value, gain.low, gain.high])
         if gain.value < 0:
-            return f"a cost of {number(-gain.value, 4)} ({interval(-gain.high, -gain.low, 4)})"
-        return f"a gain of {number(gain.value, 4)} ({interval(gain.low, gain.high, 4)})"
+            word, sizes = ("cost", [-gain.value, -gain.high, -gain.low])
+        before, after, size, low, high = (
+            number(round(own, digits) + 0, digits) for own in (self.before, self.after, *sizes)
+        )
+        return f"from {before} to {after}, a {word} of {size} ({low} to {high})"
 
 
 def paired_change(setup: EvaluationSetup, before: Array, after: Array, folds: Sequence[int] | None = None) -> Change:

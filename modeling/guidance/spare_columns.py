@@ -14,7 +14,7 @@ import pandas as pd
 from ..dataset.features import FeatureMaker
 from ..errors import InputError, listing
 from ..execution.pool import Failure, Pool
-from ..phrases import counted, metric_title, number
+from ..phrases import counted, metric_title
 from ..training.fits import FoldRows
 from ..training.specs import check_entry
 from .paired import Change, paired_change
@@ -59,10 +59,8 @@ def spare_columns(
         change = _without(picks, refits, entry, maker, pool)
         if isinstance(change, Failure):
             return f"Shuffling {listing(spare)} hardly hurts, but {case.name} cannot be fitted without them.", []
-        evidence = (
-            f"Without such columns, the {metric_title(case.setup.primary.name)} of {case.name} goes from "
-            f"{number(change.before, 4)} to {number(change.after, 4)}, {change.in_words}."
-        )
+        title = metric_title(case.setup.primary.name)
+        evidence = f"Without such columns, the {title} of {case.name} goes {change.in_words}."
         if change.gain.high >= 0 and -change.gain.value <= LARGEST_COST * abs(change.before):
             return (
                 f"{counted(len(spare), 'column')} could go in data.drop at no clear cost: {listing(spare)}. {evidence}",
