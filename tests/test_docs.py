@@ -54,7 +54,7 @@ def follow(name, folder, quick=False):
         elif language == "python":
             printed += output_of(python(code, folder))
         elif language == "sh":
-            for program, *arguments in map(shlex.split, code.splitlines()):
+            for program, *arguments in (shlex.split(line, comments=True) for line in code.splitlines()):
                 assert program == "omnibus"
                 more = flags(only()) if quick and arguments[0] in ("train", "evaluate") else []
                 printed += output_of(omnibus(*arguments, *more, cwd=folder))
@@ -123,6 +123,19 @@ def test_the_small_table_walk_through(tmp_path):
     assert len(judged) == 450
     assert run.leaderboard["roc_auc"][0] == pytest.approx(roc_auc_score(judged["actual"], judged["1_prob"]))
     assert (run.summary["standing"]["beats"], run.summary["trust"]["level"]) == (["dummy"], "doubted")
+
+
+def test_improving_a_model(tmp_path):
+    start_project(tmp_path)
+    append(tmp_path / "modeling" / "config.py", LIGHT_MODELS)
+    printed = follow("improving", tmp_path, quick=True)
+    assert "dropped the column 'region'" in printed and "Nothing has changed since" in printed
+    summaries = [read_summary(folder) for folder in sorted((tmp_path / "diagnostics").glob("20*"))]
+    assert [(own["kind"], own["data"]["test_looks"]) for own in summaries] == [
+        ("quick", 0),
+        ("quick", 0),
+        ("training", 1),
+    ]
 
 
 def test_the_config_recipes(tmp_path):
