@@ -15,7 +15,7 @@ from .execution.cache import Cache
 from .execution.log import RunLog
 from .execution.pool import Failure, Pool
 from .guidance.attempt import describe_attempt, entry_keys
-from .guidance.history import looks_so_far, read_history, record
+from .guidance.history import count_looks, read_history, record, recorded_splits
 from .guidance.next_steps import next_steps
 from .kinds import Quick, Training
 from .model import train_models
@@ -69,8 +69,7 @@ def run_training(
 
         # 2. Read the table, and split it. A quick run gets no test rows.
         with log.timing("reading"):
-            guided = {earlier.labels_key for earlier in read_history(runs) if earlier.is_quick}
-            dataset = load_dataset(source, settings, config.derive, quick, guided)
+            dataset = load_dataset(source, settings, config.derive, quick, recorded_splits(runs))
         settings, schema, train, test = dataset.settings, dataset.schema, dataset.train, dataset.test
 
         # 3. Check the models and the data. Bad input stops the run here, before it has a folder.
@@ -113,9 +112,9 @@ def run_training(
             judged, history = [] if quick else finished(evaluations), read_history(runs)
             attempt = describe_attempt(run, folder, dataset, entry_keys(entries, specs), best.case, judged)
             with log.timing("next_steps"):
-                advice = next_steps(finished(evaluations), attempt, history, entries, runs, pool)
-            record(attempt, best.case.out_of_fold, runs, log)
-            looks = looks_so_far(attempt, history)
+                advice = next_steps(finished(evaluations), attempt, history, dataset.is_new_split, entries, runs, pool)
+            record(attempt, best.case.out_of_fold, dataset.random_split, runs, log)
+            looks = count_looks([*history, attempt], attempt.test_rows)
             info = replace(info, data=data | {"test_looks": looks})
             if quick:
                 return finish_quick_run(replace(run, info=info), evaluations, advice, folder, pool)

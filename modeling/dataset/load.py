@@ -1,6 +1,6 @@
 """From a table and the settings to the samples that training and testing use."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,16 +13,21 @@ from ..reading.read import Source
 from ..reading.text import find_column
 from ..stats.arrays import Array, median
 from .columns import CATEGORY, DATE, NUMBER, with_ranges
+from .earlier_split import RandomSplit, earlier_test_rows, has_guided, row_names, split_terms
 from .features import Derive, FeatureMaker, learn_derived, typed_table
 from .profiles import Profile
 from .roles import first_test_time, time_column, time_text, to_evaluate, with_payoffs
-from .sample import Sample, array_key
+from .sample import Sample
 from .schema import Schema, payoff_gap_notes
 from .split import Fold, choose_test_rows, has_both_classes, make_folds, outer_folds
 from .split_choice import SplitChoice, choose_split, with_copies_grouped
 from .typed_table import open_table, type_training_table
 
 MOST_DEFAULT_SEGMENT_COLUMNS = 50
+SAME_TEST_ROWS = (
+    "Rows or labels have been edited since an earlier run of this project, whose test rows are kept. "
+    "Another seed draws them afresh."
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,8 @@ class Dataset:
         gap: The rows that `split.gap` kept out of both, if any.
         derive: DERIVE_FEATURES.
         all_rows: Under `refit`, every labelled row, unless `train` holds them all already.
-        labels_key: Stands for the classes of the table's rows, in order. It outlasts any edit of the other columns.
+        random_split: How the test rows were drawn, if that was at random.
+        is_new_split: Whether no earlier run had that split.
         unopened_rows: In a quick run, how many of the table's rows are set aside for the test. `test` is then empty.
     """
 
@@ -72,7 +78,8 @@ class Dataset:
     gap: Sample | None = None
     derive: Derive | None = None
     all_rows: Sample | None = None
-    labels_key: str = ""
+    random_split: RandomSplit | None = None
+    is_new_split: bool = False
     unopened_rows: int = 0
 
     @property
@@ -85,14 +92,18 @@ class Dataset:
 
 
 def load_dataset(
-    source: Source, settings: Settings, derive: Derive | None = None, quick: bool = False, guided: Collection[str] = ()
+    source: Source,
+    settings: Settings,
+    derive: Derive | None = None,
+    quick: bool = False,
+    earlier: Sequence[RandomSplit] = (),
 ) -> Dataset:
     """Read a table, type its columns, and split its rows into test rows and folds of training rows.
 
     Args:
         source, settings, derive: The table, the run's settings and DERIVE_FEATURES.
         quick: Set the same test rows aside, but leave them out of the result.
-        guided: The `labels_key` of each table that has guided a quick run. Its training rows cannot judge any more.
+        earlier: The random splits of the project's earlier runs, newest first.
     """
     if quick and settings.split.is_nested:
         raise InputError(
@@ -100,9 +111,9 @@ def load_dataset(
             "Remove that setting, or train without --quick."
         )
     parser = open_table(source, settings)
-    choice = choose_split(parser, settings, type_training_table, lambda rows: quick or array_key(rows.actual) in guided)
+    choice = choose_split(parser, settings, type_training_table, lambda *table: quick or has_guided(earlier, *table))
     try:
-        return _split(choice, parser.table.source, derive, quick)
+        return _split(choice, parser.table.source, derive, quick, earlier)
     except InputError as error:
         if choice.settings.split.group == settings.split.group:
             raise
@@ -110,9 +121,11 @@ def load_dataset(
         raise InputError(f"{error} {choice.sentence}") from error
 
 
-def _split(choice: SplitChoice, source: str, derive: Derive | None, quick: bool) -> Dataset:
+def _split(
+    choice: SplitChoice, source: str, derive: Derive | None, quick: bool, earlier: Sequence[RandomSplit]
+) -> Dataset:
     settings, schema, rows, notes = choice.settings, choice.schema, choice.rows, choice.notes
-    outer, gap, all_rows = [], None, None
+    outer, gap, all_rows, drawn, is_new = [], None, None, None, False
     if settings.split.is_nested:
         train = test = rows
         for fold in outer_folds(rows, settings):
@@ -123,7 +136,11 @@ def _split(choice: SplitChoice, source: str, derive: Derive | None, quick: bool)
     elif quick and settings.split.test_path and settings.split.gap is None:
         train = test = rows
     else:
-        train, test, test_notes = _hold_out(schema, rows, settings)
+        if rows.times is None and not settings.split.test_path:
+            drawn, is_new, test_notes = _draw_split(schema, rows, settings, quick, earlier)
+            train, test = rows.take(~drawn.is_test), rows.take(drawn.is_test)
+        else:
+            train, test, test_notes = _hold_out(schema, rows, settings)
         notes += test_notes
         if not (known := known_before(train, test)).all():
             gap, train = train.take(~known), train.take(known)
@@ -144,7 +161,7 @@ def _split(choice: SplitChoice, source: str, derive: Derive | None, quick: bool)
     dataset = Dataset(
         schema, train, test, folds, source, notes, settings, choice.sentence, outer, gap, derive, all_rows
     )
-    return replace(dataset, labels_key=array_key(rows.actual), unopened_rows=unopened)
+    return replace(dataset, random_split=drawn, is_new_split=is_new, unopened_rows=unopened)
 
 
 def known_before(train: Sample, test: Sample) -> Array:
@@ -170,8 +187,20 @@ def segment_kinds(schema: Schema, settings: Settings) -> dict[str, str]:
     return {name: kinds[name] for name in names if kinds[name] in (NUMBER, DATE, CATEGORY)}
 
 
+def _draw_split(
+    schema: Schema, rows: Sample, settings: Settings, quick: bool, earlier: Sequence[RandomSplit]
+) -> tuple[RandomSplit, bool, list[str]]:
+    """An earlier run's split of this table or else a new one, whether it is new, and any note on it."""
+    names, fresh = row_names(rows, schema), choose_test_rows(rows, settings.split.test_share, settings.seed)
+    kept = earlier_test_rows(earlier, names, rows, settings)
+    is_test = fresh if kept is None else kept
+    notes = [] if np.array_equal(is_test, fresh) else [SAME_TEST_ROWS]
+    guided = quick or has_guided(earlier, rows, schema)
+    return RandomSplit(names, rows.actual, is_test, split_terms(rows, settings), guided), kept is None, notes
+
+
 def _hold_out(schema: Schema, rows: Sample, settings: Settings) -> tuple[Sample, Sample, list[str]]:
-    """The training rows, the test rows, and notes on reading a separate test file."""
+    """The training rows and the test rows, which are the latest or a separate file's, with notes on reading that."""
     split = settings.split
     if split.test_path:
         # Row numbers to skip belong to the training file alone.

@@ -60,7 +60,9 @@ class SplitChoice:
         return f"The split: {'; '.join(self.reasons)}." if self.reasons else ""
 
 
-def choose_split(parser: Parser, settings: Settings, typing: Typing, guides: Callable[[Sample], bool]) -> SplitChoice:
+def choose_split(
+    parser: Parser, settings: Settings, typing: Typing, guides: Callable[[Sample, Schema], bool]
+) -> SplitChoice:
     """Keep people and copies on one side, test a changing world on its latest rows, and a small table on all.
 
     `guides` says whether a quick run, this one or an earlier, takes its guidance from a table with these rows.
@@ -178,7 +180,7 @@ def _by_time(parser: Parser, choice: SplitChoice, change: Change, typing: Typing
     return None
 
 
-def _with_test(choice: SplitChoice, guides: Callable[[Sample], bool]) -> SplitChoice:
+def _with_test(choice: SplitChoice, guides: Callable[[Sample, Schema], bool]) -> SplitChoice:
     """Settle `split.test: auto`."""
     settings, rows = choice.settings, choice.rows.without_columns()
     split = settings.split
@@ -194,7 +196,7 @@ def _with_test(choice: SplitChoice, guides: Callable[[Sample], bool]) -> SplitCh
         few = counted(test.sampling.units, "group")
     else:
         return by_holdout
-    if guides(rows):
+    if guides(choice.rows, choice.schema):
         reason = (
             f"a holdout is the test, although it has only {few}, as the other rows guide the quick runs "
             "(split.test: cross_validation overrides that)"

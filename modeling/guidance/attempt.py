@@ -16,7 +16,7 @@ from ..report.parameters import dotted_settings
 from ..run import Run
 from ..store.seen_rows import id_text
 from ..training.specs import BlendSpec, ModelSpec
-from .history import BY_ID, BY_POSITION, Attempt, sampled_rows
+from .history import BY_FEATURES, BY_ID, BY_POSITION, Attempt, sampled_rows
 
 # These change neither a model nor whom it acts on, so a run that differs only in them takes no new look.
 OF_THE_REPORT = ("words.", "evaluation.", "checks.", "decision.currency", "data.path", "data.segments")
@@ -33,10 +33,16 @@ def describe_attempt(
     """`models` is what `entry_keys` gave, and `judged` are those that the test rows have judged, if any."""
     schema, train, test = dataset.schema, dataset.train, dataset.test
     settings = dotted_settings(dataset.settings.model_dump(mode="json"))
+    if scorer := best.setup.scorer:
+        settings["CV_SCORER"] = scorer.title
     test_rows, look = {}, None
     if judged:
-        ids = {} if test.ids is None or schema.id not in test.ids else {BY_ID: id_text(test.ids[schema.id])}
-        test_rows = sampled_rows(test.actual, {BY_POSITION: test.position, **ids})
+        names = {BY_POSITION: test.position}
+        if test.ids is not None and schema.id in test.ids:
+            names[BY_ID] = id_text(test.ids[schema.id])
+        elif split := dataset.random_split:
+            names[BY_FEATURES] = split.names[split.is_test]
+        test_rows = sampled_rows(test.actual, names)
         deciding = [f"{key}={text}" for key, text in sorted(settings.items()) if not key.startswith(OF_THE_REPORT)]
         scores = sorted(array_key(model.case.scores.round(6)) for model in judged)
         look = hashlib.sha256(repr([deciding, scores]).encode()).hexdigest()
@@ -44,8 +50,6 @@ def describe_attempt(
         name=folder.resolve().name,
         outcome=[schema.labels.target, str(schema.labels.positive)],
         table_key=run.info.data["sha256"],
-        labels_key=dataset.labels_key,
-        training_key=array_key(train.position, train.actual),
         folds_key=array_key(train.position, train.actual, *(fold.held_out for fold in dataset.folds)),
         headers=list(dict.fromkeys(column.header for column in schema.columns)),
         columns=[*schema.headers, *(column.name for column in schema.derived if not column.excluded)],

@@ -1,4 +1,4 @@
-"""A project's record of its training runs: what each tried, and which test rows it looked at.
+"""A project's record of its training runs: what each tried, how it split its table, and which rows judged it.
 
 It is kept apart from the run folders, so that a run counts wherever it was written, and after it has been deleted.
 """
@@ -10,19 +10,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
+from ..dataset.earlier_split import RandomSplit
 from ..dataset.sample import array_key
 from ..execution.log import RunLog
 from ..files import replacing, write_json
 from ..stats.arrays import Array
 
 HISTORY_FOLDER = ".history"
-BY_POSITION, BY_ID = "position", "id"
+BY_POSITION, BY_ID, BY_FEATURES = "position", "id", "features"
 # A run has looked at some test rows if it was judged on this much of their rarer class, going by a sample.
 SAME_ROWS_SHARE, SAMPLED_ROWS = 0.75, 200
+MOST_SPLITS = 10
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,7 @@ class Attempt:
     Attributes:
         name: That of its folder.
         outcome: The target and its positive label.
-        table_key, labels_key: Stand for the table's file, and for its rows' classes in order.
-        training_key, folds_key: Stand for which rows were trained on, and for how they were parted into folds.
+        table_key, folds_key: Stand for the table's file, and for the training rows with their classes and folds.
         headers, columns: All the table's columns, and those that were features.
         models, code: The key of each entry of MODEL_TRAINING_DICT, and of each of the user's files.
         settings: Those that bear on the results, by dotted key.
@@ -45,8 +47,6 @@ class Attempt:
     name: str
     outcome: list[str]
     table_key: str
-    labels_key: str
-    training_key: str
     folds_key: str
     headers: list[str]
     columns: list[str]
@@ -59,14 +59,10 @@ class Attempt:
     test_rows: dict[str, list[int]]
     look: str | None
 
-    @property
-    def is_quick(self) -> bool:
-        return self.look is None
-
     def is_of_same_table(self, other: "Attempt") -> bool:
         """Whether both predict one outcome from the same rows, or from mostly the same columns."""
         own, others = set(self.headers), set(other.headers)
-        alike = self.labels_key == other.labels_key or len(own & others) > len(own | others) / 2
+        alike = self.folds_key == other.folds_key or len(own & others) > len(own | others) / 2
         return alike and self.outcome == other.outcome
 
 
@@ -79,18 +75,32 @@ def read_history(runs: Path) -> list[Attempt]:
     return attempts
 
 
-def record(attempt: Attempt, scores: Array, runs: Path, log: RunLog) -> None:
+def record(attempt: Attempt, scores: Array, split: RandomSplit | None, runs: Path, log: RunLog) -> None:
     """Each attempt has a file of its own, so that runs at the same time lose none.
 
-    The best model's out-of-fold `scores` take the place of the last ones on the same folds.
+    The best model's out-of-fold `scores` take the place of the last ones on the same folds, and so does a
+    random `split` of the same rows.
     """
     name = f"{datetime.now(UTC):%Y%m%d%H%M%S%f}-{secrets.token_hex(3)}.json"
     try:
         write_json(runs / HISTORY_FOLDER / name, attempt)
         with replacing(_scores_path(attempt, runs)) as scratch, scratch.open("wb") as stream:
             np.save(stream, scores)
+        if split:
+            path = runs / HISTORY_FOLDER / f"{array_key(split.actual, split.terms)}.npz"
+            with replacing(path) as scratch, scratch.open("wb") as stream:
+                np.savez(stream, **vars(split))
     except OSError as error:
         log.say(f"{runs / HISTORY_FOLDER} cannot be written ({error.strerror}), so later runs will not count this one.")
+
+
+def recorded_splits(runs: Path) -> list[RandomSplit]:
+    """The random splits of the project's latest tables, newest first."""
+    splits = []
+    for path in sorted((runs / HISTORY_FOLDER).glob("*.npz"), key=lambda path: -path.stat().st_mtime_ns)[:MOST_SPLITS]:
+        with suppress(OSError, ValueError, TypeError, EOFError, BadZipFile), path.open("rb") as stream:
+            splits.append(RandomSplit(**np.load(stream)))
+    return splits
 
 
 def recorded_scores(attempt: Attempt, runs: Path) -> Array | None:
@@ -113,12 +123,6 @@ def sampled_rows(actual: Array, names: Mapping[str, Array]) -> dict[str, list[in
     rarer = actual == int(actual.mean() <= 0.5)
     hashes = {way: pd.util.hash_array(own[rarer].astype(str).astype(object)) for way, own in names.items()}
     return {way: np.unique(own)[:SAMPLED_ROWS].tolist() for way, own in hashes.items()}
-
-
-def looks_so_far(attempt: Attempt, history: Sequence[Attempt]) -> int:
-    """The looks at a run's test rows, with its own. A quick run knows those rows only by the split that leaves them."""
-    alike = [own for own in (*history, attempt) if own.training_key == attempt.training_key and not own.is_quick]
-    return count_looks([*history, attempt], alike[-1].test_rows) if alike else 0
 
 
 def count_looks(attempts: Iterable[Attempt], test_rows: Mapping[str, Sequence[int]]) -> int:

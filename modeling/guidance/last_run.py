@@ -15,10 +15,7 @@ from .paired import paired_change
 
 MOST_NAMED = 8
 PAYOFF = "decision.payoff"
-OTHER_SPLIT = (
-    "It was trained on other rows, so the scores cannot be paired, and rows that guided it may now be test rows. "
-    "To keep the test apart while you edit rows, put it in a file of its own (split.test_path)."
-)
+LONGEST_VALUE = 60
 
 
 def since_last_run(now: Attempt, last: Attempt, case: Case, runs: Path) -> tuple[str, dict[str, Any]]:
@@ -28,10 +25,8 @@ def since_last_run(now: Attempt, last: Attempt, case: Case, runs: Path) -> tuple
     opening = (
         f"Since the run {name}: {'; '.join(changes)}." if changes else f"Nothing has changed since the run {name}."
     )
-    if now.training_key != last.training_key and "split.test_path" not in now.settings:
-        return f"{opening} {OTHER_SPLIT}", facts
     if now.folds_key != last.folds_key:
-        return f"{opening} It had other folds, so the scores cannot be paired.", facts
+        return f"{opening} It had other training rows, labels or folds, so the scores cannot be paired.", facts
     if (earlier := recorded_scores(last, runs)) is None:
         return f"{opening} Its scores are no longer kept, so they cannot be paired.", facts
     change, title = paired_change(case.setup, earlier, case.out_of_fold), metric_title(case.setup.primary.name)
@@ -40,11 +35,11 @@ def since_last_run(now: Attempt, last: Attempt, case: Case, runs: Path) -> tuple
         return f"{opening} The {title} has no interval on these folds, so the scores cannot be paired.", facts
     facts |= {"moved": change.is_clear, "gain": gain.value, "low": gain.low, "high": gain.high}
     if abs(gain.value) <= ROUNDING:
-        return f"{opening} On the same folds, the best {title} is still {number(change.after, 4)}.", facts | {
+        return f"{opening} On the same folds, both best models have a {title} of {number(change.after, 4)}.", facts | {
             "moved": False
         }
     verdict = "within noise" if not change.is_clear else f"{'better' if gain.value > 0 else 'worse'} beyond noise"
-    text = f"{opening} On the same folds, the best {title} went {change.in_words}. That is {verdict}."
+    text = f"{opening} On the same folds, the best model's {title} went {change.in_words}. That is {verdict}."
     if last.best != now.best:
         text += f" The best model was {last.best}, and is now {now.best}."
     if gain.value > 0 and set(last.columns) - set(now.columns):
@@ -66,8 +61,10 @@ def _changes(last: Attempt, now: Attempt) -> Iterator[str]:
             yield f"{verb} the {noun}{'s' * (len(names) > 1)} {listing(names, MOST_NAMED)}"
     keys = [key for key in sorted(last.settings | now.settings) if last.settings.get(key) != now.settings.get(key)]
     for key in keys:
+        before, after = (own.settings.get(key, "unset") for own in (last, now))
         if not (key.startswith(PAYOFF) or (key == "data.drop" and last.columns != now.columns)):
-            yield f"{key} went from {last.settings.get(key, 'unset'):.80} to {now.settings.get(key, 'unset'):.80}"
+            is_long = max(len(before), len(after)) > LONGEST_VALUE
+            yield f"changed {key}" if is_long else f"{key} went from {before} to {after}"
     if any(key.startswith(PAYOFF) for key in keys):
         yield f"changed {PAYOFF}"
     explained = ["config.py"] if last.models != now.models else []

@@ -22,6 +22,8 @@ ROWS_THAT_ALSO_JUDGE = (
     "To improve the model, use --quick, which sets test rows aside."
 )
 
+NEW_SPLIT = "The test rows were drawn afresh, so some may have guided earlier runs, and then flatter this one."
+
 
 @dataclass(frozen=True)
 class NextSteps:
@@ -35,6 +37,7 @@ def next_steps(
     models: Sequence[ModelEvaluation],
     attempt: Attempt,
     history: Sequence[Attempt],
+    is_new_split: bool,
     entries: Mapping[str, Any],
     runs: Path,
     pool: Pool,
@@ -44,6 +47,7 @@ def next_steps(
     Args:
         models: The run's models. The best one has its importance, unless that is skipped.
         attempt, history: This run, and the project's earlier ones.
+        is_new_split: Whether its test rows were drawn at random, and no earlier run had them.
         entries: MODEL_TRAINING_DICT.
         runs, pool: The project's folder of runs, and where the fits run.
     """
@@ -53,12 +57,12 @@ def next_steps(
         steps.append({"about": "test_rows", "text": ROWS_THAT_ALSO_JUDGE})
     if last := next((earlier for earlier in reversed(history) if attempt.is_of_same_table(earlier)), None):
         text, facts = since_last_run(attempt, last, best.guiding_case, runs)
-        steps.append({"about": "last_run", "text": text, **facts})
+        steps.append({"about": "last_run", "text": f"{text} {NEW_SPLIT}" if is_new_split else text, **facts})
     if singles := [model for model in models if _is_single(model)]:
         refits = Refits.of(max(singles, key=lambda model: model.cv_score or 0).guiding_case)
         case = refits.case
         if best["importance"] == DONE and not best.case.baseline and not case.sampling.shortage:
-            text, columns = spare_columns(best.results["importance"].facts["by_fit"], refits, entries[case.name], pool)
+            text, columns = spare_columns(best.results["importance"].facts["by_fit"], refits, entries, pool)
             steps.append({"about": "columns", "text": text, "columns": columns})
         if LEARNING_CURVE not in settings.evaluation.skip:
             style = {"model": case.name, "colour": case.colour, "words": case.words, "on_training_rows": True}
@@ -81,6 +85,6 @@ def _more_rows(curve: DiagnosticResult) -> str:
 
 def _worst_rows(model: str) -> str:
     return (
-        f"{safe_name(model)}/worst_rows.csv has the training rows that {model} gets most wrong. Such rows often have "
-        "wrong labels, so check some against their source. Keep those that are right."
+        f"{safe_name(model)}/worst_rows.csv has the training rows that {model} gets most wrong. Check some against "
+        "their source: a few may have wrong labels. The rest are cases that the columns cannot foretell, so keep them."
     )

@@ -13,7 +13,7 @@ from ..stats.arrays import Array, are_probabilities
 from ..stats.fast_metrics import log_losses
 from ..study import Study
 
-MOST_WORST_ROWS, ROWS_PER_WORST_ROW = 100, 10
+MOST_WORST_ROWS = 100
 POLICY_COLUMNS = ["policy", "label", "share", "count", "positives", "reached", "lift", "note"]
 MONEY_COLUMNS = ["profit", "low", "high", "standard_error", "advantage", "advantage_low", "advantage_high"]
 
@@ -39,7 +39,9 @@ def prediction_table(rows: Sample, scores: Array, predicted: Array | None, acted
 def worst_rows(rows: Sample, scores: Array) -> pd.DataFrame:
     """The rows whose own class these probabilities thought least likely, the worst first, each with its log loss."""
     losses = log_losses(rows.actual, scores)
-    worst = np.argsort(-losses, kind="stable")[: min(MOST_WORST_ROWS, -(-len(rows) // ROWS_PER_WORST_ROW))]
+    # Every row of a rare class has a large loss, and a list of them all would say nothing.
+    most = min(MOST_WORST_ROWS, (np.bincount(rows.actual).min() + 1) // 2)
+    worst = np.argsort(-losses, kind="stable")[:most]
     rows = rows.take(worst)
     table = pd.DataFrame({"row": rows.position, "actual": rows.actual, "1_prob": scores[worst], "loss": losses[worst]})
     return with_ids(table, rows.ids, position=1)

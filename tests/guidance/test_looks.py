@@ -26,7 +26,7 @@ def test_a_look_is_a_full_run_that_tries_something_else_on_the_same_rows(project
     shutil.rmtree(first.folder)
     (project / "diagnostics" / HISTORY_FOLDER / "damaged.json").write_text("[1", encoding="utf-8")
     assert looks(project, settings={"words.row": "customer", "evaluation.resamples": 50}, fresh=True) == 1
-    assert looks(project, 0.5, quick=True) == 1
+    assert looks(project, 0.5, quick=True) == 0
     assert looks(project, 0.1) == 2
     assert looks(project, table=clean_table().assign(more=np.arange(1200) % 7)) == 3
     assert looks(project, settings={"seed": 1}) == looks(project, table=clean_table(seed=1)) == 1

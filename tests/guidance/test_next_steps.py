@@ -80,8 +80,8 @@ def test_changes_are_named_and_other_folds_are_not_paired(project):
     scores.write_bytes(b"")
     for settings, why in (
         ({}, "no longer kept"),
-        ({"split.folds": 4}, "other folds"),
-        ({"seed": 1}, "may now be test rows"),
+        ({"split.folds": 4}, "labels or folds"),
+        ({"seed": 1}, "drawn afresh"),
     ):
         found = step(quick_train(project, settings=settings, quick=True), "last_run")
         assert why in found["text"] and found["moved"] is None
@@ -105,12 +105,20 @@ def test_columns_that_help_only_together_are_kept(project):
     assert len(step(result, "columns")["columns"]) < 8
 
 
-def test_a_column_that_a_derived_one_needs_is_not_spare(project):
+@pytest.mark.parametrize(
+    "config",
+    [
+        "DERIVE_FEATURES = lambda t: (t['value'] > 99).to_frame('large')",
+        "DERIVE_FEATURES = lambda t: (t.filter(like='val').sum(axis=1) > 99).to_frame('large')",
+        "MODEL_TRAINING_DICT['heuristic'] = {'model': HeuristicClassifier(column='Value')}",
+    ],
+)
+def test_a_column_that_the_config_needs_is_not_spare(project, config):
     table = clean_table(3000).assign(noise=np.random.default_rng(3).normal(size=3000))
-    append(project / "modeling" / "config.py", "DERIVE_FEATURES = lambda t: (t['value'] > 99).to_frame('large')")
-    assert step(quick_train(project, table, keep=["importance"], quick=True, folds=5), "columns")["columns"] == [
-        "noise"
-    ]
+    append(project / "modeling" / "config.py", config)
+    result = quick_train(project, table, keep=["importance"], quick=True, folds=5)
+    assert result.table("importance").set_index("column")["importance"]["value"] < 0.001
+    assert step(result, "columns")["columns"] == ["noise"]
 
 
 def test_the_learning_curve_is_the_best_single_model_on_fewer_rows(project):
@@ -150,7 +158,7 @@ def test_the_worst_rows_are_training_rows_and_find_wrong_labels(project):
     worst, every = result.table("worst_rows"), result.table("out_of_fold")
     assert list(worst) == ["row", "customer_id", "actual", "1_prob", "loss"]
     every["loss"] = -np.log(np.where(every["actual"], every["1_prob"], 1 - every["1_prob"]))
-    pd.testing.assert_frame_equal(worst, every.nlargest(80, "loss")[list(worst)].reset_index(drop=True))
+    pd.testing.assert_frame_equal(worst, every.nlargest(100, "loss")[list(worst)].reset_index(drop=True))
     wrong = set(flipped) & set(every["row"])
     assert set(worst["row"][: len(wrong)]) == wrong
-    assert len(result.table("worst_rows", "dummy")) == 80
+    assert len(result.table("worst_rows", "dummy")) == 100

@@ -86,7 +86,7 @@ def test_a_quick_run_cannot_be_promoted_or_used_for_a_list(project, tmp_path):
     with pytest.raises(InputError, match="without --quick"):
         modeling.predict_to_file(table, tmp_path / "list.csv", project=project)
     full = quick_train(project)
-    later = quick_train(project, quick=True)
+    quick_train(project, quick=True)
     for use in (
         lambda: modeling.promote(quick.folder, project=project),
         lambda: quick.predict(table),
@@ -101,7 +101,6 @@ def test_a_quick_run_cannot_be_promoted_or_used_for_a_list(project, tmp_path):
     assert not (tmp_path / "list.csv").exists() and not (project / "diagnostics" / "promoted.txt").exists()
     modeling.predict_to_file(table, tmp_path / "list.csv", project=project)
     assert list(pd.read_csv(tmp_path / "list.csv")["1_prob"]) == approx(list(full.predict(table)["1_prob"]))
-    assert later.summary["data"]["test_looks"] == 1
 
 
 def test_the_guidance_uses_the_search_s_fits_and_the_full_run_the_quick_one_s(tmp_path, capsys):
@@ -122,12 +121,37 @@ def test_the_guidance_uses_the_search_s_fits_and_the_full_run_the_quick_one_s(tm
     assert fits(GUIDANCE) == 0
 
 
+@pytest.mark.parametrize(
+    "settings", [{"data.id": "customer_id"}, {"data.drop": "customer_id"}, {"split.group": "home"}]
+)
+def test_the_test_rows_stay_when_the_worst_rows_are_corrected_or_deleted(project, settings):
+    table = clean_table(1000).assign(home=[f"H{row % 400}" for row in range(1000)])
+
+    def train(rows, **more):
+        result = quick_train(project, rows, settings | more, models=["logistic"])
+        return result, set(rows["customer_id"].iloc[result.table("predictions")["row"]])
+
+    first, test_rows = train(table)
+    worst = first.table("worst_rows")["row"]
+    table.loc[worst[:20], "churn"] = table.loc[worst[:20], "churn"].map({"yes": "no", "no": "yes"})
+    for looks, edited in enumerate((table, table.drop(index=worst[20:60])), start=2):
+        result, found = train(edited)
+        assert found == test_rows and "whose test rows are kept" in " ".join(result.summary["notes"])
+        assert "cannot be paired" in result.summary["next_steps"][0]["text"]
+        assert "afresh" not in result.summary["next_steps"][0]["text"]
+        assert result.summary["data"]["test_looks"] == looks
+    assert train(table, seed=1)[1] != test_rows
+    other = clean_table(1000, seed=1).assign(home=table["home"])
+    assert list(train(other)[0].table("predictions")["row"]) == list(load(other, **settings).test.position)
+
+
 def test_a_small_table_keeps_a_holdout_once_it_has_guided_a_quick_run(project):
     table, settings = clean_table(400), {"split.test": "auto"}
     first = quick_train(project, table, settings, models=["logistic"])
     assert first.summary["data"]["split"]["test"] == "cross_validation"
     assert "To improve the model, use --quick" in first.summary["next_steps"][0]["text"]
     quick = quick_train(project, table, settings, quick=True)
+    table.loc[quick.table("worst_rows")["row"][0], "churn"] = "no"
     full = quick_train(project, table.drop(columns="value"), settings)
     assert full.summary["data"]["test_looks"] == 2
     assert "guide the quick runs" in full.summary["data"]["split"]["why"]
