@@ -67,14 +67,14 @@ def judge(runs: list[Result], fresh: pd.DataFrame, project: str) -> dict[str, fl
 
 
 def following_the_advice(seed: int) -> dict[str, float]:
-    """Each round is a full run. It drops the columns that the last called spare or, if none, its least important."""
+    """Each round is a full run. It drops the four least important of the columns that the last one called spare."""
     rng, runs, dropped = np.random.default_rng(seed), list[Result](), list[str]()
     table = simulate(ROWS, rng)
     with TemporaryDirectory() as project:
         for _ in range(ROUNDS):
             runs.append(run := train(table, dropped, project))
-            least = list(run.table("importance")["column"][2:].tail(1))
-            dropped = [*dropped, *(step(run, "columns").get("columns") or least)]
+            ranked = run.table("importance")["column"]
+            dropped = [*dropped, *ranked[ranked.isin(step(run, "columns")["columns"])].tail(4)]
         spare = np.isin(COLUMNS, step(runs[0], "columns")["columns"])
         return judge(runs, simulate(FRESH_ROWS, rng), project) | {
             "noise that is first called spare": spare[EFFECTS == 0].mean(),
