@@ -64,7 +64,7 @@ def predictions(rows: int) -> pd.DataFrame:
 
 
 def tenfold(small: Measurement, large: Measurement, limit: int) -> None:
-    print(f"  time × {large.seconds / small.seconds:.1f} (target: at most 13),", end=" ")
+    print(f"  time × {large.seconds / small.seconds:.1f} (target: at most 10),", end=" ")
     print(f"memory × {large.gigabytes / small.gigabytes:.1f} (target: at most 10, and under {limit} GB)", flush=True)
 
 
