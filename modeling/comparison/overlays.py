@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from ..diagnostics.common.definition import Diagnostic, DiagnosticResult, Facts,
 from ..diagnostics.common.running import ModelEvaluation
 from ..phrases import Words, number, percent
 from ..stats.thresholds import CURVE_STEPS
+
+Frame = Callable[[pd.DataFrame, Facts, Axes], None]
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Overlay:
     title: str
     x: str
     y: str
-    frame: Callable[[pd.DataFrame, Facts, Axes], None]
+    frame: Frame
     subject: Callable[[Words], str]
     say: Callable[[float, Words], str]
     marker: str = ""
@@ -61,24 +64,6 @@ class Overlay:
         ends = dict.fromkeys(self.say(end(figure for _, figure in others), words) for end in (min, max))
         return f"{headline}, and {' to '.join(ends)} for {others[0][0] if len(others) == 1 else 'the others'}"
 
-    def draw(self, table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
-        labels = drawing.distinct_labels(facts["colours"], 24)
-        for name, points in table.groupby("model", sort=False):
-            colour, is_baseline = facts["colours"][name], name in facts["baselines"]
-            ax.plot(
-                points[self.x],
-                points[self.y],
-                color=colour,
-                lw=1.4 if is_baseline else 2,
-                marker=self.marker,
-                ms=4,
-                label=labels[name],
-                zorder=3 if name == facts["featured"] else 2,
-            )
-            if name == facts["featured"]:
-                drawing.band(ax, points[self.x], points["low"], points["high"], colour, label="Its 95% interval")
-        self.frame(table, facts, ax)
-
     def _points(self, table: pd.DataFrame, most: int) -> pd.DataFrame:
         points = table[table["binning"] == "quantile"] if "binning" in table else table
         points = points[[self.x, self.y, "low", "high"]].reset_index(drop=True)
@@ -87,6 +72,25 @@ class Overlay:
         # The ends of a long tie, between which the curve is straight.
         jumps = points.index[points[self.x].diff() > 0.02]
         return points.loc[sorted(kept.union(jumps, jumps - 1))]
+
+
+def _draw(x: str, y: str, frame: Frame, marker: str, table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    labels = drawing.distinct_labels(facts["colours"], 24)
+    for name, points in table.groupby("model", sort=False):
+        colour, is_baseline = facts["colours"][name], name in facts["baselines"]
+        ax.plot(
+            points[x],
+            points[y],
+            color=colour,
+            lw=1.4 if is_baseline else 2,
+            marker=marker,
+            ms=4,
+            label=labels[name],
+            zorder=3 if name == facts["featured"] else 2,
+        )
+        if name == facts["featured"]:
+            drawing.band(ax, points[x], points["low"], points["high"], colour, label="Its 95% interval")
+    frame(table, facts, ax)
 
 
 _OVERLAYS = [
@@ -141,4 +145,9 @@ _GUIDES = {item.name: item.guide for item in BUILT_IN} | {
     "profit": "Profit per row of the whole set as you act on more rows, best first. Compare them at your capacity. "
     "Where a payoff depends on the row, the baselines too rank by expected gain."
 }
-OVERLAYS = [Diagnostic(item.name, item.title, _GUIDES[item.name], item.compute, item.draw) for item in _OVERLAYS]
+OVERLAYS = [
+    Diagnostic(
+        item.name, item.title, _GUIDES[item.name], item.compute, partial(_draw, item.x, item.y, item.frame, item.marker)
+    )
+    for item in _OVERLAYS
+]

@@ -13,7 +13,7 @@ from ..stats.measure import measure
 from ..stats.sampling import Estimate
 
 RESAMPLES = 200
-# Each row also trains the other folds' fits. For two models that are nearly alike, that doubles the variance of
+# Each row also trains the other folds' fits. For two models that are nearly alike, that can double the variance of
 # their difference, which no resampling of the scores can show. docs/validity.md has how often this errs.
 WIDENING = np.sqrt(2)
 

@@ -95,7 +95,7 @@ def write_figures(diagnostics: Sequence[Diagnostic], by_folder: Mapping[Path, Re
         for item in diagnostics:
             if own[item.name].status == DONE and not _figure_path(folder, item.name).exists():
                 arguments = (item, own[item.name].table, own[item.name].facts)
-                key = cache_key("figure", arguments) if pool.cache else None
+                key = cache_key("figure", item.title, item.draw, *arguments[1:]) if pool.cache else None
                 tasks[folder, item.name] = Task(f"the figure {item.name} of {folder.name}", make_png, arguments, key)
     for (folder, name), png in zip(tasks, pool.run("Figures", list(tasks.values())), strict=True):
         if isinstance(png, Failure):

@@ -49,7 +49,7 @@ def test_an_edit_redoes_only_what_it_touched_and_equals_a_fresh_run(project, mon
     done, accept = [], Pool._accept
 
     def note(pool, task, reply):
-        if task.key:
+        if task.key or task.label.startswith("the figure"):
             what = [item.name for item in task.arguments[1]] if task.label.startswith("diagnostics") else [task.label]
             done.extend(what)
         return accept(pool, task, reply)
