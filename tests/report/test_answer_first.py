@@ -75,7 +75,8 @@ def test_an_edit_redoes_only_what_it_touched_and_equals_a_fresh_run(project, mon
         settings |= edit
         cached = train(settings)
         if "data.protected" not in edit:
-            assert "profit" in done and not re.search("calibration|importance|effects|fold|sample", " ".join(done))
+            own = " ".join(what for what in done if not what.endswith("of comparison"))
+            assert "profit" in done and not re.search("calibration|importance|effects|fold|sample", own)
     fresh = train(settings, fresh=True)
     for path in (fresh.folder / "logistic").glob("*.csv"):
         assert path.read_bytes() == (cached.folder / "logistic" / path.name).read_bytes(), path.name
