@@ -135,11 +135,11 @@ def _best_in_words(best: ModelEvaluation, standing: HeadToHead) -> str:
     table = best.table(METRICS.name)
     assert table is not None
     row = table.set_index("metric").loc[standing.metric]
-    scorer = best.case.setup.scorer
+    scorer, title = best.case.setup.scorer, metric_title(standing.metric)
     by = "" if scorer is None or scorer.predictions_only else f", with a CV_SCORER of {number(best.cv_score)}"
     sentence = (
         f"{best.name}{', a baseline,' if best.case.baseline else ''} is the best in cross-validation{by}. Its "
-        f"{metric_title(standing.metric)} is {number(row['value'])} ({interval(row['low'], row['high'])})."
+        f"{title} is {number(row['value'])} ({interval(row['low'], row['high'])})."
     )
     relations = {
         "beats": joined(standing.beats),
@@ -147,7 +147,7 @@ def _best_in_words(best: ModelEvaluation, standing: HeadToHead) -> str:
         "loses to": joined(standing.loses_to),
     }
     told = [f"{verb} {names}" for verb, names in relations.items() if names]
-    return f"{sentence} By that, on paired folds, it {', and '.join(told)}." if told else sentence
+    return f"{sentence} By {title} it {', and '.join(told)}." if told else sentence
 
 
 def _leaderboard(models: Sequence[ModelEvaluation]) -> pd.DataFrame:

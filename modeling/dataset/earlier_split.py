@@ -24,12 +24,14 @@ class RandomSplit:
     """How a table's labelled rows were parted at random.
 
     Attributes:
+        target: The column that was predicted.
         names: A hash of each row's id or, where ids do not tell the rows apart, of its features.
         actual, is_test: Each row's class, and its side.
         terms: The seed and the test share that drew it, and whether it was of groups.
         guided: Whether its training rows have guided a quick run.
     """
 
+    target: str
     names: Array
     actual: Array
     is_test: Array
@@ -62,7 +64,7 @@ def split_terms(rows: Sample, settings: Settings) -> Array:
 
 def has_guided(earlier: Sequence[RandomSplit], rows: Sample, schema: Schema) -> bool:
     """Whether some of this table's rows have guided a quick run."""
-    guiding = [split for split in earlier if split.guided]
+    guiding = [split for split in earlier if split.guided and split.target == schema.labels.target]
     names = row_names(rows, schema) if guiding else np.empty(0)
     return any(split.places_of(names, rows.actual) is not None for split in guiding)
 

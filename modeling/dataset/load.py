@@ -192,11 +192,12 @@ def _draw_split(
 ) -> tuple[RandomSplit, bool, list[str]]:
     """An earlier run's split of this table or else a new one, whether it is new, and any note on it."""
     names, fresh = row_names(rows, schema), choose_test_rows(rows, settings.split.test_share, settings.seed)
-    kept = earlier_test_rows(earlier, names, rows, settings)
+    target = schema.labels.target
+    kept = earlier_test_rows([split for split in earlier if split.target == target], names, rows, settings)
     is_test = fresh if kept is None else kept
     notes = [] if np.array_equal(is_test, fresh) else [SAME_TEST_ROWS]
     guided = quick or has_guided(earlier, rows, schema)
-    return RandomSplit(names, rows.actual, is_test, split_terms(rows, settings), guided), kept is None, notes
+    return RandomSplit(target, names, rows.actual, is_test, split_terms(rows, settings), guided), kept is None, notes
 
 
 def _hold_out(schema: Schema, rows: Sample, settings: Settings) -> tuple[Sample, Sample, list[str]]:

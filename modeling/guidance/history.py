@@ -99,7 +99,7 @@ def recorded_splits(runs: Path) -> list[RandomSplit]:
     splits = []
     for path in sorted((runs / HISTORY_FOLDER).glob("*.npz"), key=lambda path: -path.stat().st_mtime_ns)[:MOST_SPLITS]:
         with suppress(OSError, ValueError, TypeError, EOFError, BadZipFile), path.open("rb") as stream:
-            splits.append(RandomSplit(**np.load(stream)))
+            splits.append(RandomSplit(**{name: own[()] for name, own in np.load(stream).items()}))
     return splits
 
 

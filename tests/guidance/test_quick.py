@@ -140,6 +140,14 @@ def test_the_test_rows_stay_when_the_worst_rows_are_corrected_or_deleted(project
         assert "cannot be paired" in result.summary["next_steps"][0]["text"]
         assert "afresh" not in result.summary["next_steps"][0]["text"]
         assert result.summary["data"]["test_looks"] == looks
+    by_plan = quick_train(
+        project,
+        table.assign(pro=table["plan"] == "Pro").drop(columns="churn"),
+        settings,
+        target="pro",
+        models=["dummy"],
+    )
+    assert "are kept" not in " ".join(by_plan.summary["notes"])
     assert train(table, seed=1)[1] != test_rows
     other = clean_table(1000, seed=1).assign(home=table["home"])
     assert list(train(other)[0].table("predictions")["row"]) == list(load(other, **settings).test.position)
