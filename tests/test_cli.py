@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -11,11 +12,13 @@ from tests.support import ROOT, clean_table, flags, only, read_summary, scored
 
 
 def test_train_py_runs_the_example_from_any_folder_and_gives_the_verdict(tmp_path):
+    # A copy, or the run would count as a look at the test rows in the checkout's own history.
+    for part in ("modeling", "helpers", "config", "data"):
+        shutil.copytree(ROOT / part, tmp_path / "checkout" / part)
+    script = shutil.copy(ROOT / "train.py", tmp_path / "checkout")
     arguments = ["--models", "heuristic,dummy", "--output", "run", *flags(only() | {"cache.megabytes": 0})]
     ascii_terminal = environment(PYTHONIOENCODING="ascii", LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
-    done = subprocess.run(
-        [sys.executable, ROOT / "train.py", *arguments], env=ascii_terminal, capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, script, *arguments], env=ascii_terminal, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     summary = read_summary(tmp_path / "run")
     assert summary["data"]["excluded"] == {"customer_id": "the id"}
