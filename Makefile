@@ -20,7 +20,8 @@ lint: $(VENV)/.has-lint $(VENV)/.has-bench
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.has-bench $(PEERS)/.has-autogluon
-	$(BIN)/python -m benchmarks.accuracy --peer-python $(PEERS)/$(notdir $(BIN))/python
+	$(BIN)/python -m benchmarks.accuracy --list judging --peer-python $(PEERS)/$(notdir $(BIN))/python
+	$(BIN)/python -m benchmarks.accuracy --loop --peer-python $(PEERS)/$(notdir $(BIN))/python
 	$(BIN)/python -m benchmarks.bootstrap
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.race

@@ -32,10 +32,14 @@ class Measurement:
     seconds_to_file: float = math.nan
 
 
-def table_path(name: str) -> Path:
+def data_folder() -> Path:
     if "OMNIBUS_TEST_DATA" not in os.environ:
         sys.exit("Set OMNIBUS_TEST_DATA to the folder whose data/ holds the public tables; see docs/architecture.md.")
-    return Path(os.environ["OMNIBUS_TEST_DATA"], "data", TABLES[name][0]).resolve()
+    return Path(os.environ["OMNIBUS_TEST_DATA"], "data").resolve()
+
+
+def table_path(name: str) -> Path:
+    return data_folder() / TABLES[name][0]
 
 
 def train_arguments(name: str) -> list[str]:
