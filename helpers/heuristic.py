@@ -93,7 +93,10 @@ class HeuristicClassifier(ClassifierMixin, BaseEstimator):
 
     def _columns(self, features: pd.DataFrame) -> list[Any]:
         names = sorted(features.columns, key=_plain)
-        return [name for name in names if self.column is None or _plain(name) == _plain(self.column)]
+        if self.column is None:
+            # A text's score comes from a model, and so is no rule of thumb.
+            return [name for name in names if not str(name).endswith(" (text score)")]
+        return [name for name in names if _plain(name) == _plain(self.column)]
 
     def _rules(self, values: pd.Series) -> Iterator[tuple[str, NDArray[Any]]]:
         """Each direction that suits this column, with the thresholds to try."""

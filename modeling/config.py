@@ -21,7 +21,7 @@ LOGISTIC_PARAM_GRID = {
     "model__C": loguniform(0.001, 100),
 }
 FOREST_PARAM_GRID = {
-    "model__min_samples_leaf": [0.0002, 0.002],  # shares of the rows, so that leaves grow with the table
+    "model__min_samples_leaf": [3, 15],
 }
 # A list of grids tries each in turn: here, from small and cautious trees to large ones with tiny leaves.
 BOOSTING_PARAM_GRID = [
@@ -33,7 +33,8 @@ BOOSTING_PARAM_GRID = [
 # One entry trains one model. Only "model" is required. The other keys are:
 #   "param_grid"      the grid to search
 #   "iterations"      how many candidates to draw from it
-#   "preprocessing"   "one_hot" (the default), "ordinal" (for trees), "splines", "quantile", None, or your transformer
+#   "preprocessing"   "one_hot" (the default), "ordinal" (for trees), "native" (for this boosting), "splines",
+#                     "quantile", None, or your transformer
 #   "stop_early"      True to add trees or epochs only while they help
 #   "average_of"      how many fits, each with its own seed, to average
 #   "most_rows"       the most rows that one fit, or one tree of a forest, learns from
@@ -42,7 +43,7 @@ MODEL_TRAINING_DICT: dict[str, dict[str, Any]] = {
     "logistic_regression": {
         "model": LogisticRegression(max_iter=1000),
         "param_grid": LOGISTIC_PARAM_GRID,
-        "iterations": 15,
+        "iterations": 10,
     },
     "spline_regression": {
         "model": LogisticRegression(max_iter=1000),
@@ -51,18 +52,18 @@ MODEL_TRAINING_DICT: dict[str, dict[str, Any]] = {
         "most_rows": 80_000,
     },
     "random_forest": {
-        "model": RandomForestClassifier(criterion="entropy"),
+        "model": RandomForestClassifier(n_estimators=70, criterion="entropy"),
         "param_grid": FOREST_PARAM_GRID,
-        "preprocessing": "ordinal",
         "most_rows": 20_000,
     },
     "gradient_boosting": {
         "model": HistGradientBoostingClassifier(
-            learning_rate=0.06, max_iter=1000, n_iter_no_change=30, max_features=0.35, l2_regularization=1
+            learning_rate=0.06, max_iter=1000, n_iter_no_change=30, max_features=0.6, l2_regularization=1
         ),
         "param_grid": BOOSTING_PARAM_GRID,
-        "preprocessing": "ordinal",
+        "preprocessing": "native",
         "stop_early": True,
+        "average_of": 4,
     },
     "neural_network": {
         "model": MLPClassifier((64, 32), learning_rate_init=0.004, n_iter_no_change=5),

@@ -34,10 +34,11 @@ from .store.probes import write_probes
 from .store.requirements import write_requirements
 from .store.seen_rows import RowRecord
 from .store.summary import describe_data, describe_split
+from .store.text_models import write_text_models
 from .store.write import model_folder, write_estimators
 from .study import RunInfo, check_config
 from .training.fitted import FittedModel
-from .training.specs import check_entries, choose_models, libraries_of
+from .training.specs import check_entries, choose_models, libraries_of, without_rules_of_thumb
 
 
 def run_training(
@@ -73,6 +74,9 @@ def run_training(
         settings, schema, train, test = dataset.settings, dataset.schema, dataset.train, dataset.test
 
         # 3. Check the models and the data. Bad input stops the run here, before it has a folder.
+        if len(schema.text_columns) == train.features.shape[1]:
+            entries, rule_notes = without_rules_of_thumb(entries)
+            entry_notes += rule_notes
         specs = check_entries(entries, train.features, settings.seed)
         pool.check_cluster(libraries_of(specs))
         scorer.check_rows(train)
@@ -137,6 +141,8 @@ def _pool(settings: Settings, project: Path, code: UserCode, log: RunLog, fresh:
 def _store_for_scoring(models: list[FittedModel], dataset: Dataset, code: UserCode, folder: Path, log: RunLog) -> None:
     for model in models:
         write_estimators(model, model_folder(folder, model.name))
+    write_text_models(dataset.schema.text_models, folder, refit=False)
+    write_text_models(dataset.refit_text_models, folder, refit=True)
     RowRecord.of(dataset).write(folder)
     write_requirements(folder, code, [model.estimator for model in models])
     write_probes(dataset, [model.name for model in models], folder, log)

@@ -12,7 +12,7 @@ from .checks.grid import grid_edge
 from .checks.leakage import too_good
 from .checks.models import unweighted, weak_segment
 from .decision.trust import HeadToHead, doubts_of
-from .diagnostics import effects, importance, metrics, segments
+from .diagnostics import effects, importance, metrics, segments, words
 from .diagnostics.common.definition import Diagnostic, run_diagnostic
 from .diagnostics.common.make_case import case_of_training_rows, fold_values
 from .diagnostics.common.running import ModelEvaluation, run_diagnostics
@@ -39,7 +39,7 @@ from .store.write import model_folder, write_summary
 from .training.fitted import FittedModel
 
 METRICS = Diagnostic.of(metrics)
-GUIDANCE = [Diagnostic.of(module) for module in (importance, effects, segments)]
+GUIDANCE = [Diagnostic.of(module) for module in (importance, effects, words, segments)]
 NOT_JUDGED = "The test rows were not opened. Train without --quick to judge the model and get a decision."
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..dataset.bins import Bins
+from ..dataset.columns import TEXT
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..diagnostics.common.running import ModelEvaluation
@@ -32,7 +33,7 @@ def leakage(schema: Schema, train: Sample, words: Words) -> Iterator[Finding]:
     groups = np.arange(len(rows)) if train.groups is None else train.groups[rows]
     named = set()
     for column in schema.features:
-        evidence = _gives_away(train.values[column.name].iloc[rows], actual, groups, words)
+        evidence = _gives_away(train.values[column.name].iloc[rows], actual, groups, words, column.kind == TEXT)
         if evidence and column.header not in named:
             named.add(column.header)
             if column.source:
@@ -69,13 +70,13 @@ def too_good(model: ModelEvaluation, found_in_data: Sequence[Finding]) -> Iterat
     )
 
 
-def _gives_away(values: pd.Series, actual: Array, groups: Array, words: Words) -> str:
+def _gives_away(values: pd.Series, actual: Array, groups: Array, words: Words, is_text: bool) -> str:
     missing = values.isna().to_numpy()
     if (auc := _either_way_auc(actual, missing.astype(float))) >= LEAK_AUC:
         return f"its being missing alone has an AUC of {number(auc)}"
     is_number = values.dtype != "category" and not missing.all()
     if is_number and (auc := _either_way_auc(actual, values.fillna(values.median()).to_numpy())) >= LEAK_AUC:
-        return f"its value alone has an AUC of {number(auc)}"
+        return f"its {'wording' if is_text else 'value'} alone has an AUC of {number(auc)}"
     levels = _levels(values)
     if (auc := Thresholds.of(actual, _rates_from_other_half(levels, actual, groups)).auc()) >= LEAK_AUC:
         return f"its levels alone have an AUC of {number(auc)}"
@@ -88,7 +89,7 @@ def _gives_away(values: pd.Series, actual: Array, groups: Array, words: Words) -
     reach = max(_reach_of_pure_levels(parting, rarer, groups) for parting in partings)
     if reach >= LEAK_REACH and rarer.mean() < 0.4:
         whom = words.positives if positives_are_rarer else words.negatives
-        return f"{percent(reach)} of {whom} have values that almost no one else has"
+        return f"{percent(reach)} of {whom} have {'wording' if is_text else 'values'} that almost no one else has"
     return ""
 
 

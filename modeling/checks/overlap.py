@@ -81,8 +81,9 @@ def _identities(schema: Schema, train: Sample, test: Sample) -> Iterator[tuple[s
 
 def _copies(train: Sample, test: Sample, names: list[str]) -> Iterator[Finding]:
     # As hashes, since the two samples' categories may differ.
+    tables = (train.as_written, test.as_written)
     hashed = {
-        name: np.concatenate([pd.util.hash_pandas_object(rows.values[name], index=False) for rows in (train, test)])
+        name: np.concatenate([pd.util.hash_pandas_object(table[name], index=False) for table in tables])
         for name in names
     }
     if (numbers := copy_numbers(pd.DataFrame(hashed), np.concatenate([train.actual, test.actual]))) is None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..reading.cells import Cells
 from ..reading.parse import Parser
-from .columns import CATEGORY, ID, NUMBER, UNUSED, Column, TypedColumn, pseudonyms
+from .columns import CATEGORY, ID, NUMBER, TEXT, UNUSED, Column, TypedColumn, pseudonyms
 from .identifiers import is_named_a_key, is_named_an_amount, says_id
 from .named_columns import Roles
 from .people import (
@@ -28,7 +28,9 @@ MOST_TRIED = 20
 
 def with_people_hidden(parser: Parser, typed: Sequence[TypedColumn], roles: Roles) -> list[TypedColumn]:
     """The typed columns, with those that say whom a row is about marked so, and no name left among the features."""
-    features = pd.DataFrame({column.name: values for column, values in typed if column.features})
+    features = pd.DataFrame(
+        {column.name: values for column, values in typed if column.features and column.kind != TEXT}
+    )
     whom = _columns_that_say_whom(parser, typed, features, roles.categorical, roles.target)
     keep, categorical, shown, result = roles.keep, roles.categorical, roles.needed, []
     for column, values in typed:

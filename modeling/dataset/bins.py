@@ -11,7 +11,7 @@ from ..reading.dates import date_text
 from ..reading.text import match_column
 from ..stats.arrays import Array, quantile_bins
 from ..stats.sampling import Sampling
-from .columns import CATEGORY, DATE, NUMBER, Column
+from .columns import CATEGORY, DATE, NUMBER, TEXT, Column
 from .sample import Sample
 
 MISSING_LEVEL, POOLED_LEVEL = "(missing)", "(other)"
@@ -83,7 +83,7 @@ def named_levels(
         quantiles = int(np.clip(values.count() // FEWEST_SHOWN_ROWS, 2, quantiles))
         bins = Bins.of(values, most=6 if values.nunique() <= 6 else quantiles, weights=sampling.weights)
         ranges = values.groupby(bins.assign(values)).agg(["min", "max"]).dropna()
-        names = _range_names(ranges, kind) or [POOLED_LEVEL]
+        names = (_place_names(values, ranges["max"]) if kind == TEXT else _range_names(ranges, kind)) or [POOLED_LEVEL]
     names.append(MISSING_LEVEL)
     # A real category may be called (other) or (missing); it gets a star.
     while len(set(names)) < len(names):
@@ -127,6 +127,15 @@ def protected_groups(rows: Sample, columns: Sequence[Column]) -> dict[str, pd.Ca
         if column.name in rows.values
     }
     return {name: levels for name, levels in groups.items() if len(levels.categories)}
+
+
+def _place_names(scores: pd.Series, tops: pd.Series) -> list[str]:
+    """Name each bin of texts' scores by its place among them, since the scores themselves say nothing to a reader."""
+    ends = [0, *(round(100 * (scores.dropna() <= top).mean()) for top in tops)]
+    names = [f"{low}% to {high}%" for low, high in pairwise(ends)]
+    if len(names) > 1:
+        names[0], names[-1] = f"lowest {ends[1]}%", f"highest {100 - ends[-2]}%"
+    return [f"in the {name} by wording" for name in names]
 
 
 def _range_names(ranges: pd.DataFrame, kind: str) -> list[str]:

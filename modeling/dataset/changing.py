@@ -15,7 +15,8 @@ from ..stats.arrays import Array, quantiles
 from ..stats.significance import auc_influence
 from ..stats.thresholds import Thresholds
 from .sample import Sample
-from .split import group_folds
+from .split import Fold, group_folds
+from .text_model import learn_text
 
 # These dates say something of a person, or of the future, and never when a row arose.
 NEVER_THE_ROWS = {
@@ -66,7 +67,7 @@ def clearest_change(rows: Sample, features: Sequence[str], dates: pd.DataFrame, 
 
     Args:
         rows: The labelled rows, with any groups.
-        features: The columns of their `values` to learn from, without the dates.
+        features: The columns of their `values` to learn from, without the dates. Any texts are learnt from too.
         dates: The candidates, as days, for the same rows.
         seed: Seeds the sample and the folds.
     """
@@ -105,12 +106,11 @@ def _change(name: str, dates: pd.Series, rows: Sample, features: Sequence[str], 
     judged = latest if _gives_tenure(name) else np.ones(len(rows), dtype=bool)
     if not _gives_tenure(name):
         inputs = np.column_stack([inputs, days])
-    if not inputs.shape[1]:
+    if not inputs.shape[1] and rows.texts is None:
         return None
-    shuffled = np.empty(len(rows))
-    for fold in group_folds(actual, np.arange(len(rows)) if rows.groups is None else rows.groups, FOLDS, seed):
-        shuffled[fold.held_out] = _scores(inputs[fold.fit], actual[fold.fit], inputs[fold.held_out])
-    forward = _scores(inputs[~latest], actual[~latest], inputs[latest])
+    folds = group_folds(actual, np.arange(len(rows)) if rows.groups is None else rows.groups, FOLDS, seed)
+    shuffled = _held_out_scores(inputs, rows, folds, seed)
+    forward = _held_out_scores(inputs, rows, [Fold(np.flatnonzero(~latest), np.flatnonzero(latest))], seed)[latest]
     areas, influence = [], np.zeros(len(rows))
     for sign, among, scores in ((1, judged, shuffled[judged]), (-1, latest, forward)):
         thresholds = Thresholds.of(actual[among], scores)
@@ -134,6 +134,15 @@ def _leading_columns(values: pd.DataFrame, actual: Array, latest: Array) -> Arra
         numbers = numbers.iloc[:, np.argsort(-strength, kind="stable")[:MOST_COLUMNS]]
     # A gap goes below every value, since boosting cannot bin a column that is empty in one fold.
     return np.asarray(numbers.rank().fillna(0), dtype=float)
+
+
+def _held_out_scores(inputs: Array, rows: Sample, folds: Sequence[Fold], seed: int) -> Array:
+    for _, texts in () if rows.texts is None else rows.texts.items():
+        inputs = np.column_stack([inputs, pd.Series(learn_text(texts, rows, folds, seed)[1]).rank().fillna(0)])
+    scores = np.full(len(rows), np.nan)
+    for fold in folds:
+        scores[fold.held_out] = _scores(inputs[fold.fit], rows.actual[fold.fit], inputs[fold.held_out])
+    return scores
 
 
 def _scores(inputs: Array, actual: Array, to_score: Array) -> Array:

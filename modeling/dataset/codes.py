@@ -117,7 +117,7 @@ def code_marks(column: Column, values: Array, levels: Sequence[str] = ()) -> pd.
 
 
 def filled_mark(column: Column, raw: RawColumn) -> list[TypedColumn]:
-    """For an id or free text that is often blank, the column that says whether it is filled in."""
+    """For an id that is often blank, the column that says whether it is filled in."""
     if column.kind != ID:
         return []
     marks = filled_marks(raw)

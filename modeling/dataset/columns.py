@@ -19,8 +19,11 @@ from ..reading.raw import RawColumn, Reading
 from ..reading.text import value_key
 from ..stats.arrays import Array
 from . import identifiers
+from .free_text import is_free_text
 
-NUMBER, DATE, CATEGORY, ID, UNUSED = "number", "date", "category", "id", "unused"
+NUMBER, DATE, CATEGORY, TEXT, ID, UNUSED = "number", "date", "category", "text", "id", "unused"
+# These end the names of a text's one feature, and of the second feature of numbers that are codes.
+TEXT_SCORE, LEVEL = " (text score)", " (level)"
 # 1900 to 2099, written as 20240131.
 COMPACT_DATES = (19_000_000, 21_000_000)
 COMPACT_NEVER = 99_991_231
@@ -33,10 +36,10 @@ class Column:
     """How one column is read.
 
     Attributes:
-        kind: NUMBER, DATE, CATEGORY, ID or UNUSED.
+        kind: NUMBER, DATE, CATEGORY, TEXT, ID or UNUSED.
         excluded: Why it is no feature, or nothing if it is one.
         features: The names that the models see it under; a date has several.
-        levels: The categories that training saw.
+        levels: The categories that training saw, also of numbers that are codes.
         missing: The rows with a gap, where its values were read.
         distinct: Its different values, where they were read.
         notes: What reading did to it, for the user.
@@ -68,6 +71,11 @@ class Column:
         """The table's column that it is read from."""
         return self.source or self.name
 
+    @property
+    def is_code(self) -> bool:
+        """Whether it holds numbers that the models get as categories too."""
+        return self.kind == NUMBER and f"{self.name}{LEVEL}" in self.features
+
 
 # A column's type, and its values or None.
 TypedColumn = tuple[Column, Any]
@@ -81,6 +89,7 @@ def type_column(
     keep: bool = False,
     quantity: bool = False,
     is_time: bool = False,
+    text: bool | None = False,
 ) -> TypedColumn:
     """Decide what a column of a training table is, and read it.
 
@@ -91,6 +100,7 @@ def type_column(
         keep: Never take it for an id.
         quantity: Its role needs amounts or times, so go by its values even if its dtype is categorical.
         is_time: It is the split's time.
+        text: Whether it is free text. None leaves that to its values.
 
     Returns:
         The column, and its values or None if they are of no use.
@@ -99,12 +109,17 @@ def type_column(
         ColumnError: Its values cannot all be read as its type.
     """
     raw = parser.column(name)
+    if text:
+        return _as_text(parser, raw)
     keep = keep or categorical
     if not keep and (content := compound_content(raw.values)):
         return Column(name, UNUSED, f"made of {content}, which no model reads; turn it into numbers or text"), None
     if not keep and (reason := _why_named_an_id(raw)):
         return Column(name, ID, reason), None
     kind = CATEGORY if categorical or (_declared_categories(raw) and not quantity) else _guess_kind(raw, is_time)
+    if kind == CATEGORY and text is None and not keep and is_free_text(raw):
+        raw.notes = ["read as free text (data.categorical or data.drop overrides that)"]
+        return _as_text(parser, raw)
     if kind == NUMBER and not keep and identifiers.numbers_name_things(name, raw):
         kind = CATEGORY
     values = read_values(parser, raw, kind)
@@ -122,6 +137,14 @@ def type_column(
     if not keep and identifiers.look_like_codes(name, present):
         raw.notes.append("read as amounts; if these numbers are codes, list the column in data.categorical")
     return replace(column, features=[name]), values
+
+
+def _as_text(parser: Parser, raw: RawColumn) -> TypedColumn:
+    texts = parser.texts(raw)
+    column = Column(raw.name, TEXT, missing=int(texts.isna().sum()), distinct=int(texts.nunique()), notes=raw.notes)
+    if not column.distinct:
+        return replace(column, kind=UNUSED, excluded="empty"), None
+    return replace(column, features=[f"{raw.name}{TEXT_SCORE}"]), texts
 
 
 def with_date_features(column: Column, days: Array) -> Column:
@@ -153,14 +176,24 @@ def pseudonyms(names: pd.Categorical, known: Sequence[str] = ()) -> pd.Categoric
     return pd.Categorical.from_codes(np.append(levels.get_indexer(hashes), -1)[names.codes], levels)
 
 
+def code_levels(numbers: Array, known: Sequence[str] = ()) -> pd.Categorical:
+    """Numbers as categories. New ones follow the `known`."""
+    codes, distinct = pd.factorize(numbers, sort=True)
+    names = [f"{number:.15g}" for number in distinct]
+    levels = pd.Index(list(dict.fromkeys([*known, *names])), dtype=object)
+    return pd.Categorical.from_codes(np.append(levels.get_indexer(names), -1)[codes], levels)
+
+
 def read_values(parser: Parser, raw: RawColumn, kind: str, levels: Sequence[str] = ()) -> Any:
-    """A column's values as its kind: floats, days since 1970, or categories that start with the known `levels`.
+    """A column's values as its kind: floats, days since 1970, texts, or categories that start with the known `levels`.
 
     Raises:
         ColumnError: A value cannot be read so, or is too large to compute with.
     """
     if kind == CATEGORY:
         return parser.categories(raw, levels)
+    if kind == TEXT:
+        return parser.texts(raw)
     if kind == DATE:
         return parser.dates(raw)
     values = parser.numbers(raw)
@@ -174,7 +207,7 @@ def read_values(parser: Parser, raw: RawColumn, kind: str, levels: Sequence[str]
 
 
 def feature_frame(values: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
-    """What the models see: numbers as floats, categories as categories, each date as a few numbers.
+    """What the models see: numbers and texts' scores as floats, categories as such, each date as a few numbers.
 
     Args:
         values: Typed columns, as in `Sample.values`.
@@ -189,7 +222,9 @@ def feature_frame(values: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFra
                 name: parts[name].clip(*column.ranges.get(name, (-np.inf, np.inf))) for name in column.features
             }
         elif column.features:
-            features[column.name] = values[column.name].array
+            features[column.features[0]] = values[column.name].array
+        if column.is_code:
+            features[column.features[1]] = code_levels(values[column.name].to_numpy(), column.levels)
     return pd.DataFrame(features, index=pd.RangeIndex(len(values)))
 
 

@@ -51,7 +51,7 @@ class RandomSplit:
 
 def row_names(rows: Sample, schema: Schema) -> Array:
     """Rows that are alike are numbered, so that each has a name of its own."""
-    named = rows.values[[column.name for column in schema.features]]
+    named = rows.as_written[[column.name for column in schema.features]]
     if rows.ids is not None and schema.id in rows.ids and rows.ids[schema.id].is_unique:
         named = rows.ids[[schema.id]].astype(str)
     keys = pd.Series(content_keys(named))

@@ -10,7 +10,7 @@ import pandas as pd
 from ..errors import InputError, describe_error, listing
 from ..reading.dates import days_of, moments_of
 from ..stats.arrays import Array
-from .columns import CATEGORY, DATE, NUMBER, Column, feature_frame
+from .columns import CATEGORY, DATE, NUMBER, TEXT, Column, feature_frame
 from .sample import Sample
 from .schema import Schema
 
@@ -25,7 +25,7 @@ ROW_BY_ROW = (
 
 def typed_table(values: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
     """The features as the function gets them: floats, categories and datetimes, in a copy that it may change."""
-    table = values[[column.name for column in columns]].reset_index(drop=True).copy()
+    table = values[[column.name for column in columns if column.kind != TEXT]].reset_index(drop=True).copy()
     for name in (column.name for column in columns if column.kind == DATE):
         table[name] = moments_of(table[name].to_numpy())
     return table
@@ -71,7 +71,8 @@ def _call(derive: Derive, table: pd.DataFrame) -> pd.DataFrame:
         with np.errstate(divide="ignore", invalid="ignore"):
             made = derive(table.copy())
     except Exception as error:
-        given = f" It is given only the features: {listing(table.columns, 30)}." if isinstance(error, KeyError) else ""
+        only = f" It is given only the features, without free text: {listing(table.columns, 30)}."
+        given = only if isinstance(error, KeyError) else ""
         raise InputError(f"DERIVE_FEATURES fails ({describe_error(error)}).{given}") from error
     if not isinstance(made, pd.DataFrame):
         raise InputError(f"DERIVE_FEATURES must return a DataFrame of new columns, not a {type(made).__name__}.")

@@ -52,10 +52,10 @@ def numbers_name_things(name: str, raw: RawColumn) -> bool:
 
 
 def why_text_is_an_id(name: str, values: pd.Series) -> str:
-    """Why a column of categories, given without its gaps, is an id or free text; or nothing."""
+    """Why a column of categories, given without its gaps, is an id; or nothing."""
     distinct = values.nunique()
     if len(values) >= FEWEST_ROWS_FOR_ID and distinct >= NEARLY_ALL * len(values):
-        return "an id or free text: nearly every row has its own value"
+        return "an id or a name: nearly every row has its own value (data.text reads its words)"
     return ""
 
 

@@ -13,7 +13,7 @@ from ..reading.table import no_header_hint
 from ..reading.text import match_column
 from ..stats.arrays import Array
 from .codes import code_marks, code_text, filled_marks, new_codes
-from .columns import CATEGORY, DATE, Column, pseudonyms, read_values
+from .columns import CATEGORY, DATE, TEXT, Column, pseudonyms, read_values
 
 
 def read_columns(
@@ -53,7 +53,7 @@ def read_columns(
                 values[column.name] = pseudonyms(parser.categories(raw), column.levels)
             else:
                 values[column.name] = as_read = read_values(parser, raw, column.kind, column.levels)
-                if column.kind != CATEGORY:
+                if column.kind not in (CATEGORY, TEXT):
                     values[column.name] = _without_codes(column, raw, as_read, bool(match_column(name, amounts)))
                     if mark := marks.get(column.name):
                         values[mark.name] = code_marks(column, as_read, mark.levels)

@@ -10,17 +10,19 @@ import pandas as pd
 from ..errors import InputError
 from ..project.settings import Settings
 from ..reading.read import Source
-from ..reading.text import find_column
+from ..reading.text import find_column, match_column
 from ..stats.arrays import Array, median
-from .columns import CATEGORY, DATE, NUMBER, with_ranges
+from .columns import CATEGORY, DATE, NUMBER, TEXT, code_levels, with_ranges
 from .earlier_split import RandomSplit, earlier_test_rows, has_guided, row_names, split_terms
 from .features import Derive, FeatureMaker, learn_derived, typed_table
+from .number_codes import with_codes_found
 from .profiles import Profile
 from .roles import first_test_time, time_column, time_text, to_evaluate, with_payoffs
 from .sample import Sample
 from .schema import Schema, payoff_gap_notes
 from .split import Fold, choose_test_rows, has_both_classes, make_folds, outer_folds
 from .split_choice import SplitChoice, choose_split, with_copies_grouped
+from .text_model import TextModel, learn_text
 from .typed_table import open_table, type_training_table
 
 MOST_DEFAULT_SEGMENT_COLUMNS = 50
@@ -61,6 +63,7 @@ class Dataset:
         gap: The rows that `split.gap` kept out of both, if any.
         derive: DERIVE_FEATURES.
         all_rows: Under `refit`, every labelled row, unless `train` holds them all already.
+        refit_text_models: Those that were learnt from `all_rows`.
         random_split: How the test rows were drawn, if that was at random.
         is_new_split: Whether no earlier run had that split.
         unopened_rows: In a quick run, how many of the table's rows are set aside for the test. `test` is then empty.
@@ -78,6 +81,7 @@ class Dataset:
     gap: Sample | None = None
     derive: Derive | None = None
     all_rows: Sample | None = None
+    refit_text_models: dict[str, TextModel] = field(default_factory=dict)
     random_split: RandomSplit | None = None
     is_new_split: bool = False
     unopened_rows: int = 0
@@ -125,15 +129,8 @@ def _split(
     choice: SplitChoice, source: str, derive: Derive | None, quick: bool, earlier: Sequence[RandomSplit]
 ) -> Dataset:
     settings, schema, rows, notes = choice.settings, choice.schema, choice.rows, choice.notes
-    outer, gap, all_rows, drawn, is_new = [], None, None, None, False
-    if settings.split.is_nested:
-        train = test = rows
-        for fold in outer_folds(rows, settings):
-            _, outer_train, outer_test = _prepared(
-                schema, rows.take(fold.fit), rows.take(fold.held_out), settings, derive
-            )
-            outer.append(Holdout(outer_test, outer_train, make_folds(outer_train, settings)))
-    elif quick and settings.split.test_path and settings.split.gap is None:
+    gap, every, drawn, is_new = None, None, None, False
+    if settings.split.is_nested or (quick and settings.split.test_path and settings.split.gap is None):
         train = test = rows
     else:
         if rows.times is None and not settings.split.test_path:
@@ -148,9 +145,19 @@ def _split(
         _refuse_one_class(train, test, settings)
         if settings.refit and not quick:
             every = _joined(rows, test, schema, settings) if settings.split.test_path else rows
-            # The stored schema holds dates to the training rows' range, so the refit must too.
-            ranged = _with_date_ranges(schema, train)
-            all_rows = _prepared(ranged, every, every, settings, derive)[1]
+    kept = [name for name in rows.values if match_column(name, settings.data.keep)]
+    schema, code_notes = with_codes_found(schema, train, kept)
+    notes += code_notes
+    outer = (
+        [_outer_fold(schema, rows, fold, settings, derive) for fold in outer_folds(rows, settings)]
+        if settings.split.is_nested
+        else []
+    )
+    all_rows, refit_text_models = None, {}
+    if every is not None:
+        # The stored schema holds dates to the training rows' range, so the refit must too.
+        of_all, all_rows, _ = _prepared(_with_date_ranges(schema, train), every, every, settings, derive)
+        refit_text_models = of_all.text_models
     unopened = len(test) if quick and not settings.split.test_path else 0
     schema, train, test = _prepared(schema, train, train.take(np.arange(0)) if quick else test, settings, derive)
     notes += payoff_gap_notes(rows.values, schema.payoff_columns)
@@ -159,9 +166,26 @@ def _split(
         notes.append(f"split.gap leaves periods for {len(folds)} folds, not {settings.split.folds}.")
     schema = with_profiles(schema, train)
     dataset = Dataset(
-        schema, train, test, folds, source, notes, settings, choice.sentence, outer, gap, derive, all_rows
+        schema,
+        train,
+        test,
+        folds,
+        source,
+        notes,
+        settings,
+        choice.sentence,
+        outer,
+        gap,
+        derive,
+        all_rows,
+        refit_text_models,
     )
     return replace(dataset, random_split=drawn, is_new_split=is_new, unopened_rows=unopened)
+
+
+def _outer_fold(schema: Schema, rows: Sample, fold: Fold, settings: Settings, derive: Derive | None) -> Holdout:
+    _, train, test = _prepared(schema, rows.take(fold.fit), rows.take(fold.held_out), settings, derive)
+    return Holdout(test, train, make_folds(train, settings))
 
 
 def known_before(train: Sample, test: Sample) -> Array:
@@ -182,7 +206,8 @@ def segment_kinds(schema: Schema, settings: Settings) -> dict[str, str]:
     """The columns to segment by, each with its kind."""
     kinds = {column.name: column.kind for column in schema.columns}
     if settings.data.segments is None:
-        return {column.name: column.kind for column in schema.features[:MOST_DEFAULT_SEGMENT_COLUMNS]}
+        first = schema.features[:MOST_DEFAULT_SEGMENT_COLUMNS]
+        return {column.name: column.kind for column in first if column.kind != TEXT and not column.is_code}
     names = [find_column(name, kinds, "data.segments") for name in settings.data.segments]
     return {name: kinds[name] for name in names if kinds[name] in (NUMBER, DATE, CATEGORY)}
 
@@ -233,9 +258,9 @@ def _joined(rows: Sample, test: Sample, schema: Schema, settings: Settings) -> S
     for setting, own, theirs in (("data.weight", rows.weights, test.weights), ("split.time", rows.times, test.times)):
         if own is not None and theirs is None:
             raise InputError(f"refit fits on the test file's rows too, so that needs the column in {setting}. Add it.")
-    values = pd.concat([rows.values, test.values], ignore_index=True)
+    values = pd.concat([rows.as_written, test.as_written], ignore_index=True)
     values = values.astype(dict.fromkeys(rows.values.select_dtypes("category"), "category"))
-    both = Sample(actual=np.concatenate([rows.actual, test.actual]), position=np.arange(len(values)), values=values)
+    both = schema.sample(np.concatenate([rows.actual, test.actual]), values, None)
     return with_copies_grouped(to_evaluate(both, schema, settings)[0], schema, settings)
 
 
@@ -259,7 +284,8 @@ def _refuse_one_class(train: Sample, test: Sample, settings: Settings) -> None:
 def _prepared(
     schema: Schema, train: Sample, test: Sample, settings: Settings, derive: Derive | None
 ) -> tuple[Schema, Sample, Sample]:
-    """Settle the categories and the payoffs' fill values on the training rows alone, and make the features."""
+    """Settle the texts' scores, categories and payoffs' fill values on the training rows alone; make the features."""
+    schema, train, test = _with_texts_scored(schema, train, test, settings)
     columns, train_values, test_values = [], train.values.copy(deep=False), test.values.copy(deep=False)
     for column in _with_date_ranges(schema, train).columns:
         if column.kind == CATEGORY and column.features:
@@ -269,6 +295,8 @@ def _prepared(
             unseen = in_test.categories.difference(known, sort=False)
             test_values[column.name] = in_test.set_categories(known.append(unseen))
             column = replace(column, levels=list(known))
+        elif column.is_code:
+            column = replace(column, levels=list(code_levels(train_values[column.name].to_numpy()).categories))
         columns.append(column)
     fills = {key: (name, _fill_value(train, name)) for key, (name, _) in schema.payoff_columns.items()}
     schema = replace(schema, columns=columns, payoff_columns=fills)
@@ -279,6 +307,18 @@ def _prepared(
         return FeatureMaker.of(schema, derive).added_to(with_payoffs(rows, schema, settings)) if len(rows) else rows
 
     return schema, finished(replace(train, values=train_values)), finished(replace(test, values=test_values))
+
+
+def _with_texts_scored(
+    schema: Schema, train: Sample, test: Sample, settings: Settings
+) -> tuple[Schema, Sample, Sample]:
+    if train.texts is None:
+        return schema, train, test
+    folds = make_folds(train, settings)
+    learnt = {name: learn_text(train.texts[name], train, folds, settings.seed) for name in schema.text_columns}
+    schema = replace(schema, text_models={name: model for name, (model, _) in learnt.items()})
+    scored = replace(train, values=train.values.assign(**{name: scores for name, (_, scores) in learnt.items()}))
+    return schema, scored, scored if test is train else schema.scored(test)
 
 
 def _with_date_ranges(schema: Schema, train: Sample) -> Schema:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..errors import InputError, Problems
+from ..errors import InputError, Problems, listing
 from ..project.settings import Settings
 from ..reading.table import no_header_hint
 from ..reading.text import find_column
@@ -23,6 +23,7 @@ class Roles:
     segments: list[str]
     protected: list[str]
     categorical: list[str]
+    text: list[str]
     keep: list[str]
     drop: list[str]
 
@@ -53,6 +54,7 @@ class Roles:
             segments=find_all(data.segments, "data.segments"),
             protected=find_all(data.protected, "data.protected"),
             categorical=find_all(data.categorical, "data.categorical"),
+            text=find_all(data.text, "data.text"),
             keep=find_all(data.keep, "data.keep"),
             drop=find_all(data.drop, "data.drop"),
         )
@@ -62,6 +64,11 @@ class Roles:
             raise InputError(
                 f"The target {roles.target!r} cannot also be a segment, a weight, a payoff column, a protected column "
                 "or part of the split."
+            )
+        if both := [name for name in roles.text if name in {*roles.needed, *roles.categorical, roles.target, roles.id}]:
+            raise InputError(
+                f"data.text names {listing(both)}, which another setting uses as the target, an id, a category or an "
+                "amount. Free text can be none of those, so remove it from one of the two."
             )
         return roles
 

@@ -76,6 +76,14 @@ def header_says_category(name: str) -> bool:
     return bool(known) and known[-1] in THINGS | STAFF
 
 
+def header_says_name(name: str) -> bool:
+    """Whether a header names people or their addresses, as `full_name` and `agent` do, and `product_name` does not."""
+    words = [word for word in _words(name) if word not in KEY_WORDS]
+    if not words or THINGS.intersection(words):
+        return False
+    return words[-1] in NAME_WORDS | PERSONS | STAFF | {"street"}
+
+
 def header_says_trait(name: str) -> bool:
     """Whether a header names something that a person has, such as an age."""
     return bool(TRAITS.intersection(_words(name)))

@@ -65,7 +65,8 @@ def _is_export_of(own: Settings, columns: Sequence[str]) -> bool:
     expected = column_names(data.path, [str(data.target)], data) if data.path else []
     if not expected:
         roles = [data.id, data.weight, own.split.time, own.split.group, *(payoff.columns if payoff else ())]
-        expected = [*(name for name in roles if name), *data.categorical, *data.protected, *(data.segments or ())]
+        expected = [*(name for name in roles if name), *data.categorical, *data.text, *data.protected]
+        expected += data.segments or ()
     needed = [name for name in expected if not match_column(name, [str(data.target), *data.drop])]
     return bool(match_column(str(data.target), columns)) and share_present(needed, columns) >= SAME_TABLE_SHARE
 

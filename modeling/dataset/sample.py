@@ -77,7 +77,8 @@ class Sample:
     Attributes:
         actual: 1 for the positive label, 0 for the other, and `target.UNLABELLED` for rows to score.
         position: Each row's place among the table's data rows, from 0.
-        values: The user's columns, typed.
+        values: The user's columns, typed. Free text is here as its score, once that has been learnt.
+        texts: The columns of free text, as they were written.
         features: What the models are given: `values`, with each date as a few numbers. None for scores made elsewhere.
         weights: How many rows of the population each row stands for, or None for one each.
         groups: Each row's group, numbered from 0 without gaps, or None for independent rows.
@@ -90,6 +91,7 @@ class Sample:
     actual: Array
     position: Array
     values: pd.DataFrame = field(default_factory=pd.DataFrame)
+    texts: pd.DataFrame | None = None
     features: pd.DataFrame = None
     weights: Array | None = None
     groups: Array | None = None
@@ -104,6 +106,11 @@ class Sample:
     @property
     def sampling(self) -> Sampling:
         return Sampling(len(self), self.weights, self.groups)
+
+    @property
+    def as_written(self) -> pd.DataFrame:
+        """The typed columns with the texts in the place of their scores, by which a row is known again."""
+        return self.values if self.texts is None else self.values.assign(**self.texts)
 
     @property
     def rarer_count(self) -> int:
@@ -121,6 +128,7 @@ class Sample:
             actual=self.actual[rows],
             position=self.position[rows],
             values=take_rows(self.values, rows) if len(self.values) else self.values,
+            texts=take_rows(self.texts, rows),
             features=take_rows(self.features, rows),
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1],
@@ -138,13 +146,14 @@ class Sample:
         kept = [rng.permutation(members)[: max(1, round(len(members) * share))] for members in classes]
         return self.take(np.sort(np.concatenate(kept)))
 
-    def for_fitting(self) -> "Sample":
+    def for_fitting(self, with_texts: bool = False) -> "Sample":
         """Only what a fit depends on, so that new payoffs or ids leave cached fits valid."""
-        return replace(self, position=np.arange(len(self)), values=pd.DataFrame(), payoffs=None, ids=None)
+        texts = self.texts if with_texts else None
+        return replace(self, position=np.arange(len(self)), values=pd.DataFrame(), texts=texts, payoffs=None, ids=None)
 
     def without_columns(self) -> "Sample":
         """Only the arrays, which are cheap to take rows from and to send to a worker."""
-        return replace(self, values=pd.DataFrame(), features=None, ids=None)
+        return replace(self, values=pd.DataFrame(), texts=None, features=None, ids=None)
 
 
 def take_rows(table: Any, rows: Array) -> Any:

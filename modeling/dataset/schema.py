@@ -13,12 +13,14 @@ from ..reading.parse import Parser
 from ..reading.raw import Reading
 from ..reading.read import Source, read_table
 from ..reading.text import find_column, match_column
+from ..stats.arrays import Array
 from .codes import NO, NO_CODE
-from .columns import Column
+from .columns import TEXT, Column
 from .later_tables import read_columns
 from .profiles import Profile
 from .sample import Sample
 from .target import UNLABELLED, Labels, encode_target
+from .text_model import TextModel
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Schema:
         other_ids: Further ids: those that repeat and, if `id` repeats, one that does not.
         split_keys: The split's group and time columns, if the ids alone do not tell the rows apart.
         derived: The columns that DERIVE_FEATURES made of the training rows.
+        text_models: What turns each column of free text into its score. They are stored in a file of their own.
     """
 
     columns: list[Column]
@@ -47,11 +50,29 @@ class Schema:
     other_ids: list[str] = field(default_factory=list)
     split_keys: list[str] = field(default_factory=list)
     derived: list[Column] = field(default_factory=list)
+    text_models: dict[str, TextModel] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def features(self) -> list[Column]:
         """The columns that the models learn from."""
         return [column for column in self.columns if column.features]
+
+    @property
+    def text_columns(self) -> list[str]:
+        return [column.name for column in self.features if column.kind == TEXT]
+
+    def sample(self, actual: Array, values: pd.DataFrame, ids: pd.DataFrame | None) -> Sample:
+        """Typed columns as rows, whose texts are set apart and, if they have models yet, scored."""
+        texts = values[self.text_columns] if self.text_columns else None
+        others = values.drop(columns=self.text_columns)
+        return self.scored(Sample(actual=actual, position=np.arange(len(values)), values=others, texts=texts, ids=ids))
+
+    def scored(self, rows: Sample) -> Sample:
+        """The rows with their texts' scores among their values."""
+        if rows.texts is None:
+            return rows
+        scores = {name: model.score(rows.texts[name]) for name, model in self.text_models.items()}
+        return replace(rows, values=rows.values.assign(**scores))
 
     @property
     def headers(self) -> list[str]:
@@ -106,7 +127,7 @@ class Schema:
                 actual = encode_target(table.frame[target], self.labels, parser.missing(target))
         problems.refuse_if_any()
         notes = [*table.notes, *notes, *payoff_gap_notes(values, self.payoff_columns)]
-        rows = Sample(actual=actual, position=np.arange(len(values)), values=values, ids=self.ids_of(parser))
+        rows = self.sample(actual, values, self.ids_of(parser))
         if labelled:
             rows, dropped = drop_unlabelled(rows, table.source)
             return rows, notes + dropped
@@ -116,7 +137,9 @@ class Schema:
 
     def to_json(self) -> dict[str, Any]:
         """The schema as plain values, whose names are the stored format."""
-        return asdict(self)
+        stored = asdict(replace(self, text_models={}))
+        del stored["text_models"]
+        return stored
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Schema":

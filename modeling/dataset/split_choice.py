@@ -18,7 +18,7 @@ from ..phrases import counted, number
 from ..project.settings import Settings
 from ..reading.parse import Parser
 from .changing import Change, clearest_change, may_mark_rows
-from .columns import DATE, UNUSED, type_column
+from .columns import DATE, TEXT, UNUSED, type_column
 from .copies import copy_numbers
 from .people import FEWEST_PEOPLE
 from .roles import to_evaluate
@@ -100,7 +100,7 @@ def with_copies_grouped(rows: Sample, schema: Schema, settings: Settings) -> Sam
     """The rows with each in one group with its copies, or the very same Sample if that changes nothing."""
     if settings.split.group is False or not schema.features:
         return rows
-    values = rows.values[[column.name for column in schema.features]]
+    values = rows.as_written[[column.name for column in schema.features]]
     if rows.times is not None:
         values = values.assign(**{" time": rows.times})
     if (copies := copy_numbers(values, rows.actual)) is None:
@@ -144,7 +144,9 @@ def _find_change(parser: Parser, choice: SplitChoice) -> Change | None:
                 if dropped.kind == DATE:
                     dates[column.name] = days[rows.position]
     candidates = pd.DataFrame({name: days for name, days in dates.items() if may_mark_rows(name, pd.Series(days))})
-    features = [column.name for column in choice.schema.features if column.name not in candidates]
+    features = [
+        column.name for column in choice.schema.features if column.kind != TEXT and column.name not in candidates
+    ]
     return clearest_change(rows, features, candidates, choice.settings.seed)
 
 

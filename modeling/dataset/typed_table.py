@@ -48,7 +48,7 @@ def type_training_table(parser: Parser, settings: Settings) -> tuple[Schema, Sam
     exclusions, problems, typed = roles.exclusions, Problems(), []
     for name in parser.table.frame.columns:
         with problems.collecting():
-            typed.append(_type(parser, name, roles, exclusions.get(name, "")))
+            typed.append(_type(parser, name, roles, exclusions.get(name, ""), text=name in roles.text or None))
     labels = _labels(parser, settings, roles, problems)
     schema, rows, notes = _assemble(parser, settings, roles, typed, labels)
     _check_features(schema)
@@ -92,7 +92,7 @@ def _labels(parser: Parser, settings: Settings, roles: Roles, problems: Problems
     return labels
 
 
-def _type(parser: Parser, name: str, roles: Roles, excluded: str) -> TypedColumn:
+def _type(parser: Parser, name: str, roles: Roles, excluded: str, text: bool | None = False) -> TypedColumn:
     needed = name in roles.needed
     if excluded and not needed:
         return Column(name, ID if name == roles.id else UNUSED, excluded, says_whom=name == roles.id), None
@@ -100,7 +100,7 @@ def _type(parser: Parser, name: str, roles: Roles, excluded: str) -> TypedColumn
     quantity = name in (roles.time, roles.weight) or name in roles.payoffs.values()
     keep = needed or name in roles.keep
     column, values = type_column(
-        parser, name, categorical=categorical, keep=keep, quantity=quantity, is_time=name == roles.time
+        parser, name, categorical=categorical, keep=keep, quantity=quantity, is_time=name == roles.time, text=text
     )
     if excluded:
         column = replace(column, excluded=excluded, features=[])
@@ -120,13 +120,8 @@ def _assemble(
     conventions = {"separator": parser.table.separator, **_conventions(columns)}
     schema = Schema(columns, labels, group=roles.group, conventions=conventions, payoff_columns=payoff_columns)
     schema = _with_ids(schema, parser, roles)
-    rows = Sample(
-        actual=encode_target(frame[roles.target], labels, parser.missing(roles.target)),
-        position=np.arange(len(frame)),
-        values=values,
-        ids=schema.ids_of(parser),
-    )
-    rows, dropped = drop_unlabelled(rows, parser.table.source)
+    actual = encode_target(frame[roles.target], labels, parser.missing(roles.target))
+    rows, dropped = drop_unlabelled(schema.sample(actual, values, schema.ids_of(parser)), parser.table.source)
     notes = [f"{column.name}: {note}." for column in columns for note in column.notes]
     return schema, rows, [*parser.table.notes, *dropped, *notes]
 
@@ -183,7 +178,7 @@ def _with_ids(schema: Schema, parser: Parser, roles: Roles) -> Schema:
 
 
 def _repeats(ids: pd.Series) -> bool:
-    """Whether values come again more often than free text does by chance."""
+    """Whether values come again more often than names do by chance."""
     counts = ids.value_counts().drop("", errors="ignore")
     return bool(len(counts) < NEARLY_ALL * counts.sum())
 
@@ -200,7 +195,9 @@ def _payoff_columns(
 def _check_features(schema: Schema) -> None:
     if not schema.features:
         reasons = "; ".join(f"{column.name} is {column.excluded}" for column in schema.columns[:8])
-        raise InputError(f"No column is left to learn from: {reasons}. Add columns, or list one in data.keep.")
+        raise InputError(
+            f"No column is left to learn from: {reasons}. Add columns, or list one in data.text or data.keep."
+        )
     counts = Counter(name for column in schema.features for name in column.features)
     if clashes := [name for name, count in counts.items() if count > 1]:
         raise InputError(

@@ -27,6 +27,7 @@ from . import (
     resampling,
     roc,
     segments,
+    words,
 )
 from .common.definition import Diagnostic
 
@@ -53,6 +54,7 @@ BUILT_IN = [
         fairness,
         importance,
         effects,
+        words,
         coefficients,
         bias_variance,
     )

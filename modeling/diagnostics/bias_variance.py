@@ -50,7 +50,8 @@ def plan_tasks(case: Case) -> dict[int, Task] | str:
 def _last_fold(case: Case) -> tuple[Sample, Sample]:
     train, fold = case.setup.holdout.train, case.setup.holdout.folds[-1]
     assert train is not None
-    return train.for_fitting().take(fold.fit), train.for_fitting().take(fold.held_out)
+    train = train.for_fitting(with_texts=True)
+    return train.take(fold.fit), train.take(fold.held_out)
 
 
 def _refit_task(fold: SharedFold, model: FittedModel) -> Task:
@@ -96,7 +97,12 @@ def _bootstrap_folds(train: Sample, test: Sample, settings: Settings) -> list[Sh
         return FoldRows(_draw_rows(train, min(len(train), most), np.random.default_rng([seed, number])), test)
 
     return [
-        SharedFold(f"bootstrap sample {number + 1}", joined_keys(key, str(number)), partial(make_rows, number))
+        SharedFold(
+            f"bootstrap sample {number + 1}",
+            joined_keys(key, str(number)),
+            partial(make_rows, number),
+            train.texts is not None,
+        )
         for number in range(settings.evaluation.bias_variance_rounds)
     ]
 

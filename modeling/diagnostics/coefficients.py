@@ -20,7 +20,7 @@ from ..dataset.bins import FEWEST_SHOWN_ROWS, MISSING_LEVEL
 from ..phrases import number
 from ..training.external import ExternalClassifier
 from ..training.logit_sum import members_of
-from ..training.preprocessing import MANY_CATEGORIES
+from ..training.preprocessing import MANY_CATEGORIES, PAIRS, paired_columns
 from .common import drawing
 from .common.case import NO_ESTIMATOR, Case
 from .common.definition import DiagnosticResult, Facts, with_headline
@@ -186,7 +186,9 @@ def _built_in_terms(preprocessing: Any) -> list[Term]:
                 terms += [Term(name, MISSING_LEVEL if pd.isna(level) else level) for level in levels]
         elif isinstance(transformer, Pipeline):
             inputs = [(name, "(its category's rate)" if part == MANY_CATEGORIES else "") for name in names]
-            if part != MANY_CATEGORIES:
+            if part == PAIRS:
+                inputs = [(" × ".join(pair), "(their pair's rate)") for pair in paired_columns(preprocessing)]
+            elif part != MANY_CATEGORIES:
                 inputs += [(names[place], MISSING_LEVEL) for place in transformer["impute"].indicator_.features_]
             scaling = zip(inputs, transformer["scale"].mean_, transformer["scale"].scale_, strict=True)
             terms += [Term(name, level, mean, scale) for (name, level), mean, scale in scaling]

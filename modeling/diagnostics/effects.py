@@ -14,7 +14,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..dataset.bins import FEWEST_SHOWN_ROWS, POOLED_LEVEL, named_levels
-from ..dataset.columns import CATEGORY, DATE, NUMBER
+from ..dataset.columns import CATEGORY, DATE, NUMBER, Column, code_levels
 from ..dataset.features import FeatureMaker
 from ..dataset.representatives import representatives
 from ..dataset.sample import Sample
@@ -92,8 +92,14 @@ def _inputs(case: Case, rows: Sample) -> pd.DataFrame:
 def _typed(case: Case, rows: Sample) -> dict[Any, tuple[pd.Series, str]]:
     """Each input as values that can be binned, and their kind."""
     if maker := case.setup.make_features:
-        return {column.name: (rows.values[column.name], column.kind) for column in maker.columns}
+        return {column.name: _by_kind(rows.values[column.name], column) for column in maker.columns}
     return {name: _by_dtype(values) for name, values in rows.features.items()}
+
+
+def _by_kind(values: pd.Series, column: Column) -> tuple[pd.Series, str]:
+    if column.is_code:
+        return pd.Series(code_levels(values.to_numpy()), index=values.index), CATEGORY
+    return values, column.kind
 
 
 def _by_dtype(values: pd.Series) -> tuple[pd.Series, str]:

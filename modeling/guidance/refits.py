@@ -35,22 +35,33 @@ class Refits:
             if counts.sum() < ENOUGH_ROWS or counts.min() < ENOUGH_OF_A_CLASS:
                 chosen.append(place)
                 counts += np.bincount(holdout.train.actual[fold.held_out], minlength=2)
-        return cls(case, holdout.train.for_fitting(), sample_key(holdout.train), chosen)
+        return cls(case, holdout.train.for_fitting(with_texts=True), sample_key(holdout.train), chosen)
 
     @property
     def winner(self) -> Candidate:
         assert self.case.model and self.case.model.candidate
         return self.case.model.candidate.as_searched
 
-    def task(self, candidate: Candidate, fold_number: int, what: str, alter: Callable[[FoldRows], FoldRows]) -> Task:
-        """Fit on a fold's altered rows, and give the probabilities of its held-out rows. `what` says how, in full."""
-        fold, train = self.case.setup.holdout.folds[fold_number], self.train
+    def task(
+        self,
+        candidate: Candidate,
+        fold_number: int,
+        what: str,
+        alter: Callable[[FoldRows], FoldRows],
+        same_rows: bool = False,
+    ) -> Task:
+        """Fit on a fold's altered rows, and give the probabilities of its held-out rows. `what` says how, in full.
+
+        Texts' scores are learnt afresh, unless they come from the `same_rows` as before.
+        """
+        fold, train = self.case.setup.holdout.folds[fold_number], self.train.for_fitting(with_texts=not same_rows)
 
         def make_rows() -> FoldRows:
             return alter(FoldRows(train.take(fold.fit), train.take(fold.held_out)))
 
         key = joined_keys(self.rows_key, cache_key(fold, what))
-        return candidate.predict_task(SharedFold(f"fold {fold_number + 1}, {what:.60}", key, make_rows))
+        label = f"fold {fold_number + 1}, {what:.60}"
+        return candidate.predict_task(SharedFold(label, key, make_rows, train.texts is not None))
 
     def scores(self, by_fold: Sequence[Array]) -> Array:
         """The refits' scores in their places among the training rows."""

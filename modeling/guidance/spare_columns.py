@@ -119,7 +119,7 @@ def _without(
         except InputError as error:
             return Failure(str(error))
         candidate = replace(winner, spec=replace(spec, candidates=winner.spec.candidates))
-        tasks.append(refits.task(candidate, fold, f"without {features}", partial(_dropped, features)))
+        tasks.append(refits.task(candidate, fold, f"without {features}", partial(_dropped, features), same_rows=True))
     scores = pool.run("Trying fewer columns", tasks, fits=True)
     if failures := [own for own in scores if isinstance(own, Failure)]:
         return failures[0]

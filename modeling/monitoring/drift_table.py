@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 
 from ..checks.drift import drifted_columns, score_drift
 from ..dataset.bins import MISSING_LEVEL, POOLED_LEVEL
-from ..dataset.columns import DATE, NUMBER
+from ..dataset.columns import DATE, NUMBER, TEXT
 from ..dataset.profiles import Profile, mean_of
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
@@ -77,7 +77,8 @@ def _bin_names(profile: Profile, kind: str) -> list[str]:
     if not tops:
         return ["any value", MISSING_LEVEL]
     middle = [f"over {low} to {high}" for low, high in pairwise(tops)]
-    return [f"up to {tops[0]}", *middle, f"over {tops[-1]}", MISSING_LEVEL]
+    names = [f"up to {tops[0]}", *middle, f"over {tops[-1]}"]
+    return [*(f"with text score {name}" if kind == TEXT else name for name in names), MISSING_LEVEL]
 
 
 def _short(value: float) -> str:

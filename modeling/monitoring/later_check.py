@@ -202,7 +202,7 @@ def _with_new_roles(schema: Schema, source: Source, settings: Settings, before: 
 
 def _with_target(stored: StoredRun, settings: Settings) -> Schema:
     """The run's schema. The new table may give the target another name, but not another positive label."""
-    schema, data = stored.schema, settings.data
+    schema, data = stored.judged_schema, settings.data
     labels = schema.labels
     same_label = (normalise(labels.positive), normalise(stored.settings().data.positive))
     if data.positive is not None and normalise(data.positive) not in same_label:

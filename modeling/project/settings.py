@@ -52,6 +52,7 @@ class DataSettings(Section):
     drop: Texts = ()
     keep: Texts = ()
     categorical: Texts = ()
+    text: Texts = ()
     segments: Texts | None = None
     protected: Texts = ()
     weight: Text | None = None

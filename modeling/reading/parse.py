@@ -1,4 +1,4 @@
-"""Turn a table's raw columns into numbers, dates and categories, or say what stands in the way."""
+"""Turn a table's raw columns into numbers, dates, categories and texts, or say what stands in the way."""
 
 import re
 from collections.abc import Sequence
@@ -112,6 +112,12 @@ class Parser:
         position = {key: code for code, key in enumerate(names)}
         codes = np.array([-1 if gap else position[key] for key, gap in zip(keys, gaps, strict=True)], dtype=np.int32)
         return pd.Categorical.from_codes(codes[cells.codes], pd.Index(list(names.values()), dtype=object))
+
+    def texts(self, column: RawColumn) -> pd.Series:
+        """Each row's tidy text, or a gap."""
+        gaps = column.cells.spelt_as(MISSING_ANYWHERE | column.missing)
+        column.note_gaps(gaps)
+        return column.cells.text.mask(gaps).take(column.cells.codes).set_axis(column.values.index)
 
     def identifiers(self, name: str) -> pd.Series:
         """A column to carry into the output as it was typed."""

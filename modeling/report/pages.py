@@ -21,7 +21,7 @@ from .gallery import COMPARING_QUESTIONS, Embedder, by_question, left_out, named
 from .what_if import OUTCOME_TITLES
 
 KEY_COMPARISONS = ("pairwise", "gains", "profit", "roc")
-KEY_FIGURES = ("importance", "effects", "confusion_matrix", "calibration")
+KEY_FIGURES = ("importance", "effects", "words", "confusion_matrix", "calibration")
 
 
 def make_pages(folder: Path, summary: Mapping[str, Any]) -> None:

@@ -109,9 +109,7 @@ class Predictor:
             notes.append(note)
         if request.reasons is not None:
             with _USING_A_RUN, self.run.code.importable():
-                table = table.join(
-                    self._explainer(name).reasons(rows.values, table["act"].to_numpy() == 1, request.reasons)
-                )
+                table = table.join(self._explainer(name).reasons(rows, table["act"].to_numpy() == 1, request.reasons))
         has_id = rows.ids is not None and schema.id in rows.ids
         if not has_id or (rows.ids is not None and rows.ids.duplicated().any()):
             table.insert(0, "row", rows.position)

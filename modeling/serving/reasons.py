@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..dataset.bins import MISSING_LEVEL
-from ..dataset.columns import CATEGORY, DATE, Column
+from ..dataset.columns import CATEGORY, DATE, TEXT, Column
 from ..dataset.features import FeatureMaker
+from ..dataset.sample import Sample
 from ..errors import InputError, describe_error
 from ..execution.log import RunLog
 from ..reading.numbers import PERCENT
@@ -20,6 +21,7 @@ from .background import Background
 from .shapley import Walks, shapley_values
 
 BASE = "base"
+SHOWN_CHARACTERS = 100
 REASON_COLUMN = re.compile(r"reason_[0-9]+(_value|_effect)?")
 
 
@@ -41,19 +43,19 @@ class Explainer:
         table = pd.DataFrame(effects, columns=self.background.values.columns)
         return table.rename(columns={BASE: f"{BASE} (column)"}).assign(**{BASE: base})
 
-    def reasons(self, values: pd.DataFrame, chosen: Array, count: int) -> pd.DataFrame:
+    def reasons(self, sample: Sample, chosen: Array, count: int) -> pd.DataFrame:
         """The leading reasons of the chosen rows: first the column that raises the score most.
 
         Args:
-            values: The rows' typed columns.
+            sample: The typed rows.
             chosen: Which rows to explain. The others stay blank.
             count: How many reasons to give, at most one for each column. A column without effect is no reason.
 
         Returns:
             For each row: `reason_1` (a column's name), `reason_1_value`, `reason_1_effect`, and so on.
         """
-        columns, rows = self.make_features.columns, values[chosen]
-        effects, _ = self._effects(rows)
+        columns, rows = self.make_features.columns, sample.as_written[chosen]
+        effects, _ = self._effects(sample.values[chosen])
         effects = np.where(np.abs(effects) > ROUNDING, effects, np.nan)
         # Rounded, so that the last digit, which can vary with a row's place in its file, decides no tie.
         ranked = np.argsort(-effects.round(12), axis=1, kind="stable")[:, :count]
@@ -65,7 +67,7 @@ class Explainer:
             table[f"reason_{number}"] = pd.Series(names[leading], dtype="string").where(effect.notna())
             table[f"reason_{number}_value"] = pd.Series(texts[leading, each_row], dtype="string").where(effect.notna())
             table[f"reason_{number}_effect"] = effect
-        return pd.DataFrame(table).set_axis(np.flatnonzero(chosen)).reindex(range(len(values)))
+        return pd.DataFrame(table).set_axis(np.flatnonzero(chosen)).reindex(range(len(sample)))
 
     def _effects(self, values: pd.DataFrame) -> tuple[Array, float]:
         with self.log.progress("Finding reasons", len(values)) as advance:
@@ -95,6 +97,8 @@ def value_text(value: Any, column: Column) -> str:
         return MISSING_LEVEL
     if column.kind == CATEGORY:
         return str(value)
+    if column.kind == TEXT:
+        return str(value) if len(value) <= SHOWN_CHARACTERS else f"{value[: SHOWN_CHARACTERS - 1]}…"
     if column.kind == DATE:
         return str(np.datetime64(round(value * 86400), "s")).replace("T", " ").removesuffix(" 00:00:00")
     return f"{100 * value:.15g}%" if column.reading.unit == PERCENT else f"{value:.15g}"

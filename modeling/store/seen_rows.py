@@ -46,7 +46,8 @@ class Fingerprints:
     @classmethod
     def of(cls, rows: Sample, schema: Schema, time: str | None) -> "Fingerprints":
         """The fingerprints of typed rows. `time` is the column in `split.time`, as the schema names it."""
-        content = _hashed(*(_comparable(rows.values[column.name]) for column in schema.features))
+        written = rows.as_written
+        content = _hashed(*(_comparable(written[column.name]) for column in schema.features))
         who = None
         if schema.id is not None and rows.ids is not None and schema.id in rows.ids:
             who = _hashed(content, id_text(rows.ids[schema.id]))
@@ -124,7 +125,9 @@ def _first_copies(known: Array, new: Array, share: float) -> Array:
 
 
 def _comparable(values: pd.Series) -> Array:
-    """Numbers to seven digits, which an export keeps, and categories by their names."""
+    """Numbers to seven digits, which an export keeps, categories by their names, and texts as they are."""
+    if isinstance(values.dtype, pd.StringDtype):
+        return np.asarray(pd.util.hash_array(values.fillna("").to_numpy(dtype=object)))
     if isinstance(values.dtype, pd.CategoricalDtype):
         names = pd.util.hash_array(np.array([*map(str, values.cat.categories), ""], dtype=object))
         return np.asarray(names[values.cat.codes])

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +38,7 @@ from .results import read_json
 from .saved_models import load_model, load_proven_model
 from .seen_rows import RowRecord
 from .summary import FORMAT_VERSION, RUNNING
+from .text_models import read_text_models
 
 # These say how the training rows were sampled and split, which is nothing to a later table.
 OF_THE_TRAINING_ROWS = ("data.base_rate", "split.test", "split.test_from", "split.test_path", "split.gap")
@@ -72,8 +73,13 @@ class StoredRun:
 
     @cached_property
     def schema(self) -> Schema:
-        stored = read_json(self.folder / "inputs" / "schema.json")
-        return Schema.from_json(upgraded_schema(stored, self.summary["format_version"]))
+        """How `predict` reads a table."""
+        return self._schema(refit=any(model.get("refit") for model in self.models.values()))
+
+    @property
+    def judged_schema(self) -> Schema:
+        """How a table is read for the fits that the run judged. Only its texts' models can differ."""
+        return self._schema(refit=False)
 
     @cached_property
     def make_features(self) -> FeatureMaker:
@@ -187,6 +193,13 @@ class StoredRun:
     def rules(self, name: str, *, judged: bool = False) -> dict[str, Rule]:
         """The rules, by name, of the fit that `load_model` gives."""
         return {rule["name"]: Rule(**rule) for rule in self._fit(name, judged)["rules"]}
+
+    def _schema(self, refit: bool) -> Schema:
+        stored = read_json(self.folder / "inputs" / "schema.json")
+        schema = Schema.from_json(upgraded_schema(stored, self.summary["format_version"]))
+        if not (schema.text_columns and stores_models(self.summary) and self.models):
+            return schema
+        return replace(schema, text_models=read_text_models(self.folder, schema.text_columns, refit=refit))
 
     def _fit(self, name: str, judged: bool) -> dict[str, Any]:
         stored = self.models[name]

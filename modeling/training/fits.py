@@ -9,7 +9,9 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.pipeline import Pipeline
 
+from ..dataset.columns import TEXT_SCORE
 from ..dataset.sample import Sample, take_rows
+from ..dataset.text_model import learn_text
 from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Shared, Task
 from ..execution.worker import WithByProduct
@@ -60,11 +62,14 @@ class SharedFold:
         label: What the log calls the fold.
         key: What stands for its rows in the cache.
         make_rows: Gives its rows. It is called only if some fit is not in the cache.
+        has_texts: Whether those rows come with texts, whose scores are to be learnt afresh from them.
     """
 
-    def __init__(self, label: str, key: str | None, make_rows: Callable[[], FoldRows]) -> None:
+    def __init__(self, label: str, key: str | None, make_rows: Callable[[], FoldRows], has_texts: bool = False) -> None:
         self.label, self.key = label, key
         self.as_given = Shared(make_rows)
+        if has_texts:
+            self.as_given = Shared(Task(f"the texts of {label}", _with_own_text_scores, (self.as_given,)))
         self._preprocessed: dict[tuple[str, int | None], Shared] = {}
 
     def rows_for(self, spec: ModelSpec) -> Shared:
@@ -167,6 +172,15 @@ def probe_rows(rows: int) -> Array:
 def sample_key(rows: Sample) -> str | None:
     """What stands in the cache for all that a fit sees of these rows."""
     return cache_key(rows.features, rows.actual, rows.weights, rows.groups, rows.times)
+
+
+def _with_own_text_scores(fold: FoldRows) -> FoldRows:
+    assert fold.fit.texts is not None and fold.held_out.texts is not None
+    fit, held_out = fold.fit.features.copy(), fold.held_out.features.copy()
+    for name, texts in fold.fit.texts.items():
+        model, fit[f"{name}{TEXT_SCORE}"] = learn_text(texts, fold.fit, folds=(), seed=0)
+        held_out[f"{name}{TEXT_SCORE}"] = model.score(fold.held_out.texts[name])
+    return FoldRows(replace(fold.fit, features=fit, texts=None), replace(fold.held_out, features=held_out, texts=None))
 
 
 def _preprocess(pipeline: Pipeline, seed: int, fold: FoldRows, size: int | None) -> FoldRows:

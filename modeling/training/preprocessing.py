@@ -1,6 +1,7 @@
 """Preprocessing around an estimator, from scikit-learn's parts alone, so that a saved model needs no more."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from numbers import Real
 from typing import Any
 
@@ -9,11 +10,13 @@ import pandas as pd
 import sklearn
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
+    FunctionTransformer,
     OneHotEncoder,
     OrdinalEncoder,
     QuantileTransformer,
@@ -22,18 +25,23 @@ from sklearn.preprocessing import (
     TargetEncoder,
 )
 
-from ..dataset.sample import Sample
+from ..dataset.sample import Sample, take_rows
 from ..dataset.split import Fold
 from ..reading.text import name_key
 from ..stats.arrays import Array
 
-KINDS = ("one_hot", "ordinal", "quantile", "splines")
+KINDS = ("one_hot", "ordinal", "native", "quantile", "splines")
 MOST_QUANTILES, ROWS_PER_QUANTILE = 50, 20
 # A curve needs more distinct values than this. On a wider table, curves would only multiply the noise.
 FEW_VALUES, MOST_CURVES = 2, 200
 # A column with more levels becomes one number: its levels' cross-fitted target rates.
 MOST_LEVELS = 30
-MANY_CATEGORIES = "many_categories"
+MANY_CATEGORIES, PAIRS, NATIVE = "many_categories", "pairs", "native"
+# A column with more levels is also paired with other categories, within these limits. A pair's rate is shrunk as if by
+# a few average rows.
+PAIRED_FROM_LEVELS, MOST_PAIRS, MOST_PAIRED_CELLS, PAIR_PRIOR_ROWS = 100, 40, 3_000_000, 3.0
+# Two cuts part this many levels in every way, so boosting need not be told that they are categories.
+LEVELS_OF_ANY_ORDER = 3
 # scikit-learn 1.9 moved the encoder's seed to a splitter, which it did not take before.
 ENCODER_TAKES_SPLITS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 9)
 
@@ -42,23 +50,27 @@ def build_pipeline(
     estimator: Any, preprocessing: Any, features: pd.DataFrame, seed: int, column_names: bool = False
 ) -> Pipeline:
     """`preprocessing` is one of KINDS, None or a transformer. With `column_names`, ours gives a DataFrame."""
+    if preprocessing == NATIVE and (count := len(_unordered(features))):
+        estimator = clone(estimator).set_params(categorical_features=list(range(count)))
     if isinstance(preprocessing, str):
-        preprocessing = build_preprocessing(preprocessing, features, seed)
+        # A pair's output has no name.
+        preprocessing = build_preprocessing(preprocessing, features, seed, [] if column_names else pairs_of(features))
         if column_names:
             preprocessing.set_params(verbose_feature_names_out=False).set_output(transform="pandas")
     steps = [("preprocessing", "passthrough" if preprocessing is None else preprocessing), ("model", estimator)]
     return clone(Pipeline(steps))
 
 
-def build_preprocessing(kind: str, features: pd.DataFrame, seed: int) -> ColumnTransformer:
+def build_preprocessing(
+    kind: str, features: pd.DataFrame, seed: int, pairs: Sequence[tuple[str, str]] = ()
+) -> ColumnTransformer:
     numbers, few, many = _columns_by_treatment(features)
-    categories = [[*features[name].cat.categories, *([np.nan] if features[name].isna().any() else [])] for name in few]
-    if kind == "ordinal":
-        encoder = OrdinalEncoder(
-            categories=categories, handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
-        )
+    unordered = _unordered(features) if kind == NATIVE else []
+    few = [name for name in few if name not in unordered]
+    if kind in ("ordinal", NATIVE):
+        encoder = _ordinal_encoder(_levels(features, few))
     else:
-        encoder = OneHotEncoder(categories=categories, handle_unknown="ignore", sparse_output=False)
+        encoder = OneHotEncoder(categories=_levels(features, few), handle_unknown="ignore", sparse_output=False)
     impute = ("impute", SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True))
     quantiles = int(np.clip(len(features) // ROWS_PER_QUANTILE, 2, MOST_QUANTILES))
     rank, scale = ("rank", QuantileTransformer(n_quantiles=quantiles, random_state=seed)), ("scale", StandardScaler())
@@ -72,7 +84,65 @@ def build_preprocessing(kind: str, features: pd.DataFrame, seed: int) -> ColumnT
         fill = ("impute", SimpleImputer(strategy="median", keep_empty_features=True))
         curves = Pipeline([fill, rank, ("splines", SplineTransformer(n_knots=5, degree=2))])
         parts.append(("curves", curves, curved if len(curved) <= MOST_CURVES else []))
+    if unordered:
+        # They come first, since only there are their places known before the fit.
+        parts.insert(0, (NATIVE, _ordinal_encoder(_levels(features, unordered)), unordered))
+    if pairs:
+        parts.append(_pair_rates(features, pairs, seed))
     return ColumnTransformer(parts)
+
+
+def takes_native_categories(model: Any) -> bool:
+    return isinstance(model, HistGradientBoostingClassifier) and model.categorical_features in (None, "from_dtype")
+
+
+def pairs_of(features: pd.DataFrame) -> list[tuple[str, str]]:
+    """The pairs of categories whose combined levels get a rate: first those of the columns with the most levels."""
+    _, few, many = _columns_by_treatment(features)
+    levels = {name: len(features[name].cat.categories) for name in (*many, *few)}
+    names = sorted(levels, key=lambda name: -levels[name])[: MOST_PAIRS + 1]
+    pairs = [(first, second) for first, second in combinations(names, 2) if levels[first] > PAIRED_FROM_LEVELS]
+    pairs.sort(key=lambda pair: names.index(pair[1]))
+    return pairs[: min(MOST_PAIRS, MOST_PAIRED_CELLS // len(features))]
+
+
+def paired_columns(preprocessing: Any) -> list[tuple[str, str]]:
+    """The pairs of a built-in preprocessing, in the order of its output."""
+    for name, part, columns in preprocessing.transformers:
+        if name == PAIRS:
+            return [(columns[own.argmax()], columns[(own == 1).argmax()]) for own in part["combine"].kw_args["b"].T]
+    return []
+
+
+def _pair_rates(features: pd.DataFrame, pairs: Sequence[tuple[str, str]], seed: int) -> tuple[str, Pipeline, list[str]]:
+    """One product of matrices gives each pair's levels a number of their own: first code × many + second code."""
+    names = list(dict.fromkeys(name for pair in pairs for name in pair))
+    factors = np.zeros((len(names), len(pairs)))
+    for place, (first, second) in enumerate(pairs):
+        # Codes start at −2.
+        factors[[names.index(first), names.index(second)], place] = len(features[second].cat.categories) + 2, 1
+    steps = [
+        ("codes", _ordinal_encoder(_levels(features, names))),
+        ("combine", FunctionTransformer(np.dot, kw_args={"b": factors})),
+        ("rates", _target_encoder(seed).set_params(smooth=PAIR_PRIOR_ROWS)),
+        ("scale", StandardScaler()),
+    ]
+    return PAIRS, Pipeline(steps), names
+
+
+def _levels(features: pd.DataFrame, names: Sequence[str]) -> list[list[Any]]:
+    return [[*features[name].cat.categories, *([np.nan] if features[name].isna().any() else [])] for name in names]
+
+
+def _ordinal_encoder(levels: list[list[Any]]) -> OrdinalEncoder:
+    return OrdinalEncoder(
+        categories=levels, handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
+    )
+
+
+def _unordered(features: pd.DataFrame) -> list[str]:
+    few = _columns_by_treatment(features)[1]
+    return [name for name in few if len(features[name].cat.categories) > LEVELS_OF_ANY_ORDER]
 
 
 def output_order(features: pd.DataFrame) -> list[str]:
@@ -94,21 +164,20 @@ def encode_by_folds(preprocessing: Any, rows: Sample, features: Any, folds: Sequ
 
     The encoder's own folds part a group, whose rows then give each other's outcomes away.
     """
-    parts = {name: (part, columns) for name, part, columns in getattr(preprocessing, "transformers_", ())}
-    encoder, columns = parts.get(MANY_CATEGORIES, (None, []))
-    if not len(columns):
-        return features
-    levels, outputs = rows.features[columns], preprocessing.output_indices_[MANY_CATEGORIES]
     cells = features.iloc if isinstance(features, pd.DataFrame) else features
-    for fold in folds:
-        rates = clone(encoder["rates"]).fit(levels.iloc[fold.fit], rows.actual[fold.fit])
-        encoded = encoder["scale"].transform(rates.transform(levels.iloc[fold.held_out]))
-        cells[fold.held_out, outputs] = np.asarray(encoded)
+    for name, part, columns in getattr(preprocessing, "transformers_", ()):
+        if name not in (MANY_CATEGORIES, PAIRS) or not len(columns):
+            continue
+        levels = part[:-2].transform(rows.features[columns]) if name == PAIRS else rows.features[columns]
+        for fold in folds:
+            rates = clone(part["rates"]).fit(take_rows(levels, fold.fit), rows.actual[fold.fit])
+            encoded = part["scale"].transform(rates.transform(take_rows(levels, fold.held_out)))
+            cells[fold.held_out, preprocessing.output_indices_[name]] = np.asarray(encoded)
     return features
 
 
 def output_sources(preprocessing: ColumnTransformer) -> Array:
-    """The feature that each output column of a fitted, built-in preprocessing comes from."""
+    """The feature that each output column of a fitted, built-in preprocessing without pairs comes from."""
     sources: list[str] = []
     for part, transformer, names in preprocessing.transformers_:
         if part == "remainder" or not len(names):

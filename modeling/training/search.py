@@ -101,12 +101,12 @@ class _Searching:
         except Exception as error:
             return Failure(describe_error(error))
 
-    def finish(self, folds: Sequence[Fold], rows: int) -> Search | Failure:
+    def finish(self, folds: Sequence[Fold], rows: Sample) -> Search | Failure:
         cv_results = self.race.results()
         winner = int(cv_results["rank"].idxmin())
         if winner in self.race.errors:
             return Failure(self.race.errors[winner])
-        out_of_fold, fits = np.full(rows, np.nan), []
+        out_of_fold, fits = np.full(len(rows), np.nan), []
         for number, fold in enumerate(folds):
             scored = self.scored[winner, number]
             out_of_fold[fold.held_out] = scored.probabilities
@@ -122,14 +122,17 @@ class _Searching:
             fit_keys=self.keys,
         )
 
-    def _settled(self, winner: int, folds: Sequence[Fold], rows: int) -> Candidate:
+    def _settled(self, winner: int, folds: Sequence[Fold], rows: Sample) -> Candidate:
         """The winner, set to stop on all the rows as it did on the folds."""
         candidate, sizes = Candidate(self.spec, winner), [len(fold.fit) for fold in folds]
         if not self.spec.fit_options.stop_early:
-            as_on_folds, as_on_all = candidate.stopping_as_on(max(sizes)), candidate.stopping_as_on(rows)
+            as_on_folds, as_on_all = candidate.stopping_as_on(max(sizes)), candidate.stopping_as_on(len(rows))
             return replace(candidate, settled={} if as_on_folds == as_on_all else as_on_folds)
+        if self.spec.fit_options.average_of > 1 and rows.times is None:
+            # Each fit of the average stops on rows of its own, so together they learn from all.
+            return candidate
         trees = [found for number in range(len(folds)) if (found := self.scored[winner, number].trees)]
-        return replace(candidate, settled=trees_for_all_rows(trees, sizes, rows) if trees else {})
+        return replace(candidate, settled=trees_for_all_rows(trees, sizes, len(rows)) if trees else {})
 
 
 def search_grids(
@@ -166,7 +169,7 @@ def search_grids(
         results = pool.run(f"Searching, round {rounds}", [task for *_, task in wanted], fits=True)
         for (search, (candidate, fold), task), result in zip(wanted, results, strict=True):
             search.record(candidate, fold, task, result, held_out[fold])
-    return {search.spec.name: search.finish(folds, len(rows)) for search in searches}
+    return {search.spec.name: search.finish(folds, rows) for search in searches}
 
 
 def _screen(

@@ -19,7 +19,7 @@ from ..execution.cache import cache_key, package_versions
 from ..execution.versions import package_version
 from .constraints import check_constraints, names_columns
 from .fitting import FitOptions
-from .preprocessing import KINDS, build_pipeline
+from .preprocessing import KINDS, NATIVE, build_pipeline, pairs_of, takes_native_categories
 from .stopping import can_stop_early
 
 BLEND_OF = "blend_of"
@@ -49,7 +49,7 @@ class ModelSpec:
     Attributes:
         pipeline: The steps "preprocessing" and "model", not yet fitted.
         grids, candidates: The parameters that may be tried, and those that are.
-        built_in: Whether its preprocessing is one of ours, is untuned, and gives a plain array.
+        built_in: Whether its preprocessing is ours and untuned, treats each column alone, and gives a plain array.
         version: The user's word that their code in it is unchanged for as long as this is.
     """
 
@@ -112,6 +112,19 @@ def check_entries(entries: Mapping[str, Any], features: pd.DataFrame, seed: int)
     ]
 
 
+def without_rules_of_thumb(entries: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The entries for a table of nothing but free text, in which such a rule has no column to go by; and notes."""
+    rules = [
+        name
+        for name, entry in entries.items()
+        if is_baseline(entry) and getattr(entry.get("model"), "column", "") is None
+    ]
+    if len(rules) == len(entries):
+        return dict(entries), []
+    notes = [f"{name} is left out: the table has only free text, and no column for a rule of thumb." for name in rules]
+    return {name: entry for name, entry in entries.items() if name not in rules}, notes
+
+
 def libraries_of(specs: Sequence[ModelSpec | BlendSpec]) -> dict[str, str]:
     """The packages that these models' fits need, by the name that imports each, with their versions."""
     versions = {name: package_version(name) for name in ("sklearn", "numpy", "scipy", "pandas")}
@@ -146,6 +159,11 @@ def _entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> ModelSpe
     if not (preprocessing is None or preprocessing in KINDS or hasattr(preprocessing, "transform")):
         kinds = ", ".join(f'"{kind}"' for kind in KINDS)
         raise InputError(f'"preprocessing" is {preprocessing!r}; use {kinds}, None or a transformer.')
+    if preprocessing == NATIVE and not takes_native_categories(model):
+        raise InputError(
+            f'"preprocessing": "{NATIVE}" is for a HistGradientBoostingClassifier, whose categorical_features it sets. '
+            'Use "ordinal".'
+        )
     grid = options.get("param_grid") or {}
     grids = [dict(part) for part in ([grid] if isinstance(grid, Mapping) else grid)]
     column_names = bool(options.get("column_names", names_columns(model, grids)))
@@ -158,7 +176,7 @@ def _entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> ModelSpe
     )
     for parameters in candidates:
         _check_candidate(pipeline, parameters, features, fit_options)
-    built_in = preprocessing in KINDS and not _tunes_preprocessing(grids) and not column_names
+    built_in = preprocessing in KINDS and not (_tunes_preprocessing(grids) or column_names or pairs_of(features))
     baseline, version = bool(options["baseline"]), options.get("version")
     return ModelSpec(name, pipeline, grids, candidates, baseline, built_in, seed, fit_options, version)
 

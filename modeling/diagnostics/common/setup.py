@@ -13,6 +13,7 @@ from ...dataset.load import Holdout, segment_kinds
 from ...dataset.sample import Sample
 from ...dataset.schema import Schema
 from ...dataset.split import Fold
+from ...dataset.text_model import TextModel
 from ...execution.cache import cache_key
 from ...phrases import Words
 from ...project.settings import Settings
@@ -39,6 +40,7 @@ class EvaluationSetup:
         protected: The same for each column in `data.protected` that the test rows have.
         seen: For a panel, whether each test row's group is among the training rows too.
         columns: Each of the user's columns that the models see, and the features that it becomes.
+        text_models: What gave each column of free text its scores.
         make_features: How a Sample's `values` become its `features`. None where the features came ready-made.
         colours: Each model's name, and its colour in the figures.
         band_edges: In a later check, the edges of each model's score bands in its training run, if it stored any.
@@ -57,6 +59,7 @@ class EvaluationSetup:
     protected: Mapping[str, pd.Categorical] = field(default_factory=dict)
     seen: Array | None = None
     columns: Mapping[str, Sequence[Any]]
+    text_models: Mapping[str, TextModel] = field(default_factory=dict)
     make_features: FeatureMaker | None = None
     colours: Mapping[str, str] = field(default_factory=dict)
     band_edges: Mapping[str, Array | None] = field(default_factory=dict)
@@ -95,6 +98,7 @@ class EvaluationSetup:
             protected=protected_groups(test, protected_columns(schema.columns, settings.data.protected)),
             seen=seen,
             columns={column.name: column.features for column in schema.features},
+            text_models=schema.text_models,
         )
 
     @classmethod
@@ -140,7 +144,7 @@ class EvaluationSetup:
         """Without the tables that no `compute` reads, which are most of its size."""
         test = replace(self.test.without_columns(), features=self.test.features)
         outer = [fold.without_columns() for fold in self.outer]
-        return replace(self, holdout=replace(self.holdout.without_columns(), test=test), outer=outer)
+        return replace(self, holdout=replace(self.holdout.without_columns(), test=test), outer=outer, text_models={})
 
 
 def _seen(groups: pd.Series, fitted_on: pd.Series) -> Array:
