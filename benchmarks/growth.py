@@ -3,6 +3,7 @@
 import argparse
 import json
 from pathlib import Path
+from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -63,6 +64,15 @@ def predictions(rows: int) -> pd.DataFrame:
     return pd.DataFrame({"churn": customers["churn"], "a": customers["true_probability"], "b": noisy})
 
 
+def with_notes(table: pd.DataFrame) -> pd.DataFrame:
+    """Each note is drawn from 50,000 made-up words, as unequally common as real ones, and may hint at the outcome."""
+    rng, shares = np.random.default_rng(0), 1 / np.arange(1, 50_001)
+    words = np.array(["".join(rng.choice(list(ascii_lowercase), rng.integers(2, 9))) for _ in shares], dtype=object)
+    drawn = words[rng.choice(len(words), (len(table), 130), p=shares / shares.sum())]
+    drawn[rng.random(len(table)) < np.where(table["churn"] == table["churn"].iloc[0], 0.1, 0.4), 5] = "cancel"
+    return table.assign(notes=[" ".join(row)[:500] for row in drawn])
+
+
 def tenfold(small: Measurement, large: Measurement, limit: int) -> None:
     print(f"  time × {large.seconds / small.seconds:.1f} (target: at most 10),", end=" ")
     print(f"memory × {large.gigabytes / small.gigabytes:.1f} (target: at most 10, and under {limit} GB)", flush=True)
@@ -87,6 +97,8 @@ def run_part(part: str, folder: Path) -> None:
         omnibus("predict 5000000", folder, "predict", simulate_customers(5_000_000, seed=1), "--run", "model")
     elif part == "wide":
         train("train 2000 rows of 2000 columns", folder, simulate_customers(2000, extra_columns=1987))
+    elif part == "text":
+        train("train 100000 texts of 500 characters", folder, with_notes(simulate_customers(100_000)))
     else:
         table = simulate_customers(100_000)
         table["store"] = [f"S{number}" for number in np.random.default_rng(0).permutation(100_000) % 50_000]
@@ -95,7 +107,7 @@ def run_part(part: str, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    alone, beside = ["train", "evaluate", "predict", "wide", "categories"], ["train-beside", "predict-beside"]
+    alone, beside = ["train", "evaluate", "predict", "wide", "categories", "text"], ["train-beside", "predict-beside"]
     parser.add_argument("--parts", nargs="+", default=alone, choices=[*alone, *beside])
     parser.add_argument("--release", type=Path, help="a checkout of the release, for the parts that end in -beside")
     parser.add_argument("--sides", nargs="+", default=["current", "release"], choices=["current", "release"])

@@ -83,7 +83,8 @@ def named_levels(
         quantiles = int(np.clip(values.count() // FEWEST_SHOWN_ROWS, 2, quantiles))
         bins = Bins.of(values, most=6 if values.nunique() <= 6 else quantiles, weights=sampling.weights)
         ranges = values.groupby(bins.assign(values)).agg(["min", "max"]).dropna()
-        names = (_place_names(values, ranges["max"]) if kind == TEXT else _range_names(ranges, kind)) or [POOLED_LEVEL]
+        names = _place_names(bins.tally(values, sampling.weights)[:-1]) if kind == TEXT else _range_names(ranges, kind)
+        names = names or [POOLED_LEVEL]
     names.append(MISSING_LEVEL)
     # A real category may be called (other) or (missing); it gets a star.
     while len(set(names)) < len(names):
@@ -129,12 +130,12 @@ def protected_groups(rows: Sample, columns: Sequence[Column]) -> dict[str, pd.Ca
     return {name: levels for name, levels in groups.items() if len(levels.categories)}
 
 
-def _place_names(scores: pd.Series, tops: pd.Series) -> list[str]:
+def _place_names(sizes: Array) -> list[str]:
     """Name each bin of texts' scores by its place among them, since the scores themselves say nothing to a reader."""
-    ends = [0, *(round(100 * (scores.dropna() <= top).mean()) for top in tops)]
+    ends = [0, *(round(100 * below / sizes.sum()) for below in sizes[sizes > 0].cumsum())]
     names = [f"{low}% to {high}%" for low, high in pairwise(ends)]
     if len(names) > 1:
-        names[0], names[-1] = f"lowest {ends[1]}%", f"highest {100 - ends[-2]}%"
+        names[0], names[-1] = f"bottom {ends[1]}%", f"top {100 - ends[-2]}%"
     return [f"in the {name} by wording" for name in names]
 
 

@@ -25,7 +25,7 @@ def common_words(texts: pd.Series, groups: Array | None) -> dict[str, Array]:
     vectorizer = CountVectorizer(analyzer=_words_and_character_pairs, binary=True)
     found = vectorizer.fit_transform(spaced(texts)).tocsc()
     words = pd.Series(vectorizer.get_feature_names_out(), dtype=TEXT)
-    is_word = matches(words, rf"[{ONE_TO_A_WORD}] [{ONE_TO_A_WORD}]|\pL[\pL\pM']+") & ~words.isin(_names(texts))
+    is_word = matches(words, rf"[{ONE_TO_A_WORD}] [{ONE_TO_A_WORD}]|\pL[\pL\pM\pN']+") & ~words.isin(_names(texts))
     fewest, owners = max(FEWEST_TEXTS, SMALLEST_SHARE * len(texts)), [pd.factorize(texts)[0]]
     owners += [] if groups is None else [groups]
     rows = {words[at]: found[:, at].indices for at in np.flatnonzero(is_word & (found.getnnz(axis=0) >= fewest))}

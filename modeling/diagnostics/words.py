@@ -19,7 +19,7 @@ from ..dataset.text_model import TextModel
 from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Task
 from ..phrases import joined
-from ..stats.arrays import ROUNDING, Array
+from ..stats.arrays import ROUNDING
 from ..stats.significance import auc_estimate
 from ..training.preprocessing import positive_probability
 from .common import drawing
@@ -29,35 +29,42 @@ from .common.definition import DiagnosticResult, Facts, with_headline
 TITLE = "Words that move the score"
 GUIDES = True
 MOST_TEXTS, TEXTS_PER_WORD, WORDS_EACH_WAY = 20_000, 40, 20
-SHOWN_LINES, NAMED = 20, 3
+SHOWN_LINES, NAMED = 20, 2
 COLUMNS = ["column", "word", "rows", "observed", "effect"]
 
 
-def plan_tasks(case: Case) -> dict[str, Task] | str:
+def plan_tasks(case: Case) -> dict[int, Task] | str:
     setup = case.setup
     if not setup.text_models:
         return "no column is read as free text"
-    if case.model is None:
+    if not case.fits:
         return NO_ESTIMATOR
     if __name__ not in setup.holdout.shared:
         trials = [trial for name, model in setup.text_models.items() for trial in _trials(setup.test, name, model)]
         setup.holdout.shared.setdefault(__name__, pd.concat(trials, ignore_index=True) if trials else None)
     if (tried := setup.holdout.shared[__name__]) is None:
         return "the wording says nothing clear about the outcome, or no word is common enough to be shown"
-    features = setup.test.features.iloc[tried["row"]].reset_index(drop=True)
-    key = joined_keys(cache_key("words", tried, features), case.model.key)
-    return {"words": Task(f"words for {case.name}", _effects, (tried, features, case.model.estimator), key)}
+    tasks = {}
+    for number, (model, holdout) in enumerate(case.fits):
+        own = tried[np.isin(setup.test.position[tried["row"]], holdout.test.position)].reset_index(drop=True)
+        features = setup.test.features.iloc[own["row"]].reset_index(drop=True)
+        key = joined_keys(cache_key("words", own, features), model.key)
+        if len(own):
+            tasks[number] = Task(f"words for {case.name}", _effects, (own, features, model.estimator), key)
+    return tasks
 
 
-def compute(case: Case, results: Mapping[str, pd.DataFrame]) -> DiagnosticResult | str:
-    table = results["words"].sort_values("effect", ascending=False, kind="stable")
+def compute(case: Case, results: Mapping[int, pd.DataFrame]) -> DiagnosticResult | str:
+    tried = pd.concat(results.values())
+    sums = tried.assign(effect=tried["effect"] * tried["weight"]).groupby(COLUMNS[:-1])[["effect", "weight"]].sum()
+    table = (sums["effect"] / sums["weight"]).rename("effect").sort_values(ascending=False, kind="stable").reset_index()
     table = table[table["effect"].abs() > ROUNDING]
     if table.empty:
         return "no word moves this model's score"
     quoted = "“" + table["word"] + "”"
-    ends = {"raise": quoted[table["effect"] > 0].unique(), "lower": quoted[table["effect"] < 0][::-1].unique()}
-    parts = [f"words that {verb} the score: {joined(list(own[:NAMED]))}" for verb, own in ends.items() if len(own)]
-    return with_headline(table[COLUMNS], "; ".join(parts))
+    ends = {"raised": quoted[table["effect"] > 0].unique(), "lowered": quoted[table["effect"] < 0][::-1].unique()}
+    parts = [f"{verb} most by {joined(list(own[:NAMED]))}" for verb, own in ends.items() if len(own)]
+    return with_headline(table, f"The score is {', and '.join(parts)}")
 
 
 def _trials(rows: Sample, column: str, model: TextModel) -> list[pd.DataFrame]:
@@ -87,11 +94,7 @@ def _effects(tried: pd.DataFrame, features: pd.DataFrame, estimator: Any) -> pd.
     without = features.copy()
     for column in tried["column"].unique():
         without[f"{column}{TEXT_SCORE}"] += tried["change"].where(tried["column"] == column, 0)
-    effects: Array = positive_probability(estimator, features) - positive_probability(estimator, without)
-    by_word = (
-        tried.assign(effect=effects * tried["weight"]).groupby(COLUMNS[:-1], sort=False)[["effect", "weight"]].sum()
-    )
-    return (by_word["effect"] / by_word["weight"]).rename("effect").reset_index()
+    return tried.assign(effect=positive_probability(estimator, features) - positive_probability(estimator, without))
 
 
 def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
@@ -101,4 +104,4 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     shown = drawing.headed_rows(ax, dict(list(top.groupby("column", sort=False))))
     ax.barh(shown["place"], 100 * shown["effect"], 0.65, color=facts["colour"], alpha=0.75)
     ax.axvline(0, color=drawing.MUTED, linewidth=1)
-    ax.set_xlabel(f"Points that the word adds to the chance of {facts.words.outcome}")
+    ax.set_xlabel(f"Percentage points that the word adds to the chance of {facts.words.outcome}")

@@ -63,7 +63,7 @@ def test_the_appendix_holds_every_diagnostic_and_prints_within_the_page(visit, f
     page = visit(full_run.folder / "report.html", viewport={"width": 700, "height": 1000})
     page.emulate_media(media="print")
     done = [name for name, status in full_run.summary["models"]["logistic"]["diagnostics"].items() if status == "done"]
-    assert len(done) == len(BUILT_IN) - 1
+    assert {item.name for item in BUILT_IN} - set(done) == {"fairness", "words"}
     assert all(page.is_visible(f"#figure-{name} img") for name in done)
     assert (
         f"Gini is {2 * full_run.table('metrics').set_index('metric')['value']['roc_auc'] - 1:.3f}"
@@ -152,8 +152,10 @@ def test_hostile_names_stay_text(visit, project):
 
 def test_a_model_s_page_shows_each_diagnostic_and_what_was_skipped(visit, full_run):
     page = visit(full_run.folder / "dummy" / "report.html")
-    assert page.locator("figure").count() == len(BUILT_IN) - 3
-    assert all(reason in page.inner_text("body") for reason in ("only one bin", "data.protected is not set"))
+    assert page.locator("figure").count() == len(BUILT_IN) - 4
+    assert all(
+        reason in page.inner_text("body") for reason in ("only one bin", "data.protected is not set", "free text")
+    )
     links = [link.get_attribute("href") for link in page.locator("main a").all()]
     assert {"roc.csv", "predictions.csv"} < set(links)
     assert len(links) == page.locator("figure").count() + len(OTHER_FILES)
