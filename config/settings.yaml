@@ -6,6 +6,7 @@ data:
   id: customer_id               # carried into predictions, never a feature
   drop: []                      # such as columns known only after the outcome
   categorical: []               # number-like columns that are codes
+  text: []                      # free text is found by itself; this names more
 
 split:                          # what you leave unset is chosen from the table
   test_share: 0.2
