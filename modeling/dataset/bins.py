@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from ..reading.dates import date_text
 from ..reading.text import match_column
@@ -24,10 +25,14 @@ FEWEST_GROUPS_OF_PEOPLE = 20
 
 @dataclass(frozen=True)
 class Bins:
-    """Either the levels that are kept apart, or each bin's top value. Two more bins hold the rest and the gaps."""
+    """Either the levels that are kept apart, or each bin's top value. Two more bins hold the rest and the gaps.
+
+    With a `blur`, each number is tallied as a normal curve of that standard deviation.
+    """
 
     levels: list[str] | None = None
     tops: list[float] = field(default_factory=list)
+    blur: float = 0.0
 
     @classmethod
     def of(cls, values: pd.Series, most: int, fewest_rows: int = 1, weights: Array | None = None) -> "Bins":
@@ -62,7 +67,12 @@ class Bins:
 
     def tally(self, values: pd.Series, weights: Array | None = None) -> Array:
         """The weight in each bin."""
-        return np.bincount(self.assign(values), weights, minlength=self.count)
+        if not self.blur:
+            return np.bincount(self.assign(values), weights, minlength=self.count)
+        weights, filled = np.ones(len(values)) if weights is None else weights, values.notna().to_numpy()
+        numbers = values.to_numpy(dtype=float)[filled]
+        below = [weights[filled] @ ndtr((top - numbers) / self.blur) for top in (-np.inf, *self.tops, np.inf)]
+        return np.append(np.diff(below), weights[~filled].sum())
 
 
 def named_levels(

@@ -5,42 +5,52 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..reading.cells import matches
 from ..reading.raw import RawColumn
 from ..reading.text import name_words
-from .identifiers import FEWEST_ROWS_FOR_ID, NEARLY_ALL
-from .people import header_says_category, header_says_name
+from ..stats.arrays import Array
+from .people import header_says_name, header_says_thing
 
-# These scripts put no spaces between words. In the first, a character is nearly a word.
-ONE_TO_A_WORD = r"\p{Han}\p{Hiragana}\p{Katakana}"
-UNSPACED = rf"{ONE_TO_A_WORD}\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}"
-LETTERS_PER_UNSPACED_WORD = 2
+# These scripts put no spaces between words, so words are reckoned from their characters.
+ONE_TO_A_WORD, UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}", r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+CHARACTERS_PER_WORD = {ONE_TO_A_WORD: 1.5, UNSPACED: 5}
 TEXT_WORDS = {
     *("answer", "body", "comment", "complaint", "desc", "description", "feedback", "headline", "memo", "message"),
-    *("narrative", "note", "query", "question", "reason", "remark", "review", "summary", "text", "title", "tweet"),
+    *("narrative", "note", "query", "question", "reason", "remark", "review", "summary", "text", "title"),
+    *("transcript", "tweet", "verbatim"),
 }
-# The mean number of words that makes text: under a header that says so, under any, and however often values repeat.
-WORDS_IF_NAMED, FEWEST_WORDS, WORDS_OF_A_SENTENCE = 1.5, 3, 5
-# A longer value is no name or address, whatever its capitals.
-WORDS_OF_A_NAME = 8
-FEW_VALUES, DISTINCT_SHARE = 30, 0.05
+# These may also be a person or a number.
+WEAK_TEXT_WORDS = {"subject", "ticket"}
+# The mean number of words that makes text: under a header that says so, under one of a thing, and under any other.
+WORDS_IF_NAMED, WORDS_OF_A_THING, MORE_THAN_A_NAME = 1.5, 3, 4.5
+# A longer value is no name, address or label.
+WORDS_OF_A_SENTENCE = 8
+FEWEST_ONE_OFFS, FEWEST_IF_NAMED, FEW_VALUES, MANY_VALUES, DISTINCT_SHARE = 20, 5, 30, 100, 0.05
 VALUES_LOOKED_AT, MOST_CHARACTERS = 1000, 20_000
 
 
 def is_free_text(raw: RawColumn) -> bool:
-    """Whether a column that holds no numbers or dates has many different values, each of several words."""
-    distinct, rows = raw.cells.text[~raw.gaps], raw.cells.counts[~raw.gaps].sum()
-    if len(distinct) <= FEW_VALUES and not len(distinct) >= max(FEWEST_ROWS_FOR_ID, NEARLY_ALL * rows):
+    """Whether a column that holds no numbers or dates has values of several words, which are no list and no names."""
+    distinct, counts = raw.cells.text[~raw.gaps], raw.cells.counts[~raw.gaps]
+    if len(distinct) < FEWEST_IF_NAMED:
         return False
     some = distinct.sort_values().iloc[:: max(1, len(distinct) // VALUES_LOOKED_AT)]
-    words = _mean_count(some, r" \pP?\pL") + _mean_count(some, f"[{UNSPACED}]") / LETTERS_PER_UNSPACED_WORD
-    header = name_words(raw.name)
-    is_named = bool(header) and header[-1].removesuffix("s") in TEXT_WORDS
-    if not is_named and (header_says_name(raw.name) or _look_like_names(raw.name, some, words)):
+    words = _mean_count(some, rf" \pP?[^\PL{ONE_TO_A_WORD}{UNSPACED}]")
+    words += sum(_mean_count(some, f"[{script}]") / size for script, size in CHARACTERS_PER_WORD.items())
+    header = [word.removesuffix("s") for word in name_words(raw.name)]
+    is_named = not (TEXT_WORDS | WEAK_TEXT_WORDS).isdisjoint(header)
+    if words >= WORDS_OF_A_SENTENCE:
+        return len(distinct) > FEW_VALUES or _is_open_ended(counts, is_named)
+    if not _is_open_ended(counts, is_named):
         return False
-    if len(distinct) < DISTINCT_SHARE * rows:
-        return words >= WORDS_OF_A_SENTENCE
-    return words >= (WORDS_IF_NAMED if is_named else FEWEST_WORDS)
+    if header and header[-1] in TEXT_WORDS:
+        return words >= WORDS_IF_NAMED
+    if header_says_thing(raw.name):
+        return words >= WORDS_OF_A_THING
+    if _have_capitals(some, words):
+        return False
+    if header_says_name(raw.name):
+        return is_named and words >= MORE_THAN_A_NAME
+    return words >= (WORDS_IF_NAMED if is_named else MORE_THAN_A_NAME)
 
 
 def spaced(texts: pd.Series) -> list[str]:
@@ -51,12 +61,16 @@ def spaced(texts: pd.Series) -> list[str]:
     return [f" {' '.join(text.split())} " for text in apart.to_pylist()]
 
 
-def _look_like_names(name: str, values: pd.Series, words: float) -> bool:
-    """Names and addresses are short, and nearly all their words have a capital. A product's name is no secret."""
-    if words > WORDS_OF_A_NAME or header_says_category(name):
-        return False
-    if matches(values, rf"[{ONE_TO_A_WORD} ·]{{2,5}}").mean() >= NEARLY_ALL:
+def _is_open_ended(counts: Array, is_named: bool) -> bool:
+    """Whether values with these counts come from no closed list, however many rows a few stock answers fill."""
+    one_offs = (counts == 1).sum()
+    if one_offs >= max(FEWEST_IF_NAMED if is_named else FEWEST_ONE_OFFS, len(counts) / 2):
         return True
+    return bool(len(counts) > max(MANY_VALUES, DISTINCT_SHARE * counts.sum()))
+
+
+def _have_capitals(values: pd.Series, words: float) -> bool:
+    """Whether nearly all words have a capital, as in names and addresses."""
     # Short words are let off, as in "Ana de la Cruz".
     with_capital, without = _mean_count(values, r" \pP?\p{Lu}"), _mean_count(values, r" \p{Ll}{4}")
     return with_capital > max(4 * without, words / 3)

@@ -198,7 +198,8 @@ def known_before(train: Sample, test: Sample) -> Array:
 def with_profiles(schema: Schema, train: Sample) -> Schema:
     """The schema with each feature's spread over the training rows, which later rows are compared with."""
     sampling = train.sampling
-    profiles = {column.name: Profile.of(train.values[column.name], sampling) for column in schema.features}
+    makers = {column.name: Profile.of_text_scores if column.kind == TEXT else Profile.of for column in schema.features}
+    profiles = {name: make(train.values[name], sampling) for name, make in makers.items()}
     return replace(schema, profiles=profiles)
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..reading.text import name_words
 from ..stats.arrays import Array
 from .columns import LEVEL, NUMBER, Column
 from .identifiers import is_named_an_amount
@@ -25,6 +26,7 @@ FEWEST_STANDARD_ERRORS = 3
 MOST_ROWS, FURTHEST = 30, 3
 # How much a rate varies by chance follows from the rate of this many values around it.
 NEARBY = 101
+UNITS = {"count", "days", "duration", "hours", "minutes", "months", "seconds", "tenure", "weeks", "years"}
 NOTE = (
     "its numbers seem to be codes, as neighbouring ones have unlike outcomes, so the models also get it as categories "
     "(data.keep overrides that)"
@@ -51,7 +53,8 @@ def _are_codes(column: Column, train: Sample) -> bool:
     if column.kind != NUMBER or (column.distinct or 0) < FEWEST_VALUES or (column.reading.low or 0) < -1:
         return False
     values = train.values[column.name].to_numpy()
-    if is_named_an_amount(column.name) or header_says_trait(column.name) or (values % 1 > 0).any():
+    is_measure = is_named_an_amount(column.name) or header_says_trait(column.name)
+    if is_measure or UNITS.intersection(name_words(column.name)) or (values % 1 > 0).any():
         return False
     rows = pd.DataFrame({"value": values, "actual": train.actual, "group": train.groups}).dropna(subset="value")
     # One person's rows share their outcome, whatever the column.

@@ -34,6 +34,7 @@ STAFF = {
     *("manager", "mgr", "nurse", "officer", "operator", "owner", "physician", "rep", "salesperson", "seller"),
     *("supervisor", "surgeon", "teacher", "technician", "underwriter"),
 }
+OTHER_PEOPLE = {"beneficiary", "by", "holder", "recipient", "sender"}
 THINGS = {
     *("ad", "airline", "airport", "area", "article", "bank", "branch", "brand", "campaign", "carrier", "category"),
     *("channel", "city", "class", "clinic", "company", "country", "county", "course", "dealer", "department", "depot"),
@@ -76,12 +77,15 @@ def header_says_category(name: str) -> bool:
     return bool(known) and known[-1] in THINGS | STAFF
 
 
+def header_says_thing(name: str) -> bool:
+    """Whether a header names a thing and no person, as `product_name` does and `product_owner` does not."""
+    known = [word for word in _words(name) if word in THINGS | STAFF | PERSONS | OTHER_PEOPLE | {"address"}]
+    return bool(known) and known[-1] in THINGS
+
+
 def header_says_name(name: str) -> bool:
-    """Whether a header names people or their addresses, as `full_name` and `agent` do, and `product_name` does not."""
-    words = [word for word in _words(name) if word not in KEY_WORDS]
-    if not words or THINGS.intersection(words):
-        return False
-    return words[-1] in NAME_WORDS | PERSONS | STAFF | {"street"}
+    """Whether a header that names no thing speaks of people or their addresses."""
+    return not (NAME_WORDS | PERSONS | STAFF | OTHER_PEOPLE | {"street"}).isdisjoint(_words(name))
 
 
 def header_says_trait(name: str) -> bool:

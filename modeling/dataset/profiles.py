@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from ..stats.arrays import Array
 from ..stats.sampling import Sampling
 from .bins import FEWEST_SHOWN_ROWS, Bins
+
+# In log-odds.
+TEXT_BLUR = 0.2
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,13 @@ class Profile:
         profile, distinct = cls.of(pd.Series(scores), sampling), np.unique(scores)
         tops = np.array(profile.bins.tops)
         return replace(profile, bins=Bins(tops=((tops + distinct[distinct.searchsorted(tops) + 1]) / 2).tolist()))
+
+    @classmethod
+    def of_text_scores(cls, scores: pd.Series, sampling: Sampling) -> "Profile":
+        """The profile of texts' scores. They are blurred, since each fit scores a stock answer a little otherwise."""
+        spread = np.hypot(scores.fillna(0).std(ddof=0), TEXT_BLUR)
+        bins = Bins(tops=(spread * ndtri(np.arange(1, 10) / 10)).tolist(), blur=TEXT_BLUR)
+        return replace(cls.of(scores, sampling), bins=bins, counts=_tally(bins, scores, sampling).tolist())
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Profile":

@@ -25,12 +25,13 @@ from .split import Fold, group_folds, has_both_classes
 WORD_TERMS, LETTER_TERMS = 2**20, 2**18
 LETTERS_WEIGHT = 0.5
 FEWEST_TEXTS = 2
+SMALLEST_SPREAD = 0.05
 FOLDS, TEXTS_PER_BATCH = 5, 5000
 
 
 @dataclass(frozen=True, eq=False)
 class TextModel:
-    """Each term's inverse document frequency and weight. Scores have a mean near 0 and a spread near 1."""
+    """Each term's inverse document frequency and weight. A score is in log-odds, above those of the average text."""
 
     idf: Array
     weights: Array
@@ -60,27 +61,35 @@ def learn_text(texts: pd.Series, rows: Sample, folds: Sequence[Fold], seed: int)
     matrix = sparse.vstack([_tf_idf(batches.pop(0), idf)[:, used] for _ in range(len(batches))], format="csr")
     filled = texts.notna().to_numpy()
 
-    def fit(fold: Fold) -> tuple[Array, float]:
-        own = fold.fit[filled[fold.fit]]
+    def fit(own: Array) -> tuple[Array, float]:
+        own = own[filled[own]]
         return _fit(matrix[own], rows.actual[own], None if rows.weights is None else rows.weights[own])
 
-    def held_out_scores(fold: Fold, weights: Array, intercept: float) -> Array:
-        return np.where(filled[fold.held_out], matrix[fold.held_out] @ weights + intercept, np.nan)
+    def scores_of(own: Array, weights: Array, intercept: float) -> Array:
+        return np.where(filled[own], matrix[own] @ weights + intercept, np.nan)
 
-    holds_out_all = sum(len(fold.held_out) for fold in folds) == len(rows)
-    groups = np.arange(len(rows)) if rows.groups is None else rows.groups
-    shuffled = folds if holds_out_all else group_folds(rows.actual, groups, FOLDS, seed)
-    scores, fits = np.empty(len(rows)), [fit(fold) for fold in shuffled]
+    def shuffled_folds(own: Array) -> list[Fold]:
+        drawn = group_folds(rows.actual[own], own if rows.groups is None else rows.groups[own], FOLDS, seed)
+        return [Fold(own[fold.fit], own[fold.held_out]) for fold in drawn]
+
+    never_held_out = np.ones(len(rows), dtype=bool)
+    for fold in folds:
+        never_held_out[fold.held_out] = False
+    shuffled = shuffled_folds(np.arange(len(rows))) if never_held_out.any() else folds
+    scores, fits = np.empty(len(rows)), [fit(fold.fit) for fold in shuffled]
     for fold, own in zip(shuffled, fits, strict=True):
-        scores[fold.held_out] = held_out_scores(fold, *own)
-    spread = _spread(scores)
-    for fold in () if holds_out_all else folds:
-        # A forward fold may not see later rows. Its fewer rows give narrower scores, which are widened to match.
-        forward = held_out_scores(fold, *fit(fold))
-        scores[fold.held_out] = forward * _spread(scores[fold.held_out]) / _spread(forward)
+        scores[fold.held_out] = scores_of(fold.held_out, *own)
+    if folds and never_held_out.any():
+        # Forward folds see no later row, so the earliest rows score each other, and then any that a gap leaves out.
+        earliest = folds[0].fit
+        in_gap = Fold(earliest, np.setdiff1d(np.flatnonzero(never_held_out), earliest))
+        for fold in (*shuffled_folds(earliest), *([in_gap] if len(in_gap.held_out) else []), *folds):
+            # Their fewer rows give narrower scores, which are widened to match.
+            forward = scores_of(fold.held_out, *fit(fold.fit))
+            scores[fold.held_out] = forward * _spread(scores[fold.held_out]) / _spread(forward)
     weights = np.zeros(len(idf))
-    weights[used] = np.mean([own for own, _ in fits], axis=0) / spread
-    return TextModel(idf, weights, float(np.mean([intercept for _, intercept in fits])) / spread), scores / spread
+    weights[used] = np.mean([own for own, _ in fits], axis=0)
+    return TextModel(idf, weights, float(np.mean([intercept for _, intercept in fits]))), scores
 
 
 def _terms(texts: pd.Series) -> list[sparse.csr_matrix]:
@@ -125,5 +134,5 @@ def _fit(matrix: sparse.csr_matrix, actual: Array, weights: Array | None) -> tup
 
 
 def _spread(scores: Array) -> float:
-    found = scores[~np.isnan(scores)]
-    return float(found.std()) if len(found) and np.ptp(found) > 1e-9 else 1.0
+    """The root mean square, kept from 0 so that texts which say nothing are not widened without end."""
+    return float(np.sqrt(np.nansum(scores**2) / max(1, np.isfinite(scores).sum()) + SMALLEST_SPREAD**2))

@@ -92,11 +92,15 @@ def _inputs(case: Case, rows: Sample) -> pd.DataFrame:
 def _typed(case: Case, rows: Sample) -> dict[Any, tuple[pd.Series, str]]:
     """Each input as values that can be binned, and their kind."""
     if maker := case.setup.make_features:
-        return {column.name: _by_kind(rows.values[column.name], column) for column in maker.columns}
+        return {column.name: _by_kind(rows, column) for column in maker.columns}
     return {name: _by_dtype(values) for name, values in rows.features.items()}
 
 
-def _by_kind(values: pd.Series, column: Column) -> tuple[pd.Series, str]:
+def _by_kind(rows: Sample, column: Column) -> tuple[pd.Series, str]:
+    values = rows.values[column.name]
+    if rows.texts is not None and column.name in rows.texts:
+        # Each fold scores a stock answer a little otherwise, but it belongs in one bin.
+        values = values.groupby(rows.texts[column.name]).transform("mean")
     if column.is_code:
         return pd.Series(code_levels(values.to_numpy()), index=values.index), CATEGORY
     return values, column.kind

@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import murmurhash3_32
 
+from modeling.checks.drift import drifted_columns
 from modeling.dataset.common_words import common_words
 from modeling.dataset.text_model import LETTER_TERMS, WORD_TERMS, TextModel, learn_text
 from modeling.errors import InputError
@@ -56,6 +57,7 @@ def kind_of(name, values, **settings):
 
 SENTENCES = list(notes_table(300)["notes"])
 NAMES = [full_name(row) for row in range(300)]
+LONG_NAMES = [f"{name} {NAMES[row - 1].split()[1]}" for row, name in enumerate(NAMES)]
 
 
 @pytest.mark.parametrize(
@@ -67,6 +69,11 @@ NAMES = [full_name(row) for row in range(300)]
         ("x", [text if row % 3 == 0 else "No comment" for row, text in enumerate(SENTENCES)]),
         ("x", SENTENCES[:50] * 6),
         ("x", [f"{name} called: {text}" for name, text in zip(NAMES, SENTENCES, strict=True)]),
+        *[(name, SENTENCES) for name in ("Subject", "Reason for contact", "notes_agent", "Message to seller")],
+        (
+            "notes",
+            [" ".join(text.split()[:4]) if row % 25 == 0 else "No comment" for row, text in enumerate(SENTENCES)],
+        ),
         ("customer_comments", [" ".join(text.split()[:2]) for text in SENTENCES]),
         ("product_name", [" ".join(text.split()[:4]).title() for text in SENTENCES]),
         *[("x", list(notes_table(300, language=language)["notes"])) for language in (CHINESE, HINDI, THAI)],
@@ -90,6 +97,10 @@ def test_free_text_is_found(name, values):
         ("x", [str(uuid.UUID(int=row * 7919**9)) for row in range(300)]),
         ("x", [f"GB29 NWBK 6016 1331 {row:04d} 19" for row in range(300)]),
         ("x", SENTENCES[:10] * 30),
+        ("job_title", [" ".join(text.split()[:3]) for text in SENTENCES[:50]] * 6),
+        *[(name, LONG_NAMES) for name in ("branch_manager", "product_owner", "review_author", "Subject")],
+        *[(name, [own.lower() for own in LONG_NAMES]) for name in ("account_holder", "comment_by", "nombre")],
+        ("氏名", [f"{text[:3]} {text[3:6]}" for text in notes_table(300, language=CHINESE)["notes"]]),
         ("x", list(pd.date_range("2020-01-01", periods=300).strftime("%d %b %Y"))),
     ],
 )
@@ -141,6 +152,29 @@ def test_a_held_out_row_is_scored_without_its_fold_or_the_future(forward):
     before, after = (learn_text(train.texts["notes"], rows, dataset.folds, 0)[1] for rows in (train, flipped))
     assert np.corrcoef(before[fold.held_out], after[fold.held_out])[0, 1] == pytest.approx(1)
     assert np.corrcoef(before, after)[0, 1] < 0.9
+    if forward:
+        assert np.corrcoef(before[fold.fit].argsort().argsort(), after[fold.fit].argsort().argsort())[0, 1] > 0.97
+
+
+@pytest.mark.parametrize("share", [0.5, 0.9])
+@pytest.mark.parametrize("time", [False, "day"])
+@pytest.mark.parametrize("stock", ["No comment", "Ticket {} was closed"])
+def test_stock_answers_are_no_drift(share, time, stock):
+    table = notes_table(3000).assign(day=np.arange(3000))
+    is_stock = np.random.default_rng(1).random(3000) < share
+    table.loc[is_stock, "notes"] = [stock.format(row) for row in table.index[is_stock]]
+    dataset = load(table, split__time=time, data__text="notes")
+    assert drifted_columns(dataset.schema.profiles, dataset.test.values) == {}
+
+
+@pytest.mark.parametrize(
+    "form", ["Seen by Dr. Patel.", "Patel called", "- PATEL", "(McPatel)", "ask O'Patel", "Patel's"]
+)
+def test_a_name_is_no_common_word(form):
+    texts = pd.Series([f"{form} {text}" if row % 3 else text for row, text in enumerate(SENTENCES)])
+    words = common_words(texts, None)
+    assert "furious" in words and not any("patel" in word for word in words)
+    assert "furious" in common_words(texts.str.upper(), None)
 
 
 def test_one_person_s_notes_do_not_give_their_outcome_away():

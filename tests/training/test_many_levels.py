@@ -40,6 +40,7 @@ def test_codes_are_found_only_where_the_outcomes_show_them(seed):
 def test_a_kept_number_and_an_amount_stay_plain():
     assert codes_in(coded_table(), data__keep="outlet") == []
     assert codes_in(coded_table().rename(columns={"outlet": "price"})) == []
+    assert codes_in(coded_table().rename(columns={"outlet": "tenure_days"})) == []
 
 
 def test_one_person_s_rows_are_no_evidence_of_a_code():
