@@ -55,6 +55,7 @@ def measure(name: str, seed: int, side: str, options: argparse.Namespace) -> Sco
         start_project(folder)
         (folder / "config" / "settings.yaml").unlink()
         settings = ["--set", "split.test_path=test.csv", "--set", f"seed={seed}"]
+        settings += ["--set", remedy] if (remedy := EVERY_TABLE[name].remedy) else []
         train = ["-m", "modeling", "train", "train.csv", "--target", TARGET, *settings]
         cold = run_python([*train, "--output", "run"], folder, awaited=folder / "run" / "report.html")
         summary = json.loads((folder / "run" / "summary.json").read_text(encoding="utf-8"))

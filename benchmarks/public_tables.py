@@ -25,6 +25,7 @@ class PublicTable:
         drop: Ids, the outcome's own columns, and those that give it away.
         rows: Which rows to keep, as an expression for `DataFrame.query`.
         layout: How `read_csv` is to read the file.
+        remedy: For a table that Omnibus refuses, the setting that its message gives.
     """
 
     kind: str
@@ -34,6 +35,7 @@ class PublicTable:
     rows: str = ""
     layout: dict[str, Any] = field(default_factory=dict)
     without_copies: bool = False
+    remedy: str = ""
 
     def load(self) -> pd.DataFrame:
         """The table, with the rarer class as 1 in the column TARGET."""
@@ -84,6 +86,7 @@ JUDGING = {
         "openintro/ucla_f18",
         "course_numeric >= 200",
         ["year", "term", "subject_abbr", "course_num", "course_numeric"],
+        remedy="split.group=false",
     ),
     "tate_text": PublicTable(TEXT, "modeldata/tate_text", "year >= 2000", ["id", "artist", "year"]),
     "InstEval": PublicTable(MANY_OR_LARGE, "lme4/InstEval", "y >= 4", ["y"]),
