@@ -25,8 +25,20 @@ from modeling.project.settings import Amount
 from modeling.report.gallery import COMPARING_QUESTIONS, QUESTIONS
 from modeling.stats.fast_metrics import FROM_COUNTS, FROM_RANKS, FROM_ROWS
 from modeling.training.specs import ENTRY_KEYS
+from tests.dataset.test_text import notes_table
 from tests.processes import omnibus, python
-from tests.support import LIGHT_MODELS, ROOT, append, clean_table, flags, only, read_summary, shared_file
+from tests.support import (
+    LIGHT_MODELS,
+    ROOT,
+    append,
+    clean_table,
+    flags,
+    make_project,
+    only,
+    quick_train,
+    read_summary,
+    shared_file,
+)
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -226,7 +238,8 @@ def test_every_option_and_function_is_documented():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_a_run_has_the_documented_columns_and_keys(full_run):
+def test_a_run_has_the_documented_columns_and_keys(full_run, tmp_path):
+    with_text = quick_train(make_project(tmp_path), notes_table(), keep=["words"])
     new = clean_table(seed=1)
     actions, settings = full_run.predict(new, control=0.3), only("fairness", **{"data.protected": "plan"})
     later = modeling.evaluate_run(full_run.folder, new, actions=actions, settings=settings)
@@ -235,7 +248,9 @@ def test_a_run_has_the_documented_columns_and_keys(full_run):
     assert len(rows) > 10
     for path, columns in rows:
         name = path.replace("<model>", "logistic")
-        table = pd.read_csv((full_run.folder if (full_run.folder / name).exists() else later.folder) / name)
+        table = pd.read_csv(
+            next(run.folder / name for run in (full_run, later, with_text) if (run.folder / name).exists())
+        )
         without_asides = re.sub(r"\(.*?\)|, and `weight` where there are weights", "", columns)
         assert set(re.findall(r"`(\w+)`", without_asides)) <= set(table), path
     keys = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|(.*?)\|", summary, re.MULTILINE)))
