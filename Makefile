@@ -28,6 +28,7 @@ bench: $(VENV)/.has-bench $(PEERS)/.has-autogluon
 	$(BIN)/python -m benchmarks.daily_loop
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.reasons
+	$(BIN)/python -m benchmarks.scorecard
 	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.validity
 

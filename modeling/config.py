@@ -15,6 +15,7 @@ from sklearn.neural_network import MLPClassifier
 
 from helpers.custom_scorers import calculate_log_loss_brier_score_mix
 from helpers.heuristic import HeuristicClassifier
+from helpers.scorecard import SCORECARD_VERSION, ScorecardClassifier
 
 # A grid maps "model__<parameter>" to a list of values or a scipy distribution.
 LOGISTIC_PARAM_GRID = {
@@ -39,6 +40,8 @@ BOOSTING_PARAM_GRID = [
 #   "average_of"      how many fits, each with its own seed, to average
 #   "most_rows"       the most rows that one fit, or one tree of a forest, learns from
 #   "baseline"        True for a model that the others have to beat
+#   "joins_blend"     False to keep it out of a blend of "all"
+#   "version"         for a model that runs your own code: its fits are cached until this changes
 MODEL_TRAINING_DICT: dict[str, dict[str, Any]] = {
     "logistic_regression": {
         "model": LogisticRegression(max_iter=1000),
@@ -73,7 +76,10 @@ MODEL_TRAINING_DICT: dict[str, dict[str, Any]] = {
         "average_of": 4,
         "most_rows": 60_000,
     },
-    # Every model here that is no baseline, yours too. Or list their names.
+    # A card of points to add up by hand. State a direction: ScorecardClassifier(directions={"arrears": "rising"})
+    # In the blend, it would make that need helpers/ to load.
+    "scorecard": {"model": ScorecardClassifier(), "version": SCORECARD_VERSION, "joins_blend": False},
+    # Every other model here that is no baseline, yours too. Or list their names.
     "blend": {"blend_of": "all"},
     # State your own rule of thumb: HeuristicClassifier(column="activity", direction="below", threshold=3)
     "heuristic": {"model": HeuristicClassifier(), "baseline": True},

@@ -29,7 +29,7 @@ from .result import Result
 from .run import Run, finished, runs_folder
 from .serving.background import Background
 from .store.claim import require_empty_or_unfinished
-from .store.portable import models_that_need_the_project
+from .store.portable import finding_models_that_need_the_project
 from .store.probes import write_probes
 from .store.requirements import write_requirements
 from .store.seen_rows import RowRecord
@@ -38,7 +38,7 @@ from .store.text_models import write_text_models
 from .store.write import model_folder, write_estimators
 from .study import RunInfo, check_config
 from .training.fitted import FittedModel
-from .training.specs import check_entries, choose_models, libraries_of, without_rules_of_thumb
+from .training.specs import check_entries, choose_models, for_text_alone, libraries_of
 
 
 def run_training(
@@ -75,7 +75,7 @@ def run_training(
 
         # 3. Check the models and the data. Bad input stops the run here, before it has a folder.
         if len(schema.text_columns) == train.features.shape[1]:
-            entries, rule_notes = without_rules_of_thumb(entries)
+            entries, rule_notes = for_text_alone(entries)
             entry_notes += rule_notes
         specs = check_entries(entries, train.features, settings.seed)
         pool.check_cluster(libraries_of(specs))
@@ -128,8 +128,10 @@ def run_training(
             study = run.give_verdict(evaluations, diagnostics, folder, pool)
 
             # 8. Store what scoring new rows will need, and complete every model's folder.
-            _store_for_scoring(fitted, dataset, code, folder, log)
-            not_portable = models_that_need_the_project(fitted, train.features, folder, project)
+            for model in fitted:
+                write_estimators(model, model_folder(folder, model.name))
+            with finding_models_that_need_the_project(fitted, train.features, folder, project) as not_portable:
+                _store_for_scoring(fitted, dataset, code, folder, log)
             return run.complete(replace(study, info=replace(study.info, not_portable=not_portable)), folder, pool)
 
 
@@ -139,8 +141,6 @@ def _pool(settings: Settings, project: Path, code: UserCode, log: RunLog, fresh:
 
 
 def _store_for_scoring(models: list[FittedModel], dataset: Dataset, code: UserCode, folder: Path, log: RunLog) -> None:
-    for model in models:
-        write_estimators(model, model_folder(folder, model.name))
     write_text_models(dataset.schema.text_models, folder, refit=False)
     write_text_models(dataset.refit_text_models, folder, refit=True)
     RowRecord.of(dataset).write(folder)

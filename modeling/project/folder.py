@@ -17,6 +17,7 @@ from .user_code import CONFIG_MODULE, UserCode
 ENGINE = Path(__file__).resolve().parents[1]
 # An installed wheel keeps the user's files under starter/; a checkout has them beside the engine.
 STARTER = ENGINE / "starter" if (ENGINE / "starter" / "helpers").is_dir() else ENGINE.parent
+HELPERS = ("__init__", "custom_scorers", "heuristic", "scorecard", "scorecard_bins", "scorecard_fit")
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def open_config(code: UserCode) -> Iterator[Config]:
 def start_project(folder: Path) -> None:
     """Copy the starter's files into the folder, replacing nothing."""
     names = [PROJECT_FILE, "data/example_churn.csv"]
-    names += [f"helpers/{name}.py" for name in ("__init__", "custom_scorers", "heuristic")]
+    names += [f"helpers/{name}.py" for name in HELPERS]
     copies = {name: STARTER / name for name in names} | {
         "modeling/config.py": ENGINE / "config.py",
         "train.py": ENGINE / "starter" / "train.py.txt",

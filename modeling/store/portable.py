@@ -4,9 +4,9 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -52,22 +52,24 @@ class _Trial:
     expected: Array | None
 
 
-def models_that_need_the_project(
+@contextmanager
+def finding_models_that_need_the_project(
     models: Sequence[FittedModel], features: pd.DataFrame, folder: Path, project: Path
-) -> dict[str, str]:
+) -> Iterator[dict[str, str]]:
     """Find the saved models that could not predict from the run folder alone. The run keeps them, but is not complete.
 
     A model made of installed packages is portable as it stands. One that holds the user's code is loaded in a new
-    process, away from the project, and must give the scores that it gives here. That takes seconds, so a baseline
-    is tried only if there is no other model to recommend. Call this while the user's code is importable.
+    process, away from the project, and must give the scores that it gives here. That takes seconds, so it goes
+    on beside the caller's block, and a baseline is tried only if there is no other model to recommend. Call this while
+    the user's code is importable.
 
     Args:
         models, features: The fitted models, and rows that they can score.
         folder: The run folder, with its inputs/ and the models written.
         project: The folder that the run must do without.
 
-    Returns:
-        For each model that fails, the reason and the remedy.
+    Yields:
+        A dict that, once the block has ended, has the reason and the remedy for each model that fails.
     """
     contenders, rows = [model for model in models if not model.baseline] or models, features.iloc[:TRIAL_ROWS]
     trials = {
@@ -75,9 +77,12 @@ def models_that_need_the_project(
         for model in contenders
         if holds_users_code(model.stored_estimator)
     }
+    failing: dict[str, str] = {}
     with ThreadPoolExecutor(cpu_count()) as threads:
-        reasons = dict(zip(trials, threads.map(partial(_try_elsewhere, project), trials.values()), strict=True))
-    return {name: f"it cannot predict from the run folder alone: {why}" for name, why in reasons.items() if why}
+        answers = threads.map(partial(_try_elsewhere, project), trials.values())
+        yield failing
+        reasons = dict(zip(trials, answers, strict=True))
+    failing |= {name: f"it cannot predict from the run folder alone: {why}" for name, why in reasons.items() if why}
 
 
 def _steady_scores(estimator: Any, features: pd.DataFrame) -> Array | None:

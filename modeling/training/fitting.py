@@ -100,6 +100,8 @@ def _fit_once(model: Any, rows: Sample, seed: int, fit_options: FitOptions) -> A
     else:
         # With routing on, scikit-learn would refuse weights that are addressed to a step.
         routing = config_context(enable_metadata_routing=False) if parameter and options else nullcontext()
+        if rows.groups is not None and has_fit_parameter(model, "groups"):
+            options["groups"] = rows.groups
         with _inner_folds_by_group(model, rows, seed), routing:
             model.fit(rows.features, rows.actual, **options)
     ratio = None if parameter else class_weight_ratio(rows)

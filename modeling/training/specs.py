@@ -20,6 +20,7 @@ from ..execution.versions import package_version
 from .constraints import check_constraints, names_columns
 from .fitting import FitOptions
 from .preprocessing import KINDS, NATIVE, build_pipeline, pairs_of, takes_native_categories
+from .scorecard import is_scorecard
 from .stopping import can_stop_early
 
 BLEND_OF = "blend_of"
@@ -34,6 +35,7 @@ ENTRY_KEYS = (
     "average_of",
     "most_rows",
     "version",
+    "joins_blend",
     BLEND_OF,
 )
 DEFAULT_ITERATIONS = 15
@@ -112,17 +114,21 @@ def check_entries(entries: Mapping[str, Any], features: pd.DataFrame, seed: int)
     ]
 
 
-def without_rules_of_thumb(entries: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """The entries for a table of nothing but free text, in which such a rule has no column to go by; and notes."""
-    rules = [
-        name
-        for name, entry in entries.items()
-        if is_baseline(entry) and getattr(entry.get("model"), "column", "") is None
-    ]
-    if len(rules) == len(entries):
+def for_text_alone(entries: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The entries for a table of nothing but free text, which no rule of thumb or scorecard goes by; and notes."""
+    idle = {}
+    for name, entry in entries.items():
+        model = entry.get("model") if isinstance(entry, Mapping) else None
+        if is_scorecard(model):
+            idle[name] = "a scorecard"
+        elif is_baseline(entry) and getattr(model, "column", "") is None:
+            idle[name] = "a rule of thumb"
+    if len(idle) == len(entries):
         return dict(entries), []
-    notes = [f"{name} is left out: the table has only free text, and no column for a rule of thumb." for name in rules]
-    return {name: entry for name, entry in entries.items() if name not in rules}, notes
+    notes = [
+        f"{name} is left out: the table has only free text, and no column for {what}." for name, what in idle.items()
+    ]
+    return {name: entry for name, entry in entries.items() if name not in idle}, notes
 
 
 def libraries_of(specs: Sequence[ModelSpec | BlendSpec]) -> dict[str, str]:
@@ -290,13 +296,18 @@ def choose_models(models: Any, names: Sequence[str] | None) -> tuple[dict[str, A
     return chosen, notes
 
 
+def _joins_a_blend_of_all(entry: Any) -> bool:
+    opts_out = isinstance(entry, Mapping) and not entry.get("joins_blend", True)
+    return not (opts_out or is_blend(entry) or is_baseline(entry))
+
+
 def _members(name: str, models: Mapping[str, Any]) -> list[str]:
     entry, where = models[name], f"The model {name!r} in MODEL_TRAINING_DICT:"
     if extra := [key for key in entry if key not in BLEND_KEYS]:
         raise InputError(f"{where} a blend takes no {extra[0]!r}. Give that to its members.")
     given = entry[BLEND_OF]
     if isinstance(given, str) and given == ALL:
-        return [other for other, entry in models.items() if not is_blend(entry) and not is_baseline(entry)]
+        return [other for other, entry in models.items() if _joins_a_blend_of_all(entry)]
     if not isinstance(given, list | tuple) or not all(isinstance(member, str) for member in given):
         raise InputError(f'{where} "blend_of" must be "all" or a list of models\' names, but is {given!r:.80}.')
     for member in given:

@@ -8,7 +8,7 @@ import pytest
 
 from modeling import InputError, load_run
 from modeling.project.folder import open_config, project_code, start_project
-from modeling.store.portable import MOVE_THE_CODE, MOVE_THE_FILE, PASS_THE_VALUES, models_that_need_the_project
+from modeling.store.portable import MOVE_THE_CODE, MOVE_THE_FILE, PASS_THE_VALUES, finding_models_that_need_the_project
 from modeling.store.saved_models import save_model
 from modeling.training.fitted import FittedModel
 from tests.support import append, clean_table, make_project, quick_train
@@ -39,7 +39,9 @@ def reasons(project, *names):
             estimator = config.models[name]["model"].fit(features, (table["churn"] == "yes").astype(int))
             save_model(estimator, run / name)
             models.append(FittedModel(name=name, estimator=estimator))
-        return models_that_need_the_project(models, features, run, project)
+        with finding_models_that_need_the_project(models, features, run, project) as failing:
+            pass
+        return failing
 
 
 def test_installed_models_need_no_new_process(tmp_path, monkeypatch):
