@@ -7,9 +7,10 @@ from typing import Any
 
 from .checks.decision import check_decision
 from .comparison import COMPARISONS, pairwise
+from .comparison.cost import Cost, costs_of_choosing
 from .comparison.panel import seen_and_new
 from .decision.policies import Decision, decide
-from .decision.trust import HeadToHead, Trust, assess_trust, standing
+from .decision.trust import DOUBTED, HeadToHead, Trust, assess_trust, standing
 from .decision.verdict import Verdict, word_verdict
 from .diagnostics import check_diagnostics
 from .diagnostics.common.definition import SKIPPED_BY_SETTING, Diagnostic, DiagnosticResult, run_diagnostic
@@ -20,6 +21,7 @@ from .kinds import FollowUp, RunKind
 from .project.folder import Config
 from .project.settings import Settings
 from .stats.measure import Metric
+from .training.scorecard import scorecard_of
 from .training.scoring import Scorer, check_scoring
 
 
@@ -51,6 +53,7 @@ class Study:
         failed: Each model that did not, and why.
         featured: The recommended model or, where there can be none, the one that leads on these rows.
         standing: How the featured model fares against each of the others.
+        costs: What choosing each other model would cost, where one is recommended.
         decision: Whom to act on by its scores, and what that achieves.
         panel: Where groups are followed over time, its score on seen and on new groups.
         follow_up: What the kind of run adds.
@@ -63,6 +66,7 @@ class Study:
     recommended: str | None
     comparison: dict[str, DiagnosticResult]
     standing: HeadToHead
+    costs: dict[str, Cost]
     decision: Decision
     trust: Trust
     verdict: Verdict
@@ -77,6 +81,11 @@ class Study:
     @property
     def setup(self) -> EvaluationSetup:
         return self.featured.case.setup
+
+    @property
+    def scorecards(self) -> list[str]:
+        """The models that are a card of points."""
+        return [model.name for model in self.models if scorecard_of(model.case.estimator)]
 
     def model(self, name: str) -> ModelEvaluation:
         return next(model for model in self.models if model.name == name)
@@ -128,6 +137,7 @@ def conclude(
         recommended=recommended,
         comparison=comparison,
         standing=standings[case.name],
+        costs=costs_of_choosing(models, trust.level != DOUBTED) if recommended and info.kind.stores_models else {},
         decision=decision,
         trust=trust,
         verdict=verdict,

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
 from ..reading.dates import date_text
+from ..reading.numbers import PERCENT
 from ..reading.text import match_column
 from ..stats.arrays import Array, quantile_bins
 from ..stats.sampling import Sampling
@@ -16,6 +18,7 @@ from .columns import CATEGORY, DATE, NUMBER, TEXT, Column
 from .sample import Sample
 
 MISSING_LEVEL, POOLED_LEVEL = "(missing)", "(other)"
+SHOWN_CHARACTERS = 100
 MOST_PROTECTED_GROUPS = 20
 # The rate of fewer rows than this, or of fewer people, would tell on them.
 FEWEST_SHOWN_ROWS, FEWEST_SHOWN_PEOPLE = 10, 3
@@ -164,3 +167,16 @@ def _short(value: float, digits: int) -> str:
     whole = abs(value) >= 10 ** (digits - 1)
     size = f"{abs(value):,.0f}" if whole else f"{abs(value):.{digits}g}"
     return f"−{size}" if value < 0 else size
+
+
+def value_text(value: Any, column: Column) -> str:
+    """A typed value as its user would know it."""
+    if pd.isna(value):
+        return MISSING_LEVEL
+    if column.kind == CATEGORY:
+        return str(value)
+    if column.kind == TEXT:
+        return str(value) if len(value) <= SHOWN_CHARACTERS else f"{value[: SHOWN_CHARACTERS - 1]}…"
+    if column.kind == DATE:
+        return str(np.datetime64(round(value * 86400), "s")).replace("T", " ").removesuffix(" 00:00:00")
+    return f"{100 * value:.15g}%" if column.reading.unit == PERCENT else f"{value:.15g}"

@@ -21,6 +21,7 @@ from . import (
     ks,
     lift,
     metrics,
+    points,
     precision_recall,
     probability_lift,
     profit,
@@ -56,6 +57,7 @@ BUILT_IN = [
         effects,
         words,
         coefficients,
+        points,
         bias_variance,
     )
 ]

@@ -43,6 +43,7 @@ def run_contents(study: Study, indexed: bool) -> Contents:
         "what_if": panel_data(case, decision, study.trust.level),
         **_leaderboard(study),
         "estimators": final_estimators(case.estimator),
+        "scorecards": study.scorecards if kind.stores_models else [],
         "checks": checklist(study),
         "split": {
             "time": split.time,
@@ -75,6 +76,7 @@ def model_contents(model: ModelEvaluation, findings: Sequence[Finding], study: S
         "reached": float(counts.recall()),
         "has_classes": case.predicted is not None,
         "reaches_cutoff": case.predicted is not None and case.predicted.any(),
+        "cost": study and study.costs.get(model.name),
         "as_alternative": next((policy for policy in policies if policy.baseline == model.name), None),
     }
 

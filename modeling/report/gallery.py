@@ -16,7 +16,7 @@ QUESTIONS = {
     "What does acting on it achieve?": ("gains", "lift", "cutoffs", "confusion_matrix", "profit", "decision_curve"),
     "Can its scores be read as chances?": ("calibration", "probability_lift"),
     "For whom does it work?": ("segments", "fairness"),
-    "What does it go by?": ("importance", "effects", "words", "coefficients"),
+    "What does it go by?": ("importance", "effects", "words", "coefficients", "points"),
 }
 COMPARING_QUESTIONS = {
     "Do the models really differ?": ("pairwise", "delong", "mcnemar", "cochrans_q"),

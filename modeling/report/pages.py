@@ -15,13 +15,14 @@ from ..diagnostics import OTHER_FILES
 from ..diagnostics.common.definition import DONE
 from ..diagnostics.fairness import MEASURE_TITLES
 from ..files import safe_name, write_file
-from ..store.results import COMPARISON, PAGE_FILE, StoredResult, read_json, read_results
+from ..store.results import CARD_FILE, COMPARISON, PAGE_FILE, StoredResult, read_json, read_results
 from ..store.summary import failures
+from ..training.scorecard import POINTS
 from .gallery import COMPARING_QUESTIONS, Embedder, by_question, left_out, named, pictures
 from .what_if import OUTCOME_TITLES
 
 KEY_COMPARISONS = ("pairwise", "gains", "profit", "roc")
-KEY_FIGURES = ("importance", "effects", "words", "confusion_matrix", "calibration")
+KEY_FIGURES = ("importance", "effects", "words", "points", "confusion_matrix", "calibration")
 
 
 def make_pages(folder: Path, summary: Mapping[str, Any]) -> None:
@@ -36,9 +37,13 @@ def make_pages(folder: Path, summary: Mapping[str, Any]) -> None:
 
 def make_model_page(folder: Path) -> None:
     results = read_results(folder)
+    has_card = _has_card(results)
+    if has_card:
+        _write(folder, "card.html", CARD_FILE, card=results[POINTS])
     _write(
         folder,
         "model.html",
+        has_card=has_card,
         metrics=list(_metric_rows(results).values()),
         questions=by_question(pictures(results)),
         left_out=left_out(results),
@@ -85,6 +90,7 @@ def make_report(folder: Path, summary: Mapping[str, Any]) -> None:
         models={name: summary["models"][name] for name in folders},
         metrics={name: _metric_rows(found) for name, found in by_model.items()},
         results=results,
+        cards={name: found[POINTS] for name, found in by_model.items() if _has_card(found)},
         added=added,
         added_figures=added_figures,
         comparisons=comparisons,
@@ -99,9 +105,13 @@ def _model_folders(folder: Path, summary: Mapping[str, Any]) -> dict[str, Path]:
     return {name: folder / model["folder"] for name, model in summary["models"].items() if "folder" in model}
 
 
-def _write(folder: Path, template: str, **values: Any) -> None:
+def _has_card(results: Mapping[str, StoredResult]) -> bool:
+    return POINTS in results and results[POINTS].status == DONE
+
+
+def _write(folder: Path, template: str, file: str = "report.html", **values: Any) -> None:
     page = read_json(folder / PAGE_FILE)
-    write_file(folder / "report.html", render(template, page=page, words=phrases.Words(**page["words"]), **values))
+    write_file(folder / file, render(template, page=page, words=phrases.Words(**page["words"]), **values))
 
 
 def _metric_rows(results: Mapping[str, StoredResult]) -> dict[str, Any]:

@@ -87,6 +87,9 @@ def show_results(log: RunLog, study: Study, folder: Path) -> None:
     for text, style in [*lines, (verdict.population, ""), (verdict.model, ""), (verdict.assumption, "dim")]:
         if text:
             log.say(text, style)
+    for name in study.scorecards:
+        if name in study.costs:
+            log.say(study.costs[name].text)
     for place, sentence in enumerate(study.follow_up.sentences):
         log.say(sentence if place else f"\n{sentence}", "" if place else "bold")
     log.say(f"\nThe report can be opened now, after {log.seconds:.0f} s: {_from_here(folder / 'report.html')}")

@@ -13,7 +13,7 @@ from ..diagnostics import LEARNING_CURVE, OTHER_FILES
 from ..errors import InputError
 from ..files import safe_name
 from ..training.fitted import JUDGED_FOLDER
-from .results import COMPARISON, FACTS_FILE, PAGE_FILE, read_json
+from .results import CARD_FILE, COMPARISON, FACTS_FILE, PAGE_FILE, read_json
 from .saved_models import MODEL_FILE
 from .summary import RUNNING
 
@@ -32,7 +32,7 @@ RUN_FILES = (
 def planned_files(models: Iterable[str], diagnostics: Iterable[str]) -> list[str]:
     """Each file that a run of these may write, outside inputs/. No other is ever cleared from its folder."""
     tables = [f"{safe_name(name)}.{suffix}" for name in (*diagnostics, *OTHER_FILES) for suffix in ("csv", "png")]
-    in_each = [*tables, *PAGE_FILES, MODEL_FILE, f"{JUDGED_FOLDER}/{MODEL_FILE}"]
+    in_each = [*tables, *PAGE_FILES, CARD_FILE, MODEL_FILE, f"{JUDGED_FOLDER}/{MODEL_FILE}"]
     return [*RUN_FILES, *(f"{folder}/{file}" for folder in (*map(safe_name, models), COMPARISON) for file in in_each)]
 
 

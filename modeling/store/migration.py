@@ -34,7 +34,9 @@ def upgraded_summary(summary: Json, folder: Path) -> Json:
         summary = _summary_from_1(summary, folder)
     if version < 3:
         checks = [{"column": None, "accepted": False, **finding} for finding in summary["checks"]]
-        summary = {**summary, "checks": checks, "next_steps": [], "data": {"has_row_record": True, **summary["data"]}}
+        models = {name: {"cost": None, **model} for name, model in summary["models"].items()}
+        data = {"has_row_record": True, **summary["data"]}
+        summary = {**summary, "checks": checks, "next_steps": [], "data": data, "models": models}
     return summary
 
 

@@ -15,7 +15,7 @@ from ..diagnostics.common.definition import Diagnostic, DiagnosticResult, Facts
 from ..errors import InputError, describe_error
 from ..files import read_csv, safe_name, write_csv, write_json
 
-FACTS_FILE, PAGE_FILE = "facts.json", "page.json"
+FACTS_FILE, PAGE_FILE, CARD_FILE = "facts.json", "page.json", "card.html"
 COMPARISON = "comparison"
 
 

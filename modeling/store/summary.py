@@ -191,6 +191,7 @@ def _model(model: ModelEvaluation, study: Study) -> dict[str, Any]:
         "refit": _refit(fitted.refit) if fitted and fitted.refit else None,
         "rules": [asdict(rule) for rule in model.case.rules.values()],
         "estimates": estimates(model, study.decision),
+        "cost": study.costs.get(model.name),
         "score_profile": asdict(Profile.of_scores(model.case.scores, model.case.sampling))
         if study.info.kind.stores_models
         else None,
