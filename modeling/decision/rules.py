@@ -53,6 +53,11 @@ class Rule:
         """What the rows are ranked by, highest first."""
         return payoffs.gain_from_acting(self.chances(scores)) if payoffs and self.ranks_by == EXPECTED_GAIN else scores
 
+    def rises_with_the_score(self, rows: Sample) -> Array:
+        """For each row, whether a higher score would rank it higher. Its payoffs may make it the other way round."""
+        low, high = (self.ranking(np.full(len(rows), score), rows.payoffs) for score in (0.25, 0.75))
+        return np.asarray(high >= low)
+
     def wants(self, scores: Array, payoffs: Payoffs | None) -> Array:
         """The rows that it would act on if there were room for all."""
         if self.fills_capacity:

@@ -28,6 +28,7 @@ from ..stats.arrays import Array
 from ..store.stored_run import StoredRun, score_rows
 from ..store.tables import with_ids
 from ..training.fitted import FittedModel
+from ..training.scorecard import POINTS, scorecard_of
 from .background import Background
 from .control_group import control_share, hold_back
 from .reasons import Explainer, check_count
@@ -92,8 +93,8 @@ class Predictor:
         of_run, of_export = self.run.serious_findings(accepted), accepted.applied_to(faulty_export(schema, rows))
         refuse_unaccepted(self.run.folder.name, of_run, of_export)
         with _USING_A_RUN, self.run.code.importable():
-            scores = score_rows(self.run, self._model(name), rows)
-        notes = [*self._run_notes(name, accepted), *accepted_notes(of_export), *notes, *weight_notes]
+            scores, points = self._score(name, rows)
+        notes = [*self.run_notes(name, accepted), *accepted_notes(of_export), *notes, *weight_notes]
         if rows.weights is not None:
             notes.append(f"The capacity and the drift check count each row by its {settings.data.weight}.")
         drifted = self._drift(name, rows, scores)
@@ -102,14 +103,15 @@ class Predictor:
         rule = deciding_rule(rules)
         act, act_notes = _choose(rule, scores, rows, ~_describes_nobody(rows, schema), request)
         notes += act_notes
-        table = self._table(rules, scores, rows, act)
+        table = self._table(rules, scores, rows, act).assign(**points)
         if share := control_share(request.control):
             control, note = hold_back(act, rule.chances(scores), rows, schema, share, settings.seed)
             table = table.assign(**{"act": (act & ~control).astype(np.int8), CONTROL: control.astype(np.int8)})
             notes.append(note)
         if request.reasons is not None:
             with _USING_A_RUN, self.run.code.importable():
-                table = table.join(self._explainer(name).reasons(rows, table["act"].to_numpy() == 1, request.reasons))
+                acted, raising = table["act"].to_numpy() == 1, rule.rises_with_the_score(rows)
+                table = table.join(self._explainer(name).reasons(rows, acted, request.reasons, raising))
         has_id = rows.ids is not None and schema.id in rows.ids
         if not has_id or (rows.ids is not None and rows.ids.duplicated().any()):
             table.insert(0, "row", rows.position)
@@ -127,20 +129,24 @@ class Predictor:
                 f"predict_one takes a dict of one row's values by column, but this is of type {type(row).__name__}. "
                 "For a table, use predict."
             )
-        name, schema = self.run.model_name(model), self.run.schema
+        name = self.run.model_name(model)
         refuse_unaccepted(self.run.folder.name, self.run.serious_findings(accepted))
-        rows, notes = schema.read(pd.DataFrame([dict(row)]), self._settings.data, labelled=False)
-        rows = with_payoffs(rows, schema, self._settings)
-        with _USING_A_RUN, self.run.code.importable():
-            scores = score_rows(self.run, self._model(name), rows)
+        columns, notes = self.judge_each(pd.DataFrame([dict(row)]), name, self.run.schema)
+        answer = {key: values.tolist()[0] for key, values in columns.items()}
+        return answer, [*self.run_notes(name, accepted), *notes]
+
+    def judge_each(self, table: pd.DataFrame, name: str, schema: Schema) -> tuple[dict[str, Any], list[str]]:
+        """The columns of `predict_one` for each row of a table, which is not checked as a whole, and notes."""
         rules = self.run.rules(name)
-        rule = deciding_rule(rules)
-        answer: dict[str, Any] = {"1_prob": float(scores[0])}
+        rows, notes = schema.read(table, self._settings.data, labelled=False)
+        rows, rule = with_payoffs(rows, schema, self._settings), deciding_rule(rules)
+        with _USING_A_RUN, self.run.code.importable():
+            scores, points = self._score(name, rows)
+        columns = {"1_prob": scores}
         if rule.ranks_by == EXPECTED_GAIN:
-            answer[EXPECTED_GAIN] = float(rule.ranking(scores, rows.payoffs)[0])
-        answer["predicted_label"] = self._labels(rules, scores).tolist()[0]
-        answer["act"] = int((rule.act_alone(scores, rows.payoffs) & ~_describes_nobody(rows, schema))[0])
-        return answer, [*self._run_notes(name, accepted), *notes]
+            columns[EXPECTED_GAIN] = rule.ranking(scores, rows.payoffs)
+        act = rule.act_alone(scores, rows.payoffs) & ~_describes_nobody(rows, schema)
+        return {**columns, "predicted_label": self._labels(rules, scores), "act": act.astype(int), **points}, notes
 
     def explain(
         self, source: Source, *, model: str | None, settings: Mapping[str, Any]
@@ -150,17 +156,22 @@ class Predictor:
         with _USING_A_RUN, self.run.code.importable():
             explainer = self._explainer(name)
             rows, notes = self.run.schema.read(source, resolved.data, labelled=False)
-            return explainer.explain(rows.values), [*self._run_notes(name, Accepted()), *notes]
+            return explainer.explain(rows.values), [*self.run_notes(name, Accepted()), *notes]
 
     @cached_property
     def _settings(self) -> Settings:
         return self.run.settings()
 
-    def _run_notes(self, name: str, accepted: Accepted) -> list[str]:
+    def run_notes(self, name: str, accepted: Accepted) -> list[str]:
         """The run's own alarm, which whoever acts on its scores must see too, what was accepted, and any upgrade."""
         run, doubts = self.run, self.run.doubts(accepted)
         alarm = f"{' '.join(doubts)} Do not rely on the run {run.folder.name} or its model {name} yet."
         return [*([alarm] if doubts else []), *accepted_notes(run.serious_findings(accepted)), *run.upgrade_notes(name)]
+
+    def _score(self, name: str, rows: Sample) -> tuple[Array, dict[str, Array]]:
+        """The rows' scores and, from a scorecard, the column of their points."""
+        scores, scorecard = score_rows(self.run, self._model(name), rows), scorecard_of(self._model(name).estimator)
+        return scores, {POINTS: scorecard.total_points(self.run.make_features(rows.values))} if scorecard else {}
 
     def _explainer(self, name: str) -> Explainer:
         background = Background.read(self.run.folder, self.run.make_features.columns)

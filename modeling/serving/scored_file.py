@@ -10,6 +10,7 @@ from ..decision.rules import EXPECTED_GAIN
 from ..errors import InputError
 from ..files import replacing, write_csv
 from ..reading.read import PARQUET_SUFFIXES, Source
+from ..training.scorecard import POINTS
 from .reasons import REASON_COLUMN
 
 SCORE_COLUMNS = ["1_prob", "rank", "predicted_label", "act"]
@@ -64,5 +65,6 @@ def _are_only_scores(columns: list[str], id_columns: Collection[str]) -> bool:
     A column that the user has added, such as notes on the calls, makes the file theirs.
     """
     ids = {written for name in id_columns for written in (name, f"{name}_id", f"'{name}")} - set(SCORE_COLUMNS)
-    own = [name for name in columns if name not in (*ids, "row", EXPECTED_GAIN) and not REASON_COLUMN.fullmatch(name)]
+    optional = (*ids, "row", EXPECTED_GAIN, POINTS)
+    own = [name for name in columns if name not in optional and not REASON_COLUMN.fullmatch(name)]
     return own == SCORE_COLUMNS

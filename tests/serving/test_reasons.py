@@ -89,7 +89,7 @@ def test_effects_add_up_and_are_the_same_in_any_file(run, model, tmp_path):
 
 def test_a_column_that_the_model_ignores_is_no_reason(run):
     scored = run.predict(customers(30, seed=1), model="own", reasons=2).query("act == 1")
-    assert set(scored["reason_1"]) == {"usage"}
+    assert set(scored["reason_1"].dropna()) == {"usage"}
     assert scored[["reason_2", "reason_2_value", "reason_2_effect"]].isna().all(axis=None)
 
 
@@ -104,7 +104,7 @@ def test_reasons_are_the_leading_effects_in_the_users_own_values(run):
         for number, (name, effect) in enumerate(ranked.items(), start=1):
             typed = "(missing)" if pd.isna(table[name][index]) else str(table[name][index]).removesuffix(".0")
             found = row[[f"reason_{number}", f"reason_{number}_value", f"reason_{number}_effect"]]
-            assert list(found) == [name, typed, approx(effect)]
+            assert list(found) == [name, typed, approx(effect)] if effect > 0 else found.isna().all()
     assert run.predict(table, top=0, reasons=1)["reason_1"].isna().all()
 
 
@@ -116,7 +116,8 @@ def test_the_command_writes_reasons_and_may_replace_them(run, tmp_path):
     assert done.returncode == 0, done.stderr
     scored = pd.read_parquet(output)
     assert f"Finding reasons: {scored['act'].sum()} to do" in done.stdout
-    assert scored["reason_2_effect"].count() == scored["act"].sum()
+    second_largest = np.sort(run.explain(tmp_path / "new.csv").drop(columns="base"), axis=1)[:, -2]
+    assert list(scored["reason_2_effect"].notna()) == list((scored["act"] == 1) & (second_largest > 0))
 
 
 @pytest.mark.parametrize("count", [0, -1, 1.5, True, "3"])
