@@ -245,6 +245,48 @@ def predict_to_file(
     return scored.notes
 
 
+def export(
+    output: str | Path,
+    *,
+    run: str | Path | None = None,
+    model: str | None = None,
+    dialect: str = "postgres",
+    table: str = "input",
+    project: str | Path = ".",
+    verbose: bool = False,
+    accept: Names = None,
+) -> list[str]:
+    """Write a scorecard or a logistic regression as one SQL query, as `omnibus export` does.
+
+    The query is first run on probe rows, and must match `predict` on all of them.
+
+    Args:
+        output: A .sql file. It may replace an earlier export, but nothing else.
+        run: A run folder that you trust. Default: the project's promoted run, or else its newest training run.
+        model, accept: As for `Result.predict`.
+        dialect: The database's, such as "postgres", "duckdb" or "sqlite".
+        table: The table or view to select from.
+        project, verbose: As for `train`.
+
+    Returns:
+        The notes on the run, which the query's header holds too.
+
+    Raises:
+        InputError: If no query can express the model, or this one fails its proof. Nothing is written.
+
+    Example:
+        >>> export("score.sql", model="scorecard", table="lending.applicants")
+    """
+    from .execution.log import RunLog
+    from .serving.choose_run import ChosenRun, default_run
+    from .serving.export.write import export_query
+    from .store.stored_run import StoredRun
+
+    chosen = ChosenRun(StoredRun.open(_path(run))) if run else default_run(_path(project), None, {})
+    accepted = Accepted.of(Accepted.of(accept).names, chosen.accepted.names)
+    return export_query(chosen.run, model, dialect, table, _path(output), accepted, RunLog(verbose))
+
+
 def promote(run: str | Path, *, project: str | Path = ".", verbose: bool = False, accept: Names = None) -> list[str]:
     """Pin the run that `predict_to_file` and `omnibus predict` use when they are given none.
 

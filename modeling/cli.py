@@ -128,6 +128,27 @@ def predict(
 
 
 @app.command()
+def export(
+    output: Annotated[Path, _option("--output", "FILE", "The .sql file to write.")],
+    run: Annotated[
+        Path | None, _option("--run", "DIR", "A run folder that you trust. Default: the promoted one, or the newest.")
+    ] = None,
+    model: Annotated[str | None, _option("--model", "NAME", "Default: the recommended model.")] = None,
+    dialect: Annotated[
+        str, _option("--dialect", "NAME", "postgres (the default), duckdb, sqlite or another.")
+    ] = "postgres",
+    table: Annotated[str, _option("--table", "NAME", "The table to select from. Default: input.")] = "input",
+    accept: Accept = None,
+    debug: Debug = False,
+) -> None:
+    """Write a scorecard or a logistic regression as one SQL query, proved against predict."""
+    with _plain_errors(debug):
+        from . import api
+
+        api.export(output, run=run, model=model, dialect=dialect, table=table, verbose=True, accept=accept)
+
+
+@app.command()
 def evaluate(
     table: Table,
     target: Target = None,

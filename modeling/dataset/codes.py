@@ -20,7 +20,7 @@ FEWEST_OTHER_VALUES = 5
 # How far a code lies from the other values, in widths of their range.
 DISTANCE_FOR_THE_USUAL, DISTANCE_FOR_ANY = 2, 10
 FEWEST_REPEATS = 3
-NINES = re.compile(r"-?9+[6-9](\.9+)?")
+NINES, SMALLEST_USUAL_CODE = re.compile(r"-?9+[6-9](\.9+)?"), 96
 # No real date of a customer is this early or this late: 1900-01-02 and 2099-01-01.
 EARLIEST_DAY, LATEST_DAY = -25_566, 47_117
 NO_CODE, YES, NO = "no code", "yes", "no"
@@ -48,12 +48,18 @@ def find_codes(values: Array, *, are_dates: bool) -> list[float]:
 
 def new_codes(values: Array, low: float, high: float, *, are_dates: bool) -> list[float]:
     """The usual codes in a later table's column, whose values in training lay from `low` to `high`."""
-    reach = DISTANCE_FOR_THE_USUAL * (high - low or abs(high))
     outside = values[(values < low) | (values > high)]
     if are_dates:
         return [float(day) for day in np.unique(outside) if _is_no_real_day(day) and _is_usual(day, are_dates)]
-    far = (outside < low - reach) | (outside > high + reach) | ((outside < 0) & (low >= 0))
-    return [float(value) for value in np.unique(outside[far]) if _is_usual(value, are_dates)]
+    least, most = ordinary_range(low, high)
+    far = outside[(outside < least) | (outside > most)]
+    return [float(value) for value in np.unique(far) if _is_usual(value, are_dates)]
+
+
+def ordinary_range(low: float, high: float) -> tuple[float, float]:
+    """Where a later table's number is never taken for a new code."""
+    reach = DISTANCE_FOR_THE_USUAL * (high - low or abs(high))
+    return max(low - reach, 0 if low >= 0 else -np.inf), high + reach
 
 
 def code_text(code: float, *, is_date: bool) -> str:

@@ -37,6 +37,7 @@ class Schema:
         other_ids: Further ids: those that repeat and, if `id` repeats, one that does not.
         split_keys: The split's group and time columns, if the ids alone do not tell the rows apart.
         derived: The columns that DERIVE_FEATURES made of the training rows.
+        written_names: The names that were tidied, as the table wrote them, and as a database would have them.
         text_models: What turns each column of free text into its score. They are stored in a file of their own.
     """
 
@@ -50,6 +51,7 @@ class Schema:
     other_ids: list[str] = field(default_factory=list)
     split_keys: list[str] = field(default_factory=list)
     derived: list[Column] = field(default_factory=list)
+    written_names: dict[str, str] = field(default_factory=dict)
     text_models: dict[str, TextModel] = field(default_factory=dict, compare=False, repr=False)
 
     @property

@@ -119,7 +119,7 @@ def _assemble(
     payoff_columns = _payoff_columns(roles.payoffs, columns, values)
     conventions = {"separator": parser.table.separator, **_conventions(columns)}
     schema = Schema(columns, labels, group=roles.group, conventions=conventions, payoff_columns=payoff_columns)
-    schema = _with_ids(schema, parser, roles)
+    schema = _with_ids(replace(schema, written_names=parser.table.untidy_names), parser, roles)
     actual = encode_target(frame[roles.target], labels, parser.missing(roles.target))
     rows, dropped = drop_unlabelled(schema.sample(actual, values, schema.ids_of(parser)), parser.table.source)
     notes = [f"{column.name}: {note}." for column in columns for note in column.notes]

@@ -14,6 +14,8 @@ SHEET_CELLS = 100_000_000
 SHEET_EMPTINESS, SHEET_ALLOWANCE_CELLS = 20, 10_000_000
 # Scaling squares a number, which overflows from about 1e154.
 LARGEST_NUMBER = 1e150
+# Of an exported query. Databases limit an expression's depth and a table's width.
+QUERY_TERMS, QUERY_VALUES = 300, 20_000
 SETTINGS_BYTES = 256 * 2**10
 # Counted with every alias expanded.
 SETTINGS_VALUES = 100_000

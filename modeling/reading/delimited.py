@@ -93,7 +93,7 @@ def _read(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank:
         if top_only:
             body = islice(body, line_after(top[-1]) - first_line)
         columns, numbers = read_rows(body, first_line, layout)
-    return Table(named_frame(names, columns, source), source, numbers, "line", separator, heading.notes)
+    return Table(named_frame(names, columns, source), source, numbers, "line", separator, heading.notes, heading.cells)
 
 
 def _choose_separator(opening: list[str], source: str, wanted: Sequence[str], settings: DataSettings) -> str:

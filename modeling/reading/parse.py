@@ -38,11 +38,7 @@ class Parser:
         self.table, self.settings = table, settings
 
     def missing(self, name: str) -> set[str]:
-        """The normalised spellings that `data.missing` lists for a column."""
-        listed = self.settings.missing
-        if isinstance(listed, dict):
-            listed = tuple(text for key, texts in listed.items() if name_key(key) == name_key(name) for text in texts)
-        return set(map(normalise, listed))
+        return listed_missing(self.settings, name)
 
     def column(self, name: str, trained: Reading | None = None) -> RawColumn:
         """A column by its exact name. For a later table, `trained` is how training read it."""
@@ -83,11 +79,7 @@ class Parser:
             days = self._written_dates(column)
         if column.missing:
             # data.missing: [1900-01-01] holds however the table writes or stores that day.
-            listed = Cells.of(pd.Series(sorted(column.missing), dtype=object))
-            codes = read_dates(listed, np.zeros(len(listed.text), dtype=bool)).preferring(
-                bool(column.reading.day_first)
-            )
-            days = np.where(np.isin(days, codes), np.nan, days)
+            days = np.where(np.isin(days, listed_days(column.missing, column.reading)), np.nan, days)
         column.reading = replace(column.reading, first_year=first_of_the_century_around(days))
         return days
 
@@ -155,7 +147,7 @@ class Parser:
         mark = self._decimal_mark(column)
         values = numbers.preferring(mark or ".")
         # data.missing: [99999] also means 99,999 and $99999.00.
-        gaps = column.gaps | np.isin(values, [float(text) for text in column.missing if re.fullmatch(PLAIN, text)])
+        gaps = column.gaps | np.isin(values, listed_numbers(column.missing))
         values[gaps] = np.nan
         column.reading = Reading(decimal=mark, unit=settle_unit(column, values))
         column.note_gaps(gaps)
@@ -242,6 +234,24 @@ class Parser:
         orders = {raw.dates.proven for raw in self._text_columns() if (raw.dates.is_date | raw.gaps).all()}
         orders.discard(None)
         return orders.pop() if len(orders) == 1 else None
+
+
+def listed_missing(settings: DataSettings, name: str) -> set[str]:
+    """The normalised spellings that `data.missing` lists for a column."""
+    listed = settings.missing
+    if isinstance(listed, dict):
+        listed = tuple(text for key, texts in listed.items() if name_key(key) == name_key(name) for text in texts)
+    return set(map(normalise, listed))
+
+
+def listed_numbers(missing: set[str]) -> list[float]:
+    return sorted(float(text) for text in missing if re.fullmatch(PLAIN, text))
+
+
+def listed_days(missing: set[str], reading: Reading) -> list[float]:
+    listed = Cells.of(pd.Series(sorted(missing), dtype=object))
+    days = read_dates(listed, np.zeros(len(listed.text), dtype=bool)).preferring(bool(reading.day_first))
+    return [float(day) for day in days if not np.isnan(day)]
 
 
 def _expected_mark(column: RawColumn, mark: str) -> str:

@@ -150,4 +150,5 @@ def _from_frame(frame: pd.DataFrame, source: str, settings: DataSettings) -> Tab
     if settings.skip_rows:
         frame = frame[~(frame.index + 1).isin(settings.skip_rows)]
     columns = [frame.iloc[:, position].reset_index(drop=True) for position in range(frame.shape[1])]
-    return Table(named_frame(list(frame.columns), columns, source), source, np.asarray(frame.index) + 1, "row")
+    names = list(frame.columns)
+    return Table(named_frame(names, columns, source), source, np.asarray(frame.index) + 1, "row", header=names)

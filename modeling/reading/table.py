@@ -34,6 +34,7 @@ class Table:
         lines: Each row's number in its file, which messages call a `line_word`.
         separator: What parts the cells, in a file of text.
         notes: What reading did, for the user.
+        header: The columns' names before they were tidied.
     """
 
     frame: pd.DataFrame
@@ -42,6 +43,13 @@ class Table:
     line_word: str = "line"
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    header: Sequence[object] = ()
+
+    @property
+    def untidy_names(self) -> dict[str, str]:
+        """For each column whose name had doubled or odd spaces in it, that name as it was written."""
+        written = (str(name).strip("\ufeff \t") for name in self.header)
+        return {tidy(name): name for name in written if tidy(name) != name and tidy(name) in self.frame}
 
     def where(self, position: int) -> str:
         """A row's place for a message, such as "line 7 of t.csv"."""
@@ -73,6 +81,10 @@ class Heading:
     record: Record | None
     has_wanted: bool
     notes: list[str]
+
+    @property
+    def cells(self) -> list[Any]:
+        return self.record.cells if self.record else []
 
 
 def is_blank(cells: Iterable[Any]) -> bool:

@@ -57,7 +57,8 @@ def read_workbook(path: Path, wanted: Sequence[str], settings: DataSettings, kee
     rows = [row for row in rows if row.line not in skipped and (keep_blank or not is_blank(row.cells))]
     columns = [_column([row.cells[position] for row in rows]) for position in range(len(heading.names))]
     lines = np.array([row.line for row in rows], dtype=int)
-    return Table(named_frame(_whole(heading.names), columns, source), source, lines, "row", notes=notes)
+    frame = named_frame(_whole(heading.names), columns, source)
+    return Table(frame, source, lines, "row", notes=notes, header=heading.cells)
 
 
 def _open_sheet(book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[CellRange]]:

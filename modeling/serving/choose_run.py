@@ -42,8 +42,8 @@ def pin_run(run: StoredRun, project: Path, accepted: Accepted) -> None:
     write_file(project / "diagnostics" / PIN_FILE, "\n".join([*lines, ""]))
 
 
-def default_run(project: Path, source: Source, overrides: Mapping[str, Any]) -> ChosenRun:
-    """The run to score this table with. A pinned run that is gone is never passed over in silence."""
+def default_run(project: Path, source: Source | None, overrides: Mapping[str, Any]) -> ChosenRun:
+    """The run to score this table with, or any table. A pinned run that is gone is never passed over in silence."""
     pin = project / "diagnostics" / PIN_FILE
     if not pin.exists():
         return _newest_that_fits(project, source, overrides)
@@ -56,11 +56,11 @@ def default_run(project: Path, source: Source, overrides: Mapping[str, Any]) -> 
         ) from error
 
 
-def _newest_that_fits(project: Path, source: Source, overrides: Mapping[str, Any]) -> ChosenRun:
+def _newest_that_fits(project: Path, source: Source | None, overrides: Mapping[str, Any]) -> ChosenRun:
     runs = _newest_of_each_form(project / "diagnostics")
     if len(runs) == 1:
         return ChosenRun(runs[0], "the newest run")
-    shares = _shares_of_features(runs, source, overrides)
+    shares = [1.0] * len(runs) if source is None else _shares_of_features(runs, source, overrides)
     fitting = [run for run, share in zip(runs, shares, strict=True) if share == 1]
     if not fitting:
         # Scoring with it will say which columns are lacking.
@@ -76,8 +76,9 @@ def _newest_that_fits(project: Path, source: Source, overrides: Mapping[str, Any
             f"{run.schema.labels.target} = {run.schema.labels.positive} (the newest is {run.folder.name})"
             for run in rivals.values()
         ]
+        fit = "be meant" if source is None else "score this table"
         raise InputError(
-            f"Runs of different outcomes could score this table: {joined(outcomes)}. "
+            f"Runs of different outcomes could {fit}: {joined(outcomes)}. "
             "Name one with --run DIR, or pin one with `omnibus promote DIR`."
         )
     return ChosenRun(fitting[0], "the newest run" if fitting[0] is runs[0] else "the newest run that fits this table")

@@ -1,0 +1,142 @@
+"""Put a model's query together, as named steps from the user's table to `1_prob` and `act`."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+from sqlglot import exp
+
+from ...dataset.bins import value_text
+from ...dataset.columns import DATE, Column
+from ...dataset.schema import Schema
+from ...decision.rules import EXPECTED_GAIN, Rule
+from ...project.settings import Settings
+from ...stats.arrays import PROBABILITY_FLOOR
+from ...stats.measure import PROBABILITY
+from ...training.scorecard import POINTS, most_points_acted_on
+from .expressions import Aliases, Sql, call, case, column, is_null, over, value
+from .features import READ, STEP_NOTES, Features
+from .layout import Step, laid_out
+from .terms import IS_BELOW, IS_GAP, Condition, Line, Sum, Term
+
+ACT, LOG_ODDS = "act", "log_odds"
+DIGITS = 13
+# Rows that tie with the cutoff must fall on its right side, however a database rounds the last digits.
+TIE = 1e-10
+# PostgreSQL refuses an exponential that is too large or too small.
+MOST_LOG_ODDS = 500
+
+
+@dataclass(frozen=True)
+class Query:
+    """A query, and the user's columns that it needs."""
+
+    sql: str
+    columns: list[Column]
+
+
+def build_query(model: Sum, rule: Rule, schema: Schema, settings: Settings, dialect: str, table: str) -> Query:
+    outputs = [PROBABILITY, ACT, *([POINTS] if model.scorecard else [])]
+    by_name = {own.name: own for own in schema.columns}
+    # With no id, a row is known by its values.
+    keys = [by_name[name] for name in [*schema.id_columns, *schema.split_keys] or schema.headers]
+    aliases = Aliases([POINTS, LOG_ODDS, "chance", "gain"])
+    features = Features(schema, settings.data, dialect, aliases)
+    carried = {aliases.new(key.name, "_given"): key for key in keys}
+    features.steps[READ] |= {alias: features.given(key) for alias, key in carried.items()}
+
+    total = POINTS if model.scorecard else LOG_ODDS
+    terms = {aliases.new(term.name, f"_{total}"): _term(term, features) for term in model.terms}
+    constant = [value(model.constant, DIGITS)] if model.constant or not terms else []
+    steps = [
+        Step("omnibus_terms", f"What each column adds to the {total.replace('_', '-')}.", terms),
+        Step("omnibus_total", "Add them up.", {total: _added([*constant, *map(column, terms)])}),
+        Step("omnibus_chance", "The chance of the positive class.", {"chance": _chance(model)}),
+    ]
+    if rule.ranks_by == EXPECTED_GAIN:
+        gain = _gain(rule, schema, settings, features)
+        steps.append(Step("omnibus_gain", "The expected gain from acting.", {"gain": gain}))
+    read = [*keys, *(by_name[name] for name in list(features.needed))]
+    blank = exp.and_(*(features.is_blank(name) for name in dict.fromkeys(own.name for own in read)))
+    # In a table of one column, a gap is a row like any other.
+    nobody = [] if len(schema.headers) == 1 and not schema.id_columns else [(blank, value(0))]
+    act = _act(model, rule, nobody)
+
+    names = [schema.written_names.get(key.name, key.name) for key in keys]
+    final = {
+        f"{name}_id" if name.lower() in outputs else name: column(own) for name, own in zip(names, carried, strict=True)
+    }
+    final |= dict(zip(outputs, (column("chance"), act, column(POINTS)), strict=False))
+    steps = [*(Step(step, STEP_NOTES[step], made) for step, made in features.steps.items()), *steps]
+    return Query(laid_out(steps, final, table, dialect), list(features.needed.values()))
+
+
+def _added(parts: list[Sql]) -> Sql:
+    return reduce(lambda left, right: exp.Add(this=left, expression=right), parts)
+
+
+def _term(term: float | Line | Term, features: Features) -> Sql:
+    if isinstance(term, Line):
+        return value(term.slope, DIGITS) * (features.feature(term.feature) - value(term.centre))
+    if isinstance(term, Term):
+        branches = [(_holds(condition, features), _term(own, features)) for condition, own in term.branches]
+        return case(branches, _term(term.otherwise, features))
+    return value(term, DIGITS)
+
+
+def _holds(condition: Condition, features: Features) -> Sql:
+    if condition.kind == IS_GAP:
+        return is_null(features.feature(condition.feature))
+    if condition.kind == IS_BELOW:
+        edge = value(condition.values[0])
+        if (own := features.column_of(condition.feature)).kind == DATE and condition.feature.endswith("(days)"):
+            edge.add_comments([value_text(condition.values[0], own)])
+        return features.feature(condition.feature) < edge
+    return features.has_level(condition.feature, condition.values)
+
+
+def _chance(model: Sum) -> Sql:
+    if card := model.scorecard:
+        return _logistic(over(value(card.even_points_) - exp.cast(column(POINTS), "DOUBLE"), card.factor_))
+    return _logistic(_within(exp.cast(column(LOG_ODDS), "DOUBLE"), -MOST_LOG_ODDS, MOST_LOG_ODDS))
+
+
+def _logistic(log_odds: Sql) -> Sql:
+    return over(value(1), value(1) + call("EXP", -log_odds))
+
+
+def _within(number: Sql, low: float, high: float) -> Sql:
+    return call("LEAST", call("GREATEST", number, low), high)
+
+
+def _gain(rule: Rule, schema: Schema, settings: Settings, features: Features) -> Sql:
+    amounts = {}
+    for outcome, amount in settings.decision.payoff or ():
+        amounts[outcome] = value(amount.plus)
+        if amount.column:
+            by_row = value(amount.times) * features.amount(*schema.payoff_columns[amount.column])
+            amounts[outcome] = by_row + amounts[outcome] if amount.plus else by_row
+    chance = column("chance")
+    if rule.intercept is not None and rule.slope is not None:
+        held = _within(chance, PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR)
+        chance = _logistic(value(rule.intercept) + value(rule.slope) * call("LN", over(held, value(1) - held)))
+    if_positive = amounts["true_positive"] - amounts["false_negative"]
+    return chance * if_positive + (value(1) - chance) * (amounts["false_positive"] - amounts["true_negative"])
+
+
+def _act(model: Sum, rule: Rule, nobody: list[tuple[Sql, Sql]]) -> Sql:
+    """As `Rule.act_alone`. It is NULL where the gain is."""
+    cutoff = rule.cutoff if rule.each_cutoff is None else rule.each_cutoff
+    if cutoff is None:
+        return value(0)
+    # The cutoff for each row alone lies just above the first rows that are left out.
+    tie = -TIE if rule.each_cutoff is None else TIE
+    if rule.ranks_by == EXPECTED_GAIN:
+        wanted = column("gain") >= value(cutoff + tie * max(abs(cutoff), 1))
+        return case([*nobody, (is_null(column("gain")), exp.null()), (wanted, value(1))], value(0))
+    if not model.scorecard:
+        wanted = column("chance") >= value(cutoff * (1 + tie))
+    elif (most := most_points_acted_on(model.scorecard, rule)) is None:
+        return value(0)
+    else:
+        wanted = column(POINTS) <= value(most)
+    return case([*nobody, (wanted, value(1))], value(0))
