@@ -14,6 +14,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import modeling
 from data.simulate import simulate_snapshots
+from helpers.scorecard import ScorecardClassifier
 from modeling import evaluation
 from modeling.cli import app
 from modeling.comparison import COMPARISONS
@@ -23,10 +24,12 @@ from modeling.project.folder import start_project
 from modeling.project.resolve import resolve_settings, setting_keys
 from modeling.project.settings import Amount
 from modeling.report.gallery import COMPARING_QUESTIONS, QUESTIONS
+from modeling.serving.export.write import TESTED, TRANSLATED
 from modeling.stats.fast_metrics import FROM_COUNTS, FROM_RANKS, FROM_ROWS
 from modeling.training.specs import ENTRY_KEYS
 from tests.dataset.test_text import notes_table
 from tests.processes import omnibus, python
+from tests.serving.test_export import MODELS
 from tests.support import (
     LIGHT_MODELS,
     ROOT,
@@ -83,7 +86,9 @@ def test_the_walk_through(tmp_path):
     start_project(tmp_path)
     shutil.copy(table, tmp_path / "data")
     printed = follow("walkthrough", tmp_path)
-    reused = "logistic_regression, spline_regression, random_forest, gradient_boosting, neural_network, dummy"
+    reused = (
+        "logistic_regression, spline_regression, random_forest, gradient_boosting, neural_network, scorecard, dummy"
+    )
     assert f"Reused from the cache: {reused}." in " ".join(printed.split())
     assert printed.count("Call the top 2") == 2
     assert 0.2 < pd.read_csv(tmp_path / "to_call.csv")["act"].mean() <= 0.25
@@ -92,23 +97,35 @@ def test_the_walk_through(tmp_path):
 def test_the_credit_walk_through(tmp_path):
     start_project(tmp_path)
     shutil.copy(shared_file("data", "credit_default.csv"), tmp_path / "data")
-    follow("walkthrough-credit", tmp_path)
-    run, folder = modeling.load_run(tmp_path / "scorecard"), tmp_path / "scorecard" / "monotone"
+    assert "100 of 100 applicants agree" in follow("walkthrough-credit", tmp_path)
+    run, folder = modeling.load_run(tmp_path / "run"), tmp_path / "run" / "scorecard"
     sample = pd.read_csv(tmp_path / "data" / "sample.csv")
     test = pd.read_csv(folder / "predictions.csv").merge(sample, on="ID")
 
     rate = sample["default"].mean()
     weights = np.where(test["default"] == 1, 0.221 / rate, 0.779 / (1 - rate))
-    earned = (1 - test["act"]) * test["LIMIT_BAL"] * np.where(test["default"] == 1, -0.3, 0.08)
-    assert run.summary["decision"]["profit"] == pytest.approx(np.average(earned, weights=weights))
+    earned = (1 - test["act"]) * np.where(test["default"] == 1, -40_000, 12_000)
+    forgone = run.summary["models"]["scorecard"]["cost"]["money"]["value"]
+    assert run.summary["decision"]["profit"] - forgone == pytest.approx(np.average(earned, weights=weights))
     loss = log_loss(test["default"], test["1_prob"], sample_weight=weights)
-    assert run.leaderboard.set_index("model").at["monotone", "log_loss"] == pytest.approx(loss)
+    assert run.leaderboard.set_index("model").at["scorecard", "log_loss"] == pytest.approx(loss)
     assert np.average(test["1_prob"], weights=weights) == pytest.approx(0.221, abs=0.015)
 
     declined = pd.read_csv(tmp_path / "decisions.csv").query("act == 1")
     assert len(declined) > 10 and declined["reason_3"].notna().all()
-    assert not {"SEX", "AGE"} & set(declined.filter(regex=r"^reason_\d$").to_numpy().ravel())
-    assert set(run.table("fairness")["column"]) == {"SEX", "AGE"}
+    assert not {"SEX", "AGE", "MARRIAGE"} & set(declined.filter(regex=r"^reason_\d$").to_numpy().ravel())
+    assert set(run.table("fairness")["column"]) == {"SEX", "AGE", "MARRIAGE"}
+    delays = run.table("points", "scorecard").query("column == 'PAY_0'")
+    assert delays["points"][:-2].is_monotonic_decreasing and delays["bin"][-2:].str.startswith("code").all()
+
+
+def test_the_scorecard_and_its_query(tmp_path):
+    start_project(tmp_path)
+    follow("scorecard", tmp_path)
+    assert "matches predict" in follow("export", tmp_path, quick=True)
+    parameters = set(inspect.signature(ScorecardClassifier).parameters) - {"random_state"}
+    assert [name for name in parameters if f"`{name}`" not in page("scorecard")] == []
+    assert [name for name in (*TESTED, *TRANSLATED) if f"`{name}`" not in page("export")] == []
 
 
 def test_the_retention_walk_through(tmp_path):
@@ -239,7 +256,7 @@ def test_every_option_and_function_is_documented():
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_run_has_the_documented_columns_and_keys(full_run, tmp_path):
-    with_text = quick_train(make_project(tmp_path), notes_table(), keep=["words"])
+    with_text = quick_train(make_project(tmp_path, MODELS), notes_table(), keep=["words", "points"])
     new = clean_table(seed=1)
     actions, settings = full_run.predict(new, control=0.3), only("fairness", **{"data.protected": "plan"})
     later = modeling.evaluate_run(full_run.folder, new, actions=actions, settings=settings)
