@@ -23,6 +23,7 @@ SCORECARD_VERSION = hashlib.sha256(
 ).hexdigest()
 # How Omnibus ends the names of the features that it makes from a column.
 CODE, DAYS, LEVEL, TEXT_SCORE, NO_CODE = " (code)", " (days)", " (level)", " (text score)", "no code"
+EPOCH, DAY = pd.Timestamp("1970-01-01"), pd.Timedelta(days=1)
 CONTENTS = ["low", "high", "levels", "others", "codes", "marks", "marked_in", "gaps"]
 
 
@@ -99,6 +100,16 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):
 
     def check_features(self, features: pd.DataFrame) -> None:
         """Raise ValueError if what is stated cannot apply to this table. Called before any training."""
+        self._check_parameters(features)
+        for name, cuts in self._stated("cuts", features).items():
+            low, high = features[name].min(), features[name].max()
+            if not any(low < cut <= high for cut in cuts):
+                raise ValueError(
+                    f"the cuts of {name!r} leave all rows in one bin, as its values run from {low:g} to {high:g}. "
+                    'Write a percentage as a share, such as 0.3, and a date as text, such as "2024-01-31".'
+                )
+
+    def _check_parameters(self, features: pd.DataFrame) -> None:
         if not (self.base_odds > 0 and self.points_to_double >= 1):
             raise ValueError("base_odds must be above 0, and points_to_double at least 1.")
         if not (self.max_columns >= 1 and self.max_bins >= 2 and 0 <= self.min_share <= 0.5):
@@ -122,7 +133,7 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Make the card. The rows of one of the `groups`, such as a customer's, are judged together."""
         features = pd.DataFrame(X)
-        self.check_features(features)
+        self._check_parameters(features)
         weights = np.ones(len(features)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
         counted = weights > 0
         self.classes_, actual = np.unique(np.asarray(y)[counted], return_inverse=True)
@@ -189,7 +200,8 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):
             if key is None:
                 known = ", ".join(map(str, list(numbers.values())[:30]))
                 raise ValueError(f"{parameter} names {name!r}, which is no feature of numbers. Those are: {known}.")
-            stated[numbers[key]] = value
+            are_dates = key.endswith(DAYS) and parameter != "directions" and np.asarray(value).dtype.kind in "OUM"
+            stated[numbers[key]] = list((pd.to_datetime(value) - EPOCH) / DAY) if are_dates else value
         return stated
 
     def _binners(self, features: pd.DataFrame, rows: Rows) -> Iterator[tuple[Binner, list[str | None]]]:

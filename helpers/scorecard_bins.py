@@ -159,7 +159,7 @@ class Binner:
         else:
             shrunk[:ordinary] = _shrunk_rates(together, counts)
         for cell in range(ordinary, len(counts)):
-            if self._can_stand_alone(counts[cell]):
+            if self._can_stand_alone(counts[cell]) and counts[cell, ROWS] >= FEWEST_BIN_ROWS:
                 bins[cell] = bins.max() + 1
         if (bins < 0).all():
             return np.zeros(len(counts), dtype=int)
@@ -190,18 +190,19 @@ def _keep_shape(counts: Array, shape: str) -> Array:
     """Where each block starts, once neighbours that go against the shape are pooled (isotonic regression)."""
     # An empty cell then joins a neighbour.
     weights = _weights(counts) + 1e-9
-    rates, turn = counts[:, POSITIVES] / weights, len(counts)
-    if shape in (PEAK, VALLEY):
-        around = np.convolve(counts[:, POSITIVES], [1, 1, 1])[1:-1] / np.convolve(weights, [1, 1, 1])[1:-1]
-        turn = int(around.argmax() if shape == PEAK else around.argmin())
-    rises = shape in (RISING, PEAK)
-    sides = ((0, turn, rises), (turn, len(counts), not rises))
-    blocks = [
-        start + isotonic_regression(rates[start:end], weights=weights[start:end], increasing=increasing).blocks[:-1]
-        for start, end, increasing in sides
-        if start < end
-    ]
-    return np.concatenate(blocks)
+    rates, rises = counts[:, POSITIVES] / weights, shape in (RISING, PEAK)
+
+    def blocks(start: int, end: int, increasing: bool) -> Array:
+        fitted = isotonic_regression(rates[start:end], weights=weights[start:end], increasing=increasing)
+        return np.asarray(start + fitted.blocks[:-1])
+
+    if shape in (RISING, FALLING):
+        return blocks(0, len(counts), rises)
+    # It turns at the most extreme cell or, as that may be noise, at the most extreme three.
+    around = np.convolve(counts[:, POSITIVES], [1, 1, 1])[1:-1] / np.convolve(weights, [1, 1, 1])[1:-1]
+    turns = sorted({int(own.argmax() if rises else own.argmin()) for own in (rates, around)})
+    tried = [np.r_[blocks(0, at, rises) if at else [], blocks(at, len(counts), not rises)].astype(int) for at in turns]
+    return np.asarray(min(tried, key=lambda starts: log_loss(np.add.reduceat(counts, starts)).sum()))
 
 
 def bin_counts(counts: Array, bins: Array) -> Array:

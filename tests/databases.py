@@ -15,6 +15,8 @@ import pyarrow as pa
 import pytest
 from psycopg import sql as pg
 
+# No answer may depend on the session's time zone.
+ZONE = "Asia/Tokyo"
 POSTGRES_TYPES = {"b": "boolean", "i": "bigint", "f": "double precision", "M": "timestamp"}
 
 
@@ -30,12 +32,13 @@ def in_sqlite(query, rows, table="input"):
 
 def in_duckdb(query, rows, table="input"):
     with duckdb.connect() as database:
+        database.execute(f"SET TimeZone = '{ZONE}'")
         database.from_arrow(pa.Table.from_pandas(rows, preserve_index=False)).to_view(table)
         return fetched(database.execute(query))
 
 
 def in_postgres(server, query, rows, table="input"):
-    with psycopg.connect(host=server, user="omnibus", dbname="postgres") as database:
+    with psycopg.connect(host=server, user="omnibus", dbname="postgres", options=f"-c timezone={ZONE}") as database:
         name = pg.Identifier(table)
         types = [
             pg.SQL("{} {}").format(pg.Identifier(column), pg.SQL(POSTGRES_TYPES.get(values.dtype.kind, "text")))

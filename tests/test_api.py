@@ -70,7 +70,7 @@ def test_evaluate_writes_nothing_until_it_is_saved(tmp_path):
 def test_a_loaded_run_has_the_same_tables(full_run):
     loaded = load_run(full_run.folder)
     assert loaded.summary == full_run.summary
-    for name in ("predictions", *(item.name for item in BUILT_IN if item.name not in ("fairness", "words"))):
+    for name in ("predictions", *(item.name for item in BUILT_IN if item.name not in ("fairness", "words", "points"))):
         tables = [result.table(name).drop(columns="note", errors="ignore") for result in (loaded, full_run)]
         pd.testing.assert_frame_equal(*tables, check_dtype=False, check_exact=True)
 
@@ -106,8 +106,9 @@ def test_one_call_fills_a_folder_and_leaves_the_model_alone(fitted, tmp_path):
     statuses = run_omnibus_model_evaluation(
         model, features[800:], target[800:], "one", training=(features[:800], target[:800]), settings=settings
     )
-    assert [name for name, status in statuses.items() if status != "done"] == ["profit", "fairness", "words"]
-    assert {path.stem for path in (tmp_path / "one").glob("*.png")} == set(statuses) - {"profit", "fairness", "words"}
+    skipped = ["profit", "fairness", "words", "points"]
+    assert [name for name, status in statuses.items() if status != "done"] == skipped
+    assert {path.stem for path in (tmp_path / "one").glob("*.png")} == set(statuses) - set(skipped)
     assert set(pd.read_csv(tmp_path / "one" / "importance.csv")["column"][:2]) == {"usage", "calls"}
     assert pickle.dumps(model) == before
 

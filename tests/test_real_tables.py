@@ -21,7 +21,7 @@ def test_a_table_trains_with_only_its_target(tmp_path, file, target, rows, exclu
     assert done.returncode == 0, done.stdout + done.stderr
     run, summary = tmp_path / "run", read_summary(tmp_path / "run")
     assert (summary["data"]["rows"], list(summary["data"]["excluded"])) == (rows, excluded)
-    assert len(list(run.glob("*/model.joblib"))) == 8
+    assert len(list(run.glob("*/model.joblib"))) == 9
     assert pd.read_csv(run / "leaderboard.csv")["roc_auc"].max() > auc
     assert (run / "report.html").stat().st_size < 2_000_000
     if file.startswith("telco"):

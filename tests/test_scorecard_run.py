@@ -112,6 +112,7 @@ def test_the_card_speaks_in_the_users_values(tmp_path, visit):  # noqa: F811
     assert "Saturday to Sunday" in bins["last_seen (weekday)"] and "October to December" in bins["last_seen (month)"]
     assert "<script>alert(1)</script>" in visit(run.folder / "scorecard" / "card.html").inner_text("main")
     assert " ".join(ODD_NAME.split()) in bins
+    assert modeling.load_run(run.folder).figure("points", "scorecard").axes[0].get_yticklabels()
     scored = run.predict(table, model="scorecard", reasons=9)
     assert "99999999" in scored.filter(like="_value").to_numpy().astype(str)
 
@@ -140,6 +141,12 @@ def test_its_fits_are_kept_until_its_code_is_edited(tmp_path, capsys):
     assert reused == [False, True, False]
     assert "no column is clearly of use" in run.summary["models"]["scorecard"]["reasons"]["points"]
     modeling.export("empty.sql", run=run.folder)
+
+
+def test_a_later_check_prints_no_second_card(tmp_path):
+    run = quick_train(make_project(tmp_path, MODELS), settings={"refit": True})
+    later = modeling.evaluate_run(run.folder, clean_table(seed=1), settings=only("points"))
+    assert later.summary["models"]["scorecard"]["diagnostics"]["points"] == "skipped"
 
 
 def test_a_derived_column_can_be_a_reason(tmp_path):

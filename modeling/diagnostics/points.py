@@ -38,6 +38,8 @@ def plan_tasks(case: Case) -> dict[str, Task] | str:
         estimator = estimator.estimator
     if (scorecard := scorecard_of(estimator)) is None:
         return "it is for a scorecard"
+    if case.model.stored_rules:
+        return "the card is in the folder of the run that trained it"
     rule = deciding_rule({rule.name: rule for rule in refit.rules} if refit else case.rules)
     maker = case.setup.make_features
     columns = {column.features[0]: column for column in maker.columns} if maker else {}

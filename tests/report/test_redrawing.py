@@ -22,7 +22,7 @@ def without_models(full_run, tmp_path):
 def test_each_figure_is_drawn_again_to_the_pixel(without_models, folder, diagnostics):
     stored = read_results(without_models / folder)
     drawn = [item for item in diagnostics if stored[item.name].status == "done"]
-    assert {item.name for item in diagnostics if item not in drawn} <= {"fairness", "words"}
+    assert {item.name for item in diagnostics if item not in drawn} <= {"fairness", "words", "points"}
     for item in drawn:
         png = make_png(item, stored[item.name].table, stored[item.name].facts)
         assert png == (without_models / folder / f"{item.name}.png").read_bytes(), item.name

@@ -63,7 +63,7 @@ def test_the_appendix_holds_every_diagnostic_and_prints_within_the_page(visit, f
     page = visit(full_run.folder / "report.html", viewport={"width": 700, "height": 1000})
     page.emulate_media(media="print")
     done = [name for name, status in full_run.summary["models"]["logistic"]["diagnostics"].items() if status == "done"]
-    assert {item.name for item in BUILT_IN} - set(done) == {"fairness", "words"}
+    assert {item.name for item in BUILT_IN} - set(done) == {"fairness", "words", "points"}
     assert all(page.is_visible(f"#figure-{name} img") for name in done)
     assert (
         f"Gini is {2 * full_run.table('metrics').set_index('metric')['value']['roc_auc'] - 1:.3f}"
@@ -152,7 +152,7 @@ def test_hostile_names_stay_text(visit, project):
 
 def test_a_model_s_page_shows_each_diagnostic_and_what_was_skipped(visit, full_run):
     page = visit(full_run.folder / "dummy" / "report.html")
-    assert page.locator("figure").count() == len(BUILT_IN) - 4
+    assert page.locator("figure").count() == len(BUILT_IN) - 5
     assert all(
         reason in page.inner_text("body") for reason in ("only one bin", "data.protected is not set", "free text")
     )

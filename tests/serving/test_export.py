@@ -82,6 +82,7 @@ def later_rows():
     """As a warehouse has them: other spellings and types, new levels, new codes and empty rows."""
     rows = awkward_table(600, seed=1).drop(columns="churn")
     rows.loc[:19, "shop"] = [" s1", "S2\t", "S3.", "new shop", "", "N/A", "null", None, "s\u00a04", "S5  "] * 2
+    rows.loc[46:48, ODD_NAME] = ['say\u3000"no"', 'say\u202f"no"', f'say{" " * 12}"no"']
     rows.loc[20:24, ODD_NAME] = ["ÎLE-DE-FRANCE", "o'brien", "u.s", "Osaka", "strasse"]
     rows.loc[25:31, "Yearly  income"] = [-999, 9_999_998, 9_999_999.99, 5_000_000, -5, 0, np.inf]
     rows["born"] = rows["born"].astype("datetime64[s]")
@@ -113,6 +114,8 @@ def assert_as_predict(run, model, rows, databases, stored=None):
         np.testing.assert_allclose(found["1_prob"].astype(float), expected["1_prob"], atol=1e-9, err_msg=dialect)
         assert found["act"].tolist() == expected["act"].tolist(), dialect
         assert ("points" in found) == (model == "scorecard")
+        if "expected_gain" in expected:
+            np.testing.assert_allclose(found["expected_gain"].astype(float), expected["expected_gain"], atol=1e-6)
         if model == "scorecard":
             assert found["points"].tolist() == expected["points"].tolist()
     return found
@@ -122,7 +125,7 @@ def assert_as_predict(run, model, rows, databases, stored=None):
 def test_every_kind_of_column_is_scored_as_predict_scores_it(warehouse, databases, model):
     rows = later_rows()
     found = assert_as_predict(warehouse, model, rows, databases)
-    assert list(found)[:3] == ["customer_id", "1_prob", "act"]
+    assert list(found)[:4] == ["customer_id", "1_prob", "expected_gain", "act"]
     assert found["customer_id"][:-1].tolist() == rows["customer_id"][:-1].tolist()
 
 
@@ -141,7 +144,10 @@ def test_a_table_loaded_as_text_gives_the_same(warehouse, databases, model):
     assert_as_predict(warehouse, model, rows, databases, stored=as_text)
 
 
-@pytest.mark.parametrize(("column", "value"), [("Yearly  income", "12 k"), ("born", "01/02/1980"), ("born", "29000")])
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [("Yearly  income", "12 k"), ("born", "01/02/1980"), ("born", "1980-02-01 01:30 PM"), ("born", "29000")],
+)
 def test_a_value_that_a_database_would_guess_at_stops_the_query(warehouse, databases, column, value):
     rows = awkward_table(5).assign(**{column: value})
     for dialect, database in databases.items():
@@ -219,6 +225,33 @@ def test_percentages_and_a_blank_id_that_is_a_feature(tmp_path, databases):
     for model in BOTH:
         assert_as_predict(run, model, written, databases, stored=table.assign(share=share))
         assert "0.12 for 12%" in exported(run, model) and "ticket_id_filled" in exported(run, model)
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "postgres"])
+def test_the_types_that_a_warehouse_has(tmp_path, databases, dialect):
+    rng, table = np.random.default_rng(0), clean_table(2000).drop(columns=["value", "calls", "churn"])
+    grade, fee, area, flag = (rng.integers(0, size, 2000) for size in (4, 3, 3, 2))
+    seen = pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(0, 500 * 24, 2000), "h")
+    table = table.assign(
+        usage=table["usage"].round(1), grade=10 * grade, fee=np.array([0.5, 1.5, 2.25])[fee], flag=flag
+    )
+    table["area"], table["seen"] = np.array(["01234", "00500", "90210"])[area], seen.strftime("%Y-%m-%dT%H:%M:%S-05:00")
+    table["plan"] = table["plan"].replace("Pro", "P\u200bro\u2003 plus")
+    log_odds = table["usage"] + grade / 2 + fee + area + flag + 2 * (seen.hour < 6) + table["plan"].str.contains("plus")
+    table["churn"] = rng.random(2000) < expit(log_odds - 5)
+    settings = {"data.categorical": ["grade", "fee"], "split.time": False, "decision.payoff": PAYOFF}
+    run = quick_train(make_project(tmp_path, MODELS), table, settings)
+    types = {"usage": "REAL", "grade": "NUMERIC(10, 4)", "fee": "NUMERIC(10, 2)", "area": "INT", "flag": "BOOLEAN"}
+    casts = ", ".join(f"CAST(CAST({name} AS TEXT) AS {kind}) AS {name}" for name, kind in types.items())
+
+    def typed(seen_as, query, rows):
+        view = f"input AS (SELECT customer_id, plan, CAST(seen AS {seen_as}) AS seen, {casts} FROM given)"
+        return databases[dialect](query.replace("\nWITH\n", f"\nWITH {view},\n"), rows, "given")
+
+    for model, seen_as in zip(BOTH, ("TIMESTAMPTZ", "TEXT"), strict=True):
+        assert_as_predict(run, model, table[:500], {dialect: partial(typed, seen_as)})
+    table["plan"] = "Basic"
+    assert_as_predict(run, "logistic", table[:500], {"sqlite": in_sqlite})
 
 
 def test_released_runs_are_exported_or_refused():

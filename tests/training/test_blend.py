@@ -174,5 +174,5 @@ def test_the_shipped_models_find_nothing_in_noise_and_load_with_scikit_learn_alo
         "import joblib, sys; [joblib.load(path) for path in sys.argv[1:]]; "
         "assert not {'modeling', 'omnibus_eval', 'helpers'} & set(sys.modules)"
     )
-    files = [result.folder / name / "model.joblib" for name in models if name != "heuristic"]
+    files = [result.folder / name / "model.joblib" for name in models if name not in ("heuristic", "scorecard")]
     assert subprocess.run([sys.executable, "-c", script, *files]).returncode == 0

@@ -89,6 +89,22 @@ def test_it_finds_the_shapes_and_comes_near_the_truth():
     assert model.predict_proba(new)[:, 1].mean() == pytest.approx(outcomes.mean(), abs=0.015)
 
 
+@pytest.mark.parametrize("rates", [[0.12, 0.5, 0.08], [0.08, 0.5, 0.12], [0.4, 0.05, 0.5], [0.2, 0.2, 0.6, 0.05, 0.05]])
+def test_a_turn_among_a_few_values(rates):
+    rng = np.random.default_rng(0)
+    term = rng.integers(0, len(rates), 20_000)
+    table, truth = pd.DataFrame({"term": 12 * term}), np.array(rates)[term]
+    model = ScorecardClassifier().fit(table, rng.random(20_000) < truth)
+    np.testing.assert_allclose(model.predict_proba(table)[:, 1], truth, atol=0.03)
+
+
+def test_cuts_of_a_date_are_written_as_dates_and_a_few_gaps_get_no_bin():
+    table, actual, _ = lending()
+    days = pd.DataFrame({"joined (days)": (19_000 + 100 * table["debt"]).mask(table.index < 12)})
+    card = ScorecardClassifier(cuts={"joined": ["2022-01-08"]}).fit(days, actual).card()
+    assert list(card["low"]) == [-np.inf, 19_000]
+
+
 def test_noise_seldom_makes_a_peak():
     turns = 0
     for seed in range(30):
@@ -206,6 +222,7 @@ def test_arrays_and_labels_of_any_kind():
         ({"directions": {"debt": 1}}, "Use 'rising'"),
         ({"special_codes": [-9]}, "dict by column"),
         ({"cuts": {"age": 30}}, "list of numbers"),
+        ({"cuts": {"debt": [30, 60]}}, "leave all rows in one bin"),
         ({"points_to_double": 0}, "at least 1"),
     ],
 )

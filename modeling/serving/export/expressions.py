@@ -10,7 +10,7 @@ from sqlglot import exp
 Sql = Any
 # Every column is named with its table, since SQLite would read an unknown name in quotes as text.
 ROW = "t"
-SQLITE = "sqlite"
+DUCKDB, POSTGRES, SQLITE = "duckdb", "postgres", "sqlite"
 LONGEST_ALIAS = 40
 
 

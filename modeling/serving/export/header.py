@@ -24,6 +24,9 @@ def header(
     """`proof` says how it was proved, and `notes` are any doubts about the run."""
     labels, written = run.schema.labels, run.schema.written_names
     gives = [f"1_prob: the chance of {labels.target} = {labels.positive}.", f"act: {_act(rule)}"]
+    gives += (
+        [f"{EXPECTED_GAIN}: from acting on the row, at the run's payoffs."] if rule.ranks_by == EXPECTED_GAIN else []
+    )
     gives += ["points: the total on the card. More points mean a lower chance."] if model.scorecard else []
     expects = [f'"{written.get(own.name, own.name)}": {_type(own)}' for own in query.columns]
     lines = [
@@ -50,7 +53,7 @@ def _type(column: Column) -> str:
         if unit in PER_DAY:
             return f"a number ({FORM_NAMES[unit]})"
         also = "2024-01 or 202401" if unit == MONTHS else "2024-01-31"
-        return f"a date, a timestamp in UTC with no zone, or text such as {also}"
+        return f"a date, a timestamp in UTC, or text such as {also}"
     if column.kind == NUMBER:
         units = {NO_UNIT: "", PERCENT: " (a share: 0.12 for 12%)", DAYS: " (days)"}
         return f"a number{units.get(unit, f' (in {unit})')}"
@@ -62,7 +65,7 @@ def _act(rule: Rule) -> str:
     limits = [f"capacity of {percent(rule.capacity)}"] if rule.capacity else []
     limits += [f"limit of {rule.max_rows:,} rows"] if rule.max_rows else []
     if limits:
-        order = "the expected gain" if rule.ranks_by == EXPECTED_GAIN else "1_prob"
+        order = EXPECTED_GAIN if rule.ranks_by == EXPECTED_GAIN else "1_prob"
         text += (
             f" So the query does not enforce the {' or the '.join(limits)}, and may mark more rows. For a hard limit, "
             f"take the top of the rows with act = 1, by {order}."

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from .expressions import ROW, SQLITE, Sql
+from .expressions import POSTGRES, ROW, SQLITE, Sql
 
 INDENT = "  "
 
@@ -26,7 +26,7 @@ def laid_out(steps: list[Step], final: Mapping[str, Sql], table: str, dialect: s
     """The first step selects from the user's `table`."""
     source = ".".join(_name(part, dialect) for part in table.split("."))
     # These two would otherwise work a column out anew wherever a later step names it.
-    parts, keyword = [], "AS MATERIALIZED" if dialect in ("postgres", SQLITE) else "AS"
+    parts, keyword = [], "AS MATERIALIZED" if dialect in (POSTGRES, SQLITE) else "AS"
     for place, step in enumerate(step for step in steps if step.columns):
         select = _select(step.columns, source, dialect, INDENT, keeps=place > 0)
         parts.append(f"-- {step.note}\n{step.name} {keyword} (\n{select}\n)")

@@ -12,6 +12,7 @@ import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 
+from ...decision.rules import EXPECTED_GAIN
 from ...errors import describe_error
 from ...stats.measure import PROBABILITY
 from ...store.saved_models import SAME_SCORE
@@ -28,10 +29,10 @@ def first_difference(sql: str, dialect: str, rows: pd.DataFrame, expected: Mappi
         found = _run_in_sqlite(sql, rows) if dialect == SQLITE else _run_in_duckdb(sql, dialect, rows)
     except (sqlite3.Error, duckdb.Error, sqlglot.errors.SqlglotError) as error:
         return f"it does not run ({describe_error(error)[:300]})"
-    for name in (name for name in (PROBABILITY, ACT, POINTS) if name in expected):
+    for name in (name for name in (PROBABILITY, EXPECTED_GAIN, ACT, POINTS) if name in expected):
         answers = found[name].to_numpy(dtype=float, na_value=np.nan)
-        # Written so that a NULL is wrong too.
-        if (wrong := ~(np.abs(answers - expected[name]) <= SAME_SCORE)).any():
+        share = SAME_SCORE if name == EXPECTED_GAIN else 0
+        if (wrong := ~np.isclose(answers, expected[name], rtol=share, atol=SAME_SCORE)).any():
             at = int(wrong.argmax())
             row, typical = rows.iloc[at], rows.iloc[0]
             changed = ", ".join(f"{key} = {own!r}" for key, own in row[row != typical].head(3).to_dict().items())

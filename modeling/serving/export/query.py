@@ -1,7 +1,7 @@
 """Put a model's query together, as named steps from the user's table to `1_prob` and `act`."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 from sqlglot import exp
 
@@ -14,8 +14,9 @@ from ...stats.arrays import PROBABILITY_FLOOR
 from ...stats.measure import PROBABILITY
 from ...training.scorecard import POINTS, most_points_acted_on
 from .expressions import Aliases, Sql, call, case, column, is_null, over, value
-from .features import READ, STEP_NOTES, Features
+from .features import amount, column_of, feature, has_level, is_blank
 from .layout import Step, laid_out
+from .steps import READ, Steps
 from .terms import IS_BELOW, IS_GAP, Condition, Line, Sum, Term
 
 ACT, LOG_ODDS = "act", "log_odds"
@@ -35,63 +36,62 @@ class Query:
 
 
 def build_query(model: Sum, rule: Rule, schema: Schema, settings: Settings, dialect: str, table: str) -> Query:
-    outputs = [PROBABILITY, ACT, *([POINTS] if model.scorecard else [])]
-    by_name = {own.name: own for own in schema.columns}
+    aliases = Aliases([POINTS, LOG_ODDS, "chance", EXPECTED_GAIN])
+    steps = Steps(schema, settings.data, dialect, aliases)
     # With no id, a row is known by its values.
-    keys = [by_name[name] for name in [*schema.id_columns, *schema.split_keys] or schema.headers]
-    aliases = Aliases([POINTS, LOG_ODDS, "chance", "gain"])
-    features = Features(schema, settings.data, dialect, aliases)
-    carried = {aliases.new(key.name, "_given"): key for key in keys}
-    features.steps[READ] |= {alias: features.given(key) for alias, key in carried.items()}
+    key_names = [*schema.id_columns, *schema.split_keys] or schema.headers
+    keys = {
+        schema.written_names.get(own.name, own.name): steps.add(READ, own.name, "_given", partial(steps.given, own))
+        for name in key_names
+        for own in schema.columns
+        if own.name == name
+    }
 
     total = POINTS if model.scorecard else LOG_ODDS
-    terms = {aliases.new(term.name, f"_{total}"): _term(term, features) for term in model.terms}
+    terms = {aliases.new(term.name, f"_{total}"): _term(term, steps) for term in model.terms}
     constant = [value(model.constant, DIGITS)] if model.constant or not terms else []
-    steps = [
+    scoring = [
         Step("omnibus_terms", f"What each column adds to the {total.replace('_', '-')}.", terms),
         Step("omnibus_total", "Add them up.", {total: _added([*constant, *map(column, terms)])}),
         Step("omnibus_chance", "The chance of the positive class.", {"chance": _chance(model)}),
     ]
+    outputs = {PROBABILITY: column("chance")}
     if rule.ranks_by == EXPECTED_GAIN:
-        gain = _gain(rule, schema, settings, features)
-        steps.append(Step("omnibus_gain", "The expected gain from acting.", {"gain": gain}))
-    read = [*keys, *(by_name[name] for name in list(features.needed))]
-    blank = exp.and_(*(features.is_blank(name) for name in dict.fromkeys(own.name for own in read)))
+        gain = _gain(rule, schema, settings, steps)
+        scoring.append(Step("omnibus_gain", "The expected gain from acting.", {EXPECTED_GAIN: gain}))
+        outputs[EXPECTED_GAIN] = column(EXPECTED_GAIN)
+
+    needed = list(steps.needed.values())
+    blank = exp.and_(*(is_blank(steps, own) for own in needed))
     # In a table of one column, a gap is a row like any other.
     nobody = [] if len(schema.headers) == 1 and not schema.id_columns else [(blank, value(0))]
-    act = _act(model, rule, nobody)
-
-    names = [schema.written_names.get(key.name, key.name) for key in keys]
-    final = {
-        f"{name}_id" if name.lower() in outputs else name: column(own) for name, own in zip(names, carried, strict=True)
-    }
-    final |= dict(zip(outputs, (column("chance"), act, column(POINTS)), strict=False))
-    steps = [*(Step(step, STEP_NOTES[step], made) for step, made in features.steps.items()), *steps]
-    return Query(laid_out(steps, final, table, dialect), list(features.needed.values()))
+    outputs |= {ACT: _act(model, rule, nobody)} | ({POINTS: column(POINTS)} if model.scorecard else {})
+    final = {f"{name}_id" if name.lower() in outputs else name: own for name, own in keys.items()} | outputs
+    return Query(laid_out([*steps.in_order, *scoring], final, table, dialect), needed)
 
 
 def _added(parts: list[Sql]) -> Sql:
     return reduce(lambda left, right: exp.Add(this=left, expression=right), parts)
 
 
-def _term(term: float | Line | Term, features: Features) -> Sql:
+def _term(term: float | Line | Term, steps: Steps) -> Sql:
     if isinstance(term, Line):
-        return value(term.slope, DIGITS) * (features.feature(term.feature) - value(term.centre))
+        return value(term.slope, DIGITS) * (feature(steps, term.feature) - value(term.centre))
     if isinstance(term, Term):
-        branches = [(_holds(condition, features), _term(own, features)) for condition, own in term.branches]
-        return case(branches, _term(term.otherwise, features))
+        branches = [(_holds(condition, steps), _term(own, steps)) for condition, own in term.branches]
+        return case(branches, _term(term.otherwise, steps))
     return value(term, DIGITS)
 
 
-def _holds(condition: Condition, features: Features) -> Sql:
+def _holds(condition: Condition, steps: Steps) -> Sql:
     if condition.kind == IS_GAP:
-        return is_null(features.feature(condition.feature))
+        return is_null(feature(steps, condition.feature))
     if condition.kind == IS_BELOW:
         edge = value(condition.values[0])
-        if (own := features.column_of(condition.feature)).kind == DATE and condition.feature.endswith("(days)"):
+        if (own := column_of(steps.schema, condition.feature)).kind == DATE and condition.feature.endswith("(days)"):
             edge.add_comments([value_text(condition.values[0], own)])
-        return features.feature(condition.feature) < edge
-    return features.has_level(condition.feature, condition.values)
+        return feature(steps, condition.feature) < edge
+    return has_level(steps, condition.feature, condition.values)
 
 
 def _chance(model: Sum) -> Sql:
@@ -108,13 +108,13 @@ def _within(number: Sql, low: float, high: float) -> Sql:
     return call("LEAST", call("GREATEST", number, low), high)
 
 
-def _gain(rule: Rule, schema: Schema, settings: Settings, features: Features) -> Sql:
+def _gain(rule: Rule, schema: Schema, settings: Settings, steps: Steps) -> Sql:
     amounts = {}
-    for outcome, amount in settings.decision.payoff or ():
-        amounts[outcome] = value(amount.plus)
-        if amount.column:
-            by_row = value(amount.times) * features.amount(*schema.payoff_columns[amount.column])
-            amounts[outcome] = by_row + amounts[outcome] if amount.plus else by_row
+    for outcome, payoff in settings.decision.payoff or ():
+        amounts[outcome] = value(payoff.plus)
+        if payoff.column:
+            by_row = value(payoff.times) * amount(steps, *schema.payoff_columns[payoff.column])
+            amounts[outcome] = by_row + amounts[outcome] if payoff.plus else by_row
     chance = column("chance")
     if rule.intercept is not None and rule.slope is not None:
         held = _within(chance, PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR)
@@ -131,8 +131,8 @@ def _act(model: Sum, rule: Rule, nobody: list[tuple[Sql, Sql]]) -> Sql:
     # The cutoff for each row alone lies just above the first rows that are left out.
     tie = -TIE if rule.each_cutoff is None else TIE
     if rule.ranks_by == EXPECTED_GAIN:
-        wanted = column("gain") >= value(cutoff + tie * max(abs(cutoff), 1))
-        return case([*nobody, (is_null(column("gain")), exp.null()), (wanted, value(1))], value(0))
+        wanted = column(EXPECTED_GAIN) >= value(cutoff + tie * max(abs(cutoff), 1))
+        return case([*nobody, (is_null(column(EXPECTED_GAIN)), exp.null()), (wanted, value(1))], value(0))
     if not model.scorecard:
         wanted = column("chance") >= value(cutoff * (1 + tie))
     elif (most := most_points_acted_on(model.scorecard, rule)) is None:

@@ -14,14 +14,14 @@ from ...project import limits
 from ...store.stored_run import StoredRun
 from ..predict import Predictor
 from ..refusal import refuse_unaccepted
-from .expressions import SQLITE
+from .expressions import DUCKDB, POSTGRES, SQLITE
 from .header import FIRST_WORDS, header
 from .probes import probe_rows
 from .proof import PROBE_TABLE, first_difference
 from .query import build_query
 from .terms import NotExportable, Sum, as_sum
 
-TESTED = ("duckdb", "postgres", SQLITE)
+TESTED = (DUCKDB, POSTGRES, SQLITE)
 TRANSLATED = ("bigquery", "databricks", "mysql", "redshift", "snowflake", "spark", "trino", "tsql")
 
 
