@@ -43,6 +43,11 @@ class Rule:
     each_cutoff: float | None = None
     unmet: str = ""
 
+    @property
+    def cutoff_alone(self) -> float | None:
+        """The cutoff for a row that is judged by itself."""
+        return self.cutoff if self.each_cutoff is None else self.each_cutoff
+
     def chances(self, scores: Array) -> Array:
         """The scores, recalibrated if the rule has a line."""
         if self.intercept is None or self.slope is None:
@@ -70,8 +75,7 @@ class Rule:
 
     def act_alone(self, scores: Array, payoffs: Payoffs | None) -> Array:
         """Which rows it acts on if each is judged by itself. Over many rows, that keeps roughly to the capacity."""
-        cutoff = self.cutoff if self.each_cutoff is None else self.each_cutoff
-        return self.ranking(scores, payoffs) >= (np.inf if cutoff is None else cutoff)
+        return self.ranking(scores, payoffs) >= (np.inf if self.cutoff_alone is None else self.cutoff_alone)
 
     def within_capacity(self, wanted: Array, scores: Array, rows: Sample) -> Array:
         most = room(self.capacity, rows.sampling.total)

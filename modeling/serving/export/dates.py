@@ -85,7 +85,7 @@ def _is_like(text: Sql, *forms: str) -> Sql:
 
 
 def _timestamp(text: Sql, dialect: str) -> Sql:
-    # In these two, a plain timestamp is in the session's time zone.
+    # In these two, a plain timestamp is in the database connection's time zone.
     return exp.cast(text, "TIMESTAMPNTZ" if dialect in ("databricks", "spark") else "TIMESTAMP")
 
 

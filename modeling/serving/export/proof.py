@@ -17,7 +17,7 @@ from ...errors import describe_error
 from ...stats.measure import PROBABILITY
 from ...store.saved_models import SAME_SCORE
 from ...training.scorecard import POINTS
-from .expressions import SQLITE
+from .expressions import DUCKDB, SQLITE
 from .query import ACT
 
 PROBE_TABLE = "probes"
@@ -53,13 +53,13 @@ def _run_in_sqlite(sql: str, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _run_in_duckdb(sql: str, dialect: str, rows: pd.DataFrame) -> pd.DataFrame:
     """Another dialect's text is parsed again and translated, so that what is proved is what will be written."""
-    if dialect != "duckdb":
+    if dialect != DUCKDB:
         query = sqlglot.parse_one(sql, dialect)
         for cast in query.find_all(exp.Cast):
             # SQL Server's FLOAT is a double.
             if dialect == "tsql" and cast.is_type("FLOAT"):
                 cast.set("to", exp.DataType.build("DOUBLE"))
-        sql = query.sql("duckdb")
+        sql = query.sql(DUCKDB)
     # The answers are matched by position, and DuckDB would turn a long IN into a join that moves rows.
     settings: dict[str, Any] = {"enable_external_access": False, "threads": 1, "disabled_optimizers": "in_clause"}
     with duckdb.connect(config=settings) as database:

@@ -29,13 +29,18 @@ MOST_LOG_ODDS = 500
 
 @dataclass(frozen=True)
 class Query:
-    """A query, and the user's columns that it needs."""
+    """A query's steps and final columns, and the user's `columns` that it needs."""
 
-    sql: str
+    steps: list[Step]
+    final: dict[str, Sql]
+    dialect: str
     columns: list[Column]
 
+    def sql(self, table: str) -> str:
+        return laid_out(self.steps, self.final, table, self.dialect)
 
-def build_query(model: Sum, rule: Rule, schema: Schema, settings: Settings, dialect: str, table: str) -> Query:
+
+def build_query(model: Sum, rule: Rule, schema: Schema, settings: Settings, dialect: str) -> Query:
     aliases = Aliases([POINTS, LOG_ODDS, "chance", EXPECTED_GAIN])
     steps = Steps(schema, settings.data, dialect, aliases)
     # With no id, a row is known by its values.
@@ -67,7 +72,7 @@ def build_query(model: Sum, rule: Rule, schema: Schema, settings: Settings, dial
     nobody = [] if len(schema.headers) == 1 and not schema.id_columns else [(blank, value(0))]
     outputs |= {ACT: _act(model, rule, nobody)} | ({POINTS: column(POINTS)} if model.scorecard else {})
     final = {f"{name}_id" if name.lower() in outputs else name: own for name, own in keys.items()} | outputs
-    return Query(laid_out([*steps.in_order, *scoring], final, table, dialect), needed)
+    return Query([*steps.in_order, *scoring], final, dialect, needed)
 
 
 def _added(parts: list[Sql]) -> Sql:
@@ -125,8 +130,7 @@ def _gain(rule: Rule, schema: Schema, settings: Settings, steps: Steps) -> Sql:
 
 def _act(model: Sum, rule: Rule, nobody: list[tuple[Sql, Sql]]) -> Sql:
     """As `Rule.act_alone`. It is NULL where the gain is."""
-    cutoff = rule.cutoff if rule.each_cutoff is None else rule.each_cutoff
-    if cutoff is None:
+    if (cutoff := rule.cutoff_alone) is None:
         return value(0)
     # The cutoff for each row alone lies just above the first rows that are left out.
     tie = -TIE if rule.each_cutoff is None else TIE

@@ -29,7 +29,7 @@ def export_query(
     run: StoredRun, model: str | None, dialect: str, table: str, output: Path, accepted: Accepted, log: RunLog
 ) -> list[str]:
     """Write the query, and return the notes on the run. The arguments are those of `api.export`."""
-    dialect = {"postgresql": "postgres"}.get(dialect.lower(), dialect.lower())
+    dialect = {"postgresql": POSTGRES}.get(dialect.lower(), dialect.lower())
     _check_request(dialect, table, output)
     name, schema, settings, predictor = run.model_name(model), run.schema, run.settings(), Predictor(run, log)
     accepted = Accepted.of(accepted.names, settings.checks.accept)
@@ -40,11 +40,11 @@ def export_query(
             terms = _exportable(run, name)
         except NotExportable as cause:
             raise InputError(f"{name} cannot be exported: {cause}. {_nearest(run, name)}") from None
-        query, on_probes = (build_query(terms, rule, schema, settings, dialect, own) for own in (table, PROBE_TABLE))
+        query = build_query(terms, rule, schema, settings, dialect)
 
     rows = probe_rows(terms, schema, settings.data, query.columns)
     expected, _ = predictor.judge_each(rows, name, _without_units(schema))
-    if fault := first_difference(on_probes.sql, dialect, rows.rename(columns=schema.written_names), expected):
+    if fault := first_difference(query.sql(PROBE_TABLE), dialect, rows.rename(columns=schema.written_names), expected):
         raise InputError(
             f"The query for {name} failed its proof, so nothing was written: {fault}. If a column is named there, "
             "tidy its values or leave it out with data.drop, and train again. Until then, use predict."
@@ -55,7 +55,8 @@ def export_query(
     if dialect in TRANSLATED:
         proof += f" For {dialect} it is only translated: check it there against predict before you rely on it."
     notes = predictor.run_notes(name, accepted)
-    write_file(output, header(run, name, terms, rule, query, table, f"Dialect: {dialect}. {proof}", notes) + query.sql)
+    opening = header(run, name, terms, rule, query, table, f"Dialect: {dialect}. {proof}", notes)
+    write_file(output, opening + query.sql(table))
     for note in notes:
         log.say(note, "yellow")
     log.say(f"Exported {name} from {run.folder.name} for {dialect}: {output}\n{proof}")
