@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 PEERS ?= $(VENV)/peers
+UPLIFT_PEERS ?= $(VENV)/uplift-peers
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 .PHONY: run test lint bench
@@ -19,13 +20,14 @@ lint: $(VENV)/.has-lint $(VENV)/.has-bench
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.has-bench $(PEERS)/.has-autogluon
+bench: $(VENV)/.has-bench $(PEERS)/.has-autogluon $(UPLIFT_PEERS)/.has-peers
 	$(BIN)/python -m benchmarks.accuracy --list judging --peer-python $(PEERS)/$(notdir $(BIN))/python
 	$(BIN)/python -m benchmarks.accuracy --loop --peer-python $(PEERS)/$(notdir $(BIN))/python
 	$(BIN)/python -m benchmarks.bootstrap
 	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.race
 	$(BIN)/python -m benchmarks.daily_loop
+	$(BIN)/python -m benchmarks.experiments --peer-python $(UPLIFT_PEERS)/$(notdir $(BIN))/python
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.reasons
 	$(BIN)/python -m benchmarks.scorecard
@@ -43,6 +45,11 @@ $(VENV)/.has-requirements: requirements.txt | $(VENV)/pyvenv.cfg
 $(PEERS)/.has-autogluon: | $(VENV)/pyvenv.cfg
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/$(notdir $(BIN))/python -m pip install -q "autogluon.tabular[lightgbm,catboost,xgboost]"
+	@echo installed > $@
+
+$(UPLIFT_PEERS)/.has-peers: | $(VENV)/pyvenv.cfg
+	$(PYTHON) -m venv $(UPLIFT_PEERS)
+	$(UPLIFT_PEERS)/$(notdir $(BIN))/python -m pip install -q causalml econml pyarrow
 	@echo installed > $@
 
 # One stamp for each extra in pyproject.toml.

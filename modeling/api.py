@@ -36,6 +36,8 @@ def train(
 ) -> "Result":
     """Train, diagnose and compare models, and write a run folder, as `omnibus train` does.
 
+    With `data.treatment` or `data.actions` set, the run is an experiment, and its models are UPLIFT_TRAINING_DICT's.
+
     Args:
         table: A DataFrame, or the path of a table. The project's config/settings.yaml applies without one, and to
             one that has its target and columns.
@@ -74,12 +76,14 @@ def train(
 
     from .dataset.project_settings import with_project_settings
     from .execution.log import RunLog
+    from .experiment import run_experiment
     from .pipeline import run_training
 
     source, notes = _source(resolved.data.path if table is None else table), list[str]()
     if table is not None and not names_a_file(settings):
         resolved, notes = with_project_settings(source, layers, project)
-    result = run_training(
+    run = run_experiment if resolved.data.is_experiment else run_training
+    result = run(
         source,
         resolved,
         project,
@@ -234,13 +238,14 @@ def predict_to_file(
     from .execution.log import RunLog
     from .serving.choose_run import ChosenRun, default_run
     from .serving.predict import Request, score_to_file
+    from .serving.predict_arms import predictor_for
     from .store.stored_run import StoredRun
 
     request = Request(model=model, top=top, each=each, control=control, reasons=reasons, settings=settings or {})
     source = _source(table)
     chosen = ChosenRun(StoredRun.open(_path(run))) if run else default_run(_path(project), source, request.settings)
     request = replace(request, accept=Accepted.of(accepted.names, chosen.accepted.names))
-    scored = score_to_file(chosen.run, source, _path(output), RunLog(verbose), request, chosen.why)
+    scored = score_to_file(predictor_for(chosen.run, RunLog(verbose)), source, _path(output), request, chosen.why)
     conditions.check(scored.notes, scored.findings)
     return scored.notes
 

@@ -75,6 +75,9 @@ def train(
     target: Target = None,
     positive: Positive = None,
     models: Annotated[str | None, _option("--models", "A,B", "Train only these.")] = None,
+    actions: Annotated[
+        Path | None, _option("--actions", "FILE", "What predict --control wrote for these rows: learn whom it changed.")
+    ] = None,
     settings: SettingsFile = None,
     assignments: Assignments = None,
     output: Output = None,
@@ -90,7 +93,8 @@ def train(
     with _plain_errors(debug):
         from . import api
 
-        given = _settings(settings, assignments, {"data.target": target, "data.positive": positive, "jobs": jobs})
+        flags = {"data.target": target, "data.positive": positive, "data.actions": actions, "jobs": jobs}
+        given = _settings(settings, assignments, flags)
         options: dict[str, Any] = {"project": context.obj or Path(), "output": output, "fresh": fresh, "quick": quick}
         _finish(api.train(table, models=_names(models), settings=given, verbose=True, fail_on=fail_on, **options))
 

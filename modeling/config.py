@@ -9,8 +9,13 @@ from typing import Any
 from scipy.stats import loguniform, randint, uniform  # noqa: F401 (for your own grids)
 from sklearn import metrics
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from helpers.custom_scorers import calculate_log_loss_brier_score_mix
@@ -84,6 +89,35 @@ MODEL_TRAINING_DICT: dict[str, dict[str, Any]] = {
     # State your own rule of thumb: HeuristicClassifier(column="activity", direction="below", threshold=3)
     "heuristic": {"model": HeuristicClassifier(), "baseline": True},
     "dummy": {"model": DummyClassifier(strategy="prior"), "baseline": True},
+}
+
+# For an experiment (data.treatment), the learners of whom acting changes. Entries are as above, with a "learner":
+#   "t"   a classifier for each arm, whose chances are subtracted
+#   "x"   a regressor for each arm, of its rows' outcomes less what another arm would have brought
+#   "dr"  a regressor of each row's doubly robust score
+UPLIFT_TRAINING_DICT: dict[str, dict[str, Any]] = {
+    "t_logistic": {
+        "learner": "t",
+        "model": LogisticRegression(max_iter=300),
+        "param_grid": {"model__C": [0.003, 0.03, 1]},
+    },
+    "x_forest": {
+        "learner": "x",
+        "model": RandomForestRegressor(n_estimators=40, max_features=0.4),
+        "param_grid": {"model__min_samples_leaf": [25, 100]},
+        "most_rows": 6000,
+    },
+    "dr_lasso": {
+        "learner": "dr",
+        "model": Lasso(tol=0.001),
+        "param_grid": {"model__alpha": [0.001, 0.003, 0.008, 0.02, 0.05]},
+    },
+    "dr_boosting": {
+        "learner": "dr",
+        "model": HistGradientBoostingRegressor(max_depth=2, min_samples_leaf=50, early_stopping=False),
+        "param_grid": {"model__max_iter": [10, 30, 90]},
+    },
+    "blend": {"blend_of": "all"},
 }
 
 # The score that picks each model's parameters, and then the recommended model. To use your own:

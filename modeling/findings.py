@@ -11,12 +11,14 @@ Names = str | Sequence[str] | None
 # In the order in which they are told: causes come before what may only follow from them.
 CODES = (
     "payoff_sign",
+    "imbalance",
     "leakage",
     "too_good",
     "label_overlap",
     "overlap",
     "few_groups",
     "few_positives",
+    "random_arm",
     "sentinel",
     "drift",
     "no_skill",

@@ -74,6 +74,11 @@ def evaluate_scores(
     more_metrics: Sequence[Any] = (),
 ) -> EvaluatedScores:
     """Run every diagnostic that needs no fitted model on each of the named columns of a table."""
+    if settings.data.is_experiment:
+        raise InputError(
+            "evaluate judges predictions of the outcome, so it does not apply to an experiment. "
+            "Remove data.treatment, or use train to learn whom acting changes."
+        )
     code = project_code(project)
     with log.catching_warnings(), open_config(code) as config:
         scorer, metrics, diagnostics = check_config(replace(config, metrics=[*config.metrics, *more_metrics]), settings)

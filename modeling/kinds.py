@@ -122,6 +122,13 @@ class Quick(Training):
     stores_models = False
 
 
+class Experiment(RunKind):
+    """Learners of whom acting changes. Its stored models give effects, which only `predict` has a use for."""
+
+    name = "experiment"
+    stores_models = True
+
+
 class GivenScores(RunKind):
     """Scores that were made elsewhere. They may have nothing in common, so each gets every check."""
 
@@ -138,4 +145,4 @@ class GivenScores(RunKind):
 
 def stores_models(summary: Mapping[str, Any]) -> bool:
     """Whether the run with this summary is of a kind that can score new rows."""
-    return any(kind.stores_models for kind in (Training, Quick, GivenScores) if kind.name == summary.get("kind"))
+    return any(kind.stores_models for kind in (Training, Experiment) if kind.name == summary.get("kind"))

@@ -50,7 +50,8 @@ def train_models(
         write_training_tables(
             model, dataset.train, settings.decision.fixed_cutoff, model_folder(run_folder, model.name)
         )
-    show_training(fitted, pool)
+    searched = {own.name: (own.search.cv_results, [*own.search.fit_keys, own.key]) for own in fitted if own.search}
+    show_training(searched, pool)
     return models
 
 

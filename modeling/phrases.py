@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .project.settings import Settings
 
 BLANK = "–"
-METRIC_TITLES = {"roc_auc": "ROC AUC", "f1": "F1", "brier_score": "Brier score"}
+METRIC_TITLES = {"roc_auc": "ROC AUC", "autoc": "AUTOC", "f1": "F1", "brier_score": "Brier score"}
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Words:
         rows = own.rows or f"{own.row}s"
         positives = own.positives or f"{rows} with {target} = {positive}"
         negatives = f"other {rows}" if own.positives else f"{rows} with {target} = {negative}"
-        currency = settings.decision.currency if settings.decision.payoff else ""
+        currency = settings.decision.currency if settings.has_money else ""
         return cls(target, positive, negative, own.action, own.row, rows, positives, negatives, currency)
 
     @property
@@ -61,6 +61,11 @@ def percent(share: float | None) -> str:
     nearest_end = min(share, 1 - share)
     digits = 0 if nearest_end <= 0 or 0.1 <= share <= 0.99 else 1 if nearest_end >= 0.001 else 3
     return f"{round(share * 100, digits):g}%"
+
+
+def points(share: float | None) -> str:
+    """A change in a rate, in percentage points."""
+    return BLANK if share is None else number(100 * share, 1)
 
 
 def p_value(value: float | None) -> str:

@@ -11,9 +11,8 @@ from .diagnostics.common.drawing import model_colours
 from .diagnostics.common.setup import EvaluationSetup
 from .errors import InputError
 from .evaluation import EvaluationContext
-from .execution.cache import Cache
 from .execution.log import RunLog
-from .execution.pool import Failure, Pool
+from .execution.pool import Failure
 from .guidance.attempt import describe_attempt, entry_keys
 from .guidance.history import count_looks, read_history, record, recorded_splits
 from .guidance.next_steps import next_steps
@@ -26,7 +25,7 @@ from .quick import cross_validate, finish_quick_run
 from .reading.read import Source
 from .report.terminal import show_data
 from .result import Result
-from .run import Run, finished, runs_folder
+from .run import Run, finished, runs_folder, training_pool
 from .serving.background import Background
 from .store.claim import require_empty_or_unfinished
 from .store.portable import finding_models_that_need_the_project
@@ -61,7 +60,11 @@ def run_training(
         raise InputError(f"decision.cutoff is a probability, from 0 to 1, but is {settings.decision.cutoff:g}.")
     require_empty_or_unfinished(output)
     code, runs = project_code(project), runs_folder(project)
-    with log.catching_warnings(), open_config(code) as config, _pool(settings, project, code, log, fresh) as pool:
+    with (
+        log.catching_warnings(),
+        open_config(code) as config,
+        training_pool(settings, project, code, log, fresh) as pool,
+    ):
         # 1. Read config.py.
         scorer, metrics, diagnostics = check_config(config, settings)
         given, names = (models, None) if isinstance(models, Mapping) else (config.models, models)
@@ -135,15 +138,10 @@ def run_training(
             return run.complete(replace(study, info=replace(study.info, not_portable=not_portable)), folder, pool)
 
 
-def _pool(settings: Settings, project: Path, code: UserCode, log: RunLog, fresh: bool) -> Pool:
-    cache = Cache(settings.cache.folder or runs_folder(project) / ".cache", settings.cache.megabytes, fresh)
-    return Pool(log, settings.jobs, settings.seed, code, cache, settings.dask_scheduler, isolated=settings.isolate)
-
-
 def _store_for_scoring(models: list[FittedModel], dataset: Dataset, code: UserCode, folder: Path, log: RunLog) -> None:
     write_text_models(dataset.schema.text_models, folder, refit=False)
     write_text_models(dataset.refit_text_models, folder, refit=True)
     RowRecord.of(dataset).write(folder)
     write_requirements(folder, code, [model.estimator for model in models])
-    write_probes(dataset, [model.name for model in models], folder, log)
+    write_probes(dataset, [model_folder(folder, model.name) for model in models], folder, log)
     Background.of(dataset.train, dataset.make_features, models).write(folder)

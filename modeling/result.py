@@ -14,12 +14,15 @@ from .comparison import COMPARISONS
 from .diagnostics import BUILT_IN, LEARNING_CURVE, OTHER_FILES, TRAINING_FILES
 from .diagnostics.common.definition import DONE, DiagnosticResult
 from .errors import InputError, suggest
+from .experiments.diagnostics import OF_A_LEARNER, OF_THE_RUN
 from .files import read_csv, safe_name
 from .findings import Accepted, Conditions, FailOn, Names
+from .kinds import Experiment
 from .reading.read import as_source
 from .report.figures import make_figure, stored_figure
 from .report.pages import render
 from .serving.predict import Predictor, Request
+from .serving.predict_arms import predictor_for
 from .store import tables
 from .store.claim import require_empty_folder
 from .store.results import COMPARISON, StoredResult, read_results
@@ -40,6 +43,7 @@ TEXT_COLUMNS = (
     "group",
     "reference",
     "level",
+    "arm",
 )
 
 
@@ -108,12 +112,13 @@ class Result:
 
     def figure(self, name: str, model: str | None = None) -> Figure:
         """A diagnostic's figure. A loaded run shows the stored image of one that is the user's own, or has no facts."""
-        if name in OTHER_FILES:
+        if name in OTHER_FILES or (name == "metrics" and self._is_experiment):
             raise InputError(f"{name} is a table with no figure. Use table({name!r}).")
         if self._is_learning_curve(name):
             return stored_figure(self._learning_curve().folder / f"{name}.png")
         owner, folder = self._locate(name, model)
         known = (self._study.diagnostics if self._study else BUILT_IN) if owner else COMPARISONS
+        known = [*OF_A_LEARNER, *OF_THE_RUN] if self._is_experiment else known
         diagnostic = next((item for item in known if item.name == name), None)
         result = (
             self._in_memory(self._study, name, owner)
@@ -155,7 +160,8 @@ class Result:
 
         Returns:
             A row for each of the table's, with a DataFrame's own index: its id, `1_prob`, `rank`,
-            `predicted_label`, `act` and, if any are to be held back, `control`.
+            `predicted_label`, `act` and, if any are to be held back, `control`. An experiment gives `effect`,
+            with money `expected_gain`, and `arm`, in the place of `1_prob` and `predicted_label`.
 
         Raises:
             CheckFailed: If the run leaks or the table is a broken export, and that finding is not accepted.
@@ -229,7 +235,7 @@ class Result:
     def _predictor(self) -> Predictor:
         if self.folder is None:
             raise InputError("This result holds scores, not models, so it cannot predict. Use train or load_run.")
-        return Predictor(StoredRun.open(self._on_disk()))
+        return predictor_for(StoredRun.open(self._on_disk()))
 
     def _model(self, name: str | None) -> str:
         if not self.models:
@@ -254,7 +260,11 @@ class Result:
             raise InputError(f"There is no diagnostic {name!r} for {owner or 'the comparison'}. {suggest(name, known)}")
         if name in part["reasons"]:
             raise InputError(f"There is no {name} for {owner or 'the comparison'}: {part['reasons'][name]}.")
-        return owner, part.get("folder", COMPARISON)
+        return owner, part.get("folder", "." if self._is_experiment else COMPARISON)
+
+    @property
+    def _is_experiment(self) -> bool:
+        return bool(self.summary["kind"] == Experiment.name)
 
     def _is_learning_curve(self, name: str) -> bool:
         """Whether this names the run's own curve, and not a diagnostic of the user's."""

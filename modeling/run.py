@@ -13,6 +13,7 @@ from .diagnostics.common.definition import Diagnostic
 from .diagnostics.common.running import ModelEvaluation, run_diagnostics
 from .errors import InputError
 from .evaluation import EvaluationContext, complete_folders, run_omnibus_model_evaluation
+from .execution.cache import Cache
 from .execution.log import RunLog
 from .execution.pool import Failure, Pool
 from .project.settings import Settings
@@ -118,6 +119,11 @@ class Run:
 
     def is_indexed(self, folder: Path) -> bool:
         return folder.resolve().parent == runs_folder(self.project).resolve()
+
+
+def training_pool(settings: Settings, project: Path, code: UserCode, log: RunLog, fresh: bool) -> Pool:
+    cache = Cache(settings.cache.folder or runs_folder(project) / ".cache", settings.cache.megabytes, fresh)
+    return Pool(log, settings.jobs, settings.seed, code, cache, settings.dask_scheduler, isolated=settings.isolate)
 
 
 def runs_folder(project: Path) -> Path:

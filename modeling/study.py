@@ -16,6 +16,7 @@ from .diagnostics import check_diagnostics
 from .diagnostics.common.definition import SKIPPED_BY_SETTING, Diagnostic, DiagnosticResult, run_diagnostic
 from .diagnostics.common.running import ModelEvaluation
 from .diagnostics.common.setup import EvaluationSetup
+from .experiments.diagnostics import MAY_BE_SKIPPED
 from .findings import Accepted, Finding
 from .kinds import FollowUp, RunKind
 from .project.folder import Config
@@ -94,7 +95,8 @@ class Study:
 def check_config(config: Config, settings: Settings) -> tuple[Scorer, list[Metric], list[Diagnostic]]:
     """Check what config.py says about evaluation, and return its scorer, its metrics and all the diagnostics."""
     Accepted.of(settings.checks.accept)
-    diagnostics = check_diagnostics(config.diagnostics, settings.evaluation.skip, [item.name for item in COMPARISONS])
+    others = [*(item.name for item in COMPARISONS), *MAY_BE_SKIPPED]
+    diagnostics = check_diagnostics(config.diagnostics, settings.evaluation.skip, others)
     scorer, metrics = check_scoring(config.scorer, config.metrics, settings.decision.cutoff)
     return scorer, metrics, diagnostics
 

@@ -11,6 +11,7 @@ from ..dataset.split_choice import ENOUGH_GROUPS, ENOUGH_OF_A_CLASS
 from ..diagnostics.common.setup import EvaluationSetup
 from ..findings import Accepted, Finding
 from ..phrases import Words, counted, joined
+from .balance import random_arm
 from .drift import drift
 from .leakage import leakage
 from .overlap import label_overlap, overlap
@@ -25,6 +26,7 @@ def check_data(schema: Schema, setup: EvaluationSetup) -> list[Finding]:
     if train is not None:
         findings += leakage(schema, train, words)
         findings += sentinel(schema.columns)
+        findings += () if setup.settings.data.is_experiment else random_arm(schema, train)
         findings += label_overlap(schema, train, setup.settings.split)
     if train is not None and not setup.are_training_rows:
         if setup.outer:

@@ -21,7 +21,7 @@ from .roles import first_test_time, time_column, time_text, to_evaluate, with_pa
 from .sample import Sample
 from .schema import Schema, payoff_gap_notes
 from .split import Fold, choose_test_rows, has_both_classes, make_folds, outer_folds
-from .split_choice import SplitChoice, choose_split, with_copies_grouped
+from .split_choice import SplitChoice, Typing, choose_split, with_copies_grouped
 from .text_model import TextModel, learn_text
 from .typed_table import open_table, type_training_table
 
@@ -101,6 +101,7 @@ def load_dataset(
     derive: Derive | None = None,
     quick: bool = False,
     earlier: Sequence[RandomSplit] = (),
+    typing: Typing = type_training_table,
 ) -> Dataset:
     """Read a table, type its columns, and split its rows into test rows and folds of training rows.
 
@@ -108,6 +109,7 @@ def load_dataset(
         source, settings, derive: The table, the run's settings and DERIVE_FEATURES.
         quick: Set the same test rows aside, but leave them out of the result.
         earlier: The random splits of the project's earlier runs, newest first.
+        typing: What types the table, and picks the rows that count.
     """
     if quick and settings.split.is_nested:
         raise InputError(
@@ -115,7 +117,7 @@ def load_dataset(
             "Remove that setting, or train without --quick."
         )
     parser = open_table(source, settings)
-    choice = choose_split(parser, settings, type_training_table, lambda *table: quick or has_guided(earlier, *table))
+    choice = choose_split(parser, settings, typing, lambda *table: quick or has_guided(earlier, *table))
     try:
         return _split(choice, parser.table.source, derive, quick, earlier)
     except InputError as error:
@@ -299,7 +301,7 @@ def _prepared(
         elif column.is_code:
             column = replace(column, levels=list(code_levels(train_values[column.name].to_numpy()).categories))
         columns.append(column)
-    fills = {key: (name, _fill_value(train, name)) for key, (name, _) in schema.payoff_columns.items()}
+    fills = {key: (name, _fill_value(train, name, settings)) for key, (name, _) in schema.payoff_columns.items()}
     schema = replace(schema, columns=columns, payoff_columns=fills)
     if derive is not None:
         schema = replace(schema, derived=learn_derived(derive, typed_table(train_values, schema.features)))
@@ -333,8 +335,10 @@ def _with_date_ranges(schema: Schema, train: Sample) -> Schema:
     return replace(schema, columns=columns)
 
 
-def _fill_value(train: Sample, name: str) -> float:
+def _fill_value(train: Sample, name: str, settings: Settings) -> float:
     filled = train.values[name].notna().to_numpy()
     if not filled.any():
-        raise InputError(f"decision.payoff multiplies by {name!r}, which is empty in the training rows. Fill it in.")
+        raise InputError(
+            f"{settings.money_setting} multiplies by {name!r}, which is empty in the training rows. Fill it in."
+        )
     return median(train.values[name].to_numpy()[filled], train.sampling.within(np.flatnonzero(filled)).weights)

@@ -18,7 +18,8 @@ class Roles:
     group: str | None
     time: str | None
     weight: str | None
-    # Each payoff column as the settings name it, and its name in the table.
+    treatment: str | None
+    # Each column of amounts as the settings name it, and its name in the table.
     payoffs: dict[str, str]
     segments: list[str]
     protected: list[str]
@@ -42,15 +43,15 @@ class Roles:
         def find_all(names: Sequence[str] | None, setting: str) -> list[str]:
             return [found for name in names or () if (found := find(name, setting))]
 
-        data, payoff = settings.data, settings.decision.payoff
-        payoff_keys = payoff.columns if payoff else []
+        data = settings.data
         roles = cls(
             target=find(str(data.target), "data.target (or --target)", remedy=hint) or "",
             id=find(data.id, "data.id"),
             group=find(settings.split.group or None, "split.group"),
             time=find(settings.split.time or None, "split.time"),
             weight=find(data.weight, "data.weight"),
-            payoffs={key: found for key in payoff_keys if (found := find(key, "decision.payoff"))},
+            treatment=find(data.treatment, "data.treatment"),
+            payoffs={key: found for key in settings.money_columns if (found := find(key, settings.money_setting))},
             segments=find_all(data.segments, "data.segments"),
             protected=find_all(data.protected, "data.protected"),
             categorical=find_all(data.categorical, "data.categorical"),
@@ -62,8 +63,8 @@ class Roles:
         problems.refuse_if_any()
         if roles.target in roles.needed:
             raise InputError(
-                f"The target {roles.target!r} cannot also be a segment, a weight, a payoff column, a protected column "
-                "or part of the split."
+                f"The target {roles.target!r} cannot also be a segment, a weight, a payoff column, a protected column, "
+                "the treatment or part of the split."
             )
         if both := [name for name in roles.text if name in {*roles.needed, *roles.categorical, roles.target, roles.id}]:
             raise InputError(
@@ -75,7 +76,7 @@ class Roles:
     @property
     def needed(self) -> set[str]:
         """The columns whose values are used even if they are no features."""
-        single = filter(None, [self.group, self.time, self.weight])
+        single = filter(None, [self.group, self.time, self.weight, self.treatment])
         return {*single, *self.payoffs.values(), *self.segments, *self.protected}
 
     @property
@@ -88,6 +89,7 @@ class Roles:
             (self.time, "the split's time column"),
             (self.group, "the split's group column"),
             (self.id, "the id"),
+            (self.treatment, "the treatment"),
             (self.target, "the target"),
         ):
             if name is not None:

@@ -14,7 +14,7 @@ Layers = Sequence[Mapping[str, Any]]
 # An export gains and loses a column now and then, and is still the same table.
 SAME_TABLE_SHARE = 0.8
 # These describe one file, and would misread another.
-OF_ONE_FILE = ("data.path", "data.sheet", "data.separator", "data.header_row", "data.skip_rows")
+OF_ONE_FILE = ("data.path", "data.actions", "data.sheet", "data.separator", "data.header_row", "data.skip_rows")
 
 
 def with_project_settings(source: Source, given: Layers, project: Path) -> tuple[Settings, list[str]]:
@@ -61,10 +61,10 @@ def _same_outcome(own: DataSettings, given: DataSettings) -> bool:
 
 def _is_export_of(own: Settings, columns: Sequence[str]) -> bool:
     """Whether these are the columns of the project's table or, if that is gone, those that its settings name."""
-    data, payoff = own.data, own.decision.payoff
+    data = own.data
     expected = column_names(data.path, [str(data.target)], data) if data.path else []
     if not expected:
-        roles = [data.id, data.weight, own.split.time, own.split.group, *(payoff.columns if payoff else ())]
+        roles = [data.id, data.weight, own.split.time, own.split.group, data.treatment, *own.money_columns]
         expected = [*(name for name in roles if name), *data.categorical, *data.text, *data.protected]
         expected += data.segments or ()
     needed = [name for name in expected if not match_column(name, [str(data.target), *data.drop])]

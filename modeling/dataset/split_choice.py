@@ -17,6 +17,7 @@ from ..errors import InputError
 from ..phrases import counted, number
 from ..project.settings import Settings
 from ..reading.parse import Parser
+from ..reading.text import find_column
 from .changing import Change, clearest_change, may_mark_rows
 from .columns import DATE, TEXT, UNUSED, type_column
 from .copies import copy_numbers
@@ -191,9 +192,14 @@ def _with_test(choice: SplitChoice, guides: Callable[[Sample, Schema], bool]) ->
     by_holdout = replace(choice, settings=_with_split(settings, test="holdout"))
     if split.time or split.test_path:
         return by_holdout
-    test = rows.take(choose_test_rows(rows, split.test_share, settings.seed))
-    if test.rarer_count < ENOUGH_OF_A_CLASS:
-        few = f"{counted(test.rarer_count, 'row' if rows.groups is None else 'group')} of the rarer class"
+    is_test = choose_test_rows(rows, split.test_share, settings.seed)
+    test, rarer, where = rows.take(is_test), rows.take(is_test).rarer_count, ""
+    if treatment := settings.data.treatment:
+        arms = choice.rows.values[find_column(treatment, choice.rows.values, "data.treatment")]
+        rarer = min(rows.take(is_test & (arms == arm).to_numpy()).rarer_count for arm in arms.unique())
+        where = " in one arm"
+    if rarer < ENOUGH_OF_A_CLASS:
+        few = f"{counted(rarer, 'row' if rows.groups is None else 'group')} of the rarer class{where}"
     elif rows.groups is not None and test.sampling.units < ENOUGH_GROUPS:
         few = counted(test.sampling.units, "group")
     else:

@@ -96,7 +96,7 @@ def _type(parser: Parser, name: str, roles: Roles, excluded: str, text: bool | N
     needed = name in roles.needed
     if excluded and not needed:
         return Column(name, ID if name == roles.id else UNUSED, excluded, says_whom=name == roles.id), None
-    categorical = name in roles.categorical or name == roles.group
+    categorical = name in roles.categorical or name in (roles.group, roles.treatment)
     quantity = name in (roles.time, roles.weight) or name in roles.payoffs.values()
     keep = needed or name in roles.keep
     column, values = type_column(
@@ -112,11 +112,10 @@ def _assemble(
 ) -> tuple[Schema, Sample, list[str]]:
     frame = parser.table.frame
     typed = with_people_hidden(parser, typed, roles)
-    accepted = Accepted.of(settings.checks.accept)
-    typed = [part for column in typed for part in _with_marks(parser, *column, roles, accepted)]
+    typed = [part for column in typed for part in _with_marks(parser, *column, roles, settings)]
     columns = [column for column, _ in typed]
     values = pd.DataFrame({column.name: found for column, found in typed if found is not None}, index=frame.index)
-    payoff_columns = _payoff_columns(roles.payoffs, columns, values)
+    payoff_columns = _payoff_columns(roles.payoffs, columns, values, settings.money_setting)
     conventions = {"separator": parser.table.separator, **_conventions(columns)}
     schema = Schema(columns, labels, group=roles.group, conventions=conventions, payoff_columns=payoff_columns)
     schema = _with_ids(replace(schema, written_names=parser.table.untidy_names), parser, roles)
@@ -126,7 +125,7 @@ def _assemble(
     return schema, rows, [*parser.table.notes, *dropped, *notes]
 
 
-def _with_marks(parser: Parser, column: Column, values: Any, roles: Roles, accepted: Accepted) -> list[TypedColumn]:
+def _with_marks(parser: Parser, column: Column, values: Any, roles: Roles, settings: Settings) -> list[TypedColumn]:
     """A column without its codes for "unknown", and any column that marks those, or its blanks."""
     if column.kind == ID:
         is_free = column.name not in roles.exclusions
@@ -135,9 +134,9 @@ def _with_marks(parser: Parser, column: Column, values: Any, roles: Roles, accep
         return [(column, None)]
     (plain, amounts), *marks = with_codes_as_gaps(column, values)
     if plain.codes and column.name in (roles.weight, *roles.payoffs.values()):
-        if accepted.covers(Finding("sentinel", "", "", column=column.name)):
+        if Accepted.of(settings.checks.accept).covers(Finding("sentinel", "", "", column=column.name)):
             return [(column, values)]
-        texts, role = code_texts(plain), "data.weight" if column.name == roles.weight else "decision.payoff"
+        texts, role = code_texts(plain), "data.weight" if column.name == roles.weight else settings.money_setting
         first = parser.table.where(int(np.isin(values, plain.codes).argmax()))
         gaps = "" if role == "data.weight" else f", or set data.missing: {{{column.name}: [{', '.join(texts)}]}}"
         raise InputError(
@@ -184,11 +183,11 @@ def _repeats(ids: pd.Series) -> bool:
 
 
 def _payoff_columns(
-    names: Mapping[str, str], columns: Sequence[Column], values: pd.DataFrame
+    names: Mapping[str, str], columns: Sequence[Column], values: pd.DataFrame, setting: str
 ) -> dict[str, tuple[str, float]]:
     kinds = {column.name: column.kind for column in columns}
     if wrong := [name for name in names.values() if kinds[name] != NUMBER or values[name].isna().all()]:
-        raise InputError(f"decision.payoff multiplies by {listing(wrong)}, so that column must hold numbers.")
+        raise InputError(f"{setting} multiplies by {listing(wrong)}, so that column must hold numbers.")
     return {key: (name, float(values[name].median())) for key, name in names.items()}
 
 

@@ -181,16 +181,16 @@ def _why_nobody(decision: Decision, words: Words) -> str:
 def _population(decision: Decision, words: Words, size: int) -> str:
     chosen, nobody = decision.chosen, decision.nobody
     # Rounding up could pass the capacity.
-    acted = _rounded(chosen.share * size, down=True)
-    reached = min(_rounded(chosen.share * size * chosen.positives / chosen.count), acted)
+    acted = rounded(chosen.share * size, down=True)
+    reached = min(rounded(chosen.share * size * chosen.positives / chosen.count), acted)
     text = f"Of {size:,} {words.rows}, that is about {acted:,.0f}, reaching about {reached:,.0f} {words.positives}"
     if nobody.advantage_low is not None and nobody.advantage_high is not None:
-        low, high = (words.money(_rounded(end * size), 0) for end in (nobody.advantage_low, nobody.advantage_high))
+        low, high = (words.money(rounded(end * size), 0) for end in (nobody.advantage_low, nobody.advantage_high))
         text += f", for a {_kind_of_gain(nobody)} of {low} to {high} in all"
     return text + "."
 
 
-def _rounded(value: float, down: bool = False) -> float:
+def rounded(value: float, down: bool = False) -> float:
     """Three significant digits, as these are estimates."""
     unit = 10 ** max(len(str(int(abs(value)))) - 3, 0)
     return float(((value + 1e-9) // unit if down else round(value / unit)) * unit)

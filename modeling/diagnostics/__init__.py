@@ -67,8 +67,8 @@ OTHER_FILES = ("predictions", *TRAINING_FILES)
 LEARNING_CURVE = "learning_curve"
 
 
-def check_diagnostics(extra: Any, skip: Sequence[str], comparisons: Sequence[str] = ()) -> list[Diagnostic]:
-    """The built-in diagnostics and the user's. `skip` may also name `comparisons`."""
+def check_diagnostics(extra: Any, skip: Sequence[str], others: Sequence[str] = ()) -> list[Diagnostic]:
+    """The built-in diagnostics and the user's. `skip` may also name the `others`."""
     if not isinstance(extra, list | tuple):
         raise InputError("EXTRA_DIAGNOSTICS must be a list of modules, such as [my_diagnostic].")
     diagnostics = list(BUILT_IN)
@@ -82,7 +82,7 @@ def check_diagnostics(extra: Any, skip: Sequence[str], comparisons: Sequence[str
         if own.name.casefold() in [*OTHER_FILES, *(other.name.casefold() for other in diagnostics)]:
             raise InputError(f"The diagnostic name {own.name!r} is already in use. Rename its file.")
         diagnostics.append(own)
-    names = [*(diagnostic.name for diagnostic in diagnostics), *comparisons, LEARNING_CURVE]
+    names = [*(diagnostic.name for diagnostic in diagnostics), *others, LEARNING_CURVE]
     for name in skip:
         if name == "metrics":
             raise InputError("evaluation.skip cannot hold 'metrics': the leaderboard is made from it.")

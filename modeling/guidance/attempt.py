@@ -12,9 +12,9 @@ from ..diagnostics.common.running import ModelEvaluation
 from ..execution.cache import cache_key
 from ..execution.versions import library_versions
 from ..project.user_code import CONFIG_MODULE
+from ..reading.cells import id_text
 from ..report.parameters import dotted_settings
 from ..run import Run
-from ..store.seen_rows import id_text
 from ..training.specs import BlendSpec, ModelSpec
 from .history import BY_FEATURES, BY_ID, BY_POSITION, Attempt, sampled_rows
 

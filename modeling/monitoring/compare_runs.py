@@ -80,6 +80,8 @@ def compare_runs(
 ) -> Comparison:
     """Compare two runs, show the result, and write it if there is an `output`. See `api.compare`."""
     require_empty_folder(output)
+    for run in (a, b):
+        run.refuse_an_experiment("compare", "To compare learners, list them all in UPLIFT_TRAINING_DICT in one run.")
     names = {
         side: f"{side.upper()} ({run.model_name(None)} from {run.folder.name})" for side, run in (("a", a), ("b", b))
     }

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from ..dataset.sample import Sample
 from ..diagnostics.common import drawing
 from ..diagnostics.common.definition import Diagnostic, DiagnosticResult, Facts, with_headline
-from ..phrases import Words, number, percent
+from ..phrases import Words, percent, points
 from ..stats.arrays import Array, quantile_bins
 from ..stats.effect import Effect, effect_of_acting
 
@@ -56,17 +56,13 @@ def _headline(effect: Effect, words: Words) -> str:
     if np.isnan(effect.low):
         return f"There are too few {words.rows if effect.too_few_rows else 'groups'} to say whether acting worked"
     if not effect.is_clear:
-        ends = f"{_points(effect.low)} to {_points(effect.high)} points"
+        ends = f"{points(effect.low)} to {points(effect.high)} points"
         return f"The test shows no clear effect of acting on the rate of {words.outcome} ({ends})"
     least, most = sorted([abs(effect.low), abs(effect.high)])
     return (
         f"Acting {'raised' if effect.effect > 0 else 'lowered'} the rate of {words.outcome} by "
-        f"{_points(abs(effect.effect))} points ({_points(least)} to {_points(most)})"
+        f"{points(abs(effect.effect))} points ({points(least)} to {points(most)})"
     )
-
-
-def _points(share: float) -> str:
-    return number(100 * share, 1)
 
 
 def _payoffs(effect: Effect, chosen: Sample, treated: Array, words: Words) -> str:
@@ -96,8 +92,8 @@ def _payoffs(effect: Effect, chosen: Sample, treated: Array, words: Words) -> st
 
 
 def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
-    points = 100 * table[["effect", "low", "high"]]
-    drawing.row_intervals(ax, points["effect"], points["low"], points["high"], drawing.MODEL_COLOURS[0], "95% interval")
+    marks = 100 * table[["effect", "low", "high"]]
+    drawing.row_intervals(ax, marks["effect"], marks["low"], marks["high"], drawing.MODEL_COLOURS[0], "95% interval")
     drawing.baseline(ax, [0, 0], [-0.6, len(table)], "No effect")
     bands = [f"Scores of {percent(row.from_score)} to {percent(row.to_score)}" for row in table[1:].itertuples()]
     drawing.label_rows(ax, ["All who were chosen", *bands])

@@ -24,6 +24,7 @@ from ..errors import InputError
 from ..evaluation import EvaluationContext
 from ..execution.log import RunLog
 from ..execution.pool import Pool
+from ..experiments.actions import CampaignRecord, join_actions
 from ..findings import Accepted, Finding
 from ..phrases import Words
 from ..project.folder import open_config
@@ -41,7 +42,6 @@ from ..store.summary import describe_data
 from ..study import RunInfo, check_config
 from ..training.fitted import FittedModel
 from . import drift_table, effect_of_acting
-from .actions import CampaignRecord, join_actions
 from .advice import LaterInputs
 from .changes import Evidence
 from .later_kind import Later
@@ -68,6 +68,10 @@ def recheck_run(
     actions_file: Source | None = None,
 ) -> Result:
     """Evaluate a stored run's models on a table, and say what has changed. `overrides` go over its settings."""
+    stored.refuse_an_experiment(
+        "evaluate --run",
+        "To see what its list achieved, hold some back with predict --control, and train with --actions.",
+    )
     recommended, settings = stored.model_name(None), stored.settings(*overrides)
     require_empty_or_unfinished(output)
     schema = _with_new_roles(_with_target(stored, settings), source, settings, stored.settings())

@@ -30,6 +30,7 @@ class Config:
     metrics: Any
     diagnostics: Any
     derive: Any = None
+    learners: Any = None
 
 
 def project_code(folder: Path) -> UserCode:
@@ -51,7 +52,7 @@ def open_config(code: UserCode) -> Iterator[Config]:
             raise InputError(f"{module.__file__} does not set {listing(absent)}. `omnibus init DIR` gives an example.")
         models, scorer, metrics = (getattr(module, name) for name in required)
         diagnostics, derive = getattr(module, "EXTRA_DIAGNOSTICS", []), getattr(module, "DERIVE_FEATURES", None)
-        yield Config(code, models, scorer, metrics, diagnostics, derive)
+        yield Config(code, models, scorer, metrics, diagnostics, derive, getattr(module, "UPLIFT_TRAINING_DICT", None))
 
 
 def start_project(folder: Path) -> None:

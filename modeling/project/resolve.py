@@ -22,7 +22,7 @@ SHARE_KEYS = (
     "decision.min_precision",
     "decision.min_recall",
 )
-PATH_KEYS = ("data.path", "split.test_path", "cache.folder")
+PATH_KEYS = ("data.path", "data.actions", "split.test_path", "cache.folder")
 
 
 def read_settings_file(path: Path, project: Path) -> dict[str, Any]:
@@ -110,14 +110,14 @@ def _merge(target: dict[str, Any], layer: Mapping[str, Any]) -> None:
     for dotted, value in layer.items():
         key, dot, rest = str(dotted).partition(".")
         inner = {rest: value} if dot else value
-        # The keys under data.missing are the user's columns, whose names may hold dots.
-        if not isinstance(inner, Mapping) or (key == "missing" and not dot):
+        # The keys under these are the user's columns and arms, whose names may hold dots.
+        if not isinstance(inner, Mapping) or (key in ("missing", "action_cost") and not dot):
             target[key] = dict(inner) if isinstance(inner, Mapping) else inner
             continue
         if not isinstance(target.get(key), dict):
             target[key] = {}
         # A payoff given whole replaces the old one; merged, the two would mix their outcomes.
-        elif key in ("payoff", *PayoffSettings.model_fields) and not dot:
+        elif key in ("payoff", "outcome_value", *PayoffSettings.model_fields) and not dot:
             target[key].clear()
         _merge(target[key], inner)
 

@@ -2,10 +2,21 @@
 
 import codecs
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 DEFAULT_CUTOFF = 0.5
 
@@ -57,6 +68,9 @@ class DataSettings(Section):
     protected: Texts = ()
     weight: Text | None = None
     base_rate: Share | None = Field(default=None, gt=0, lt=1)
+    treatment: Text | None = None
+    control: Text | None = None
+    actions: UserPath | None = None
     sheet: Text | None = None
     encoding: str = "utf-8-sig"
     separator: str | None = Field(default=None, min_length=1, max_length=1)
@@ -72,6 +86,16 @@ class DataSettings(Section):
         if self.weight is not None and self.base_rate is not None:
             raise ValueError("takes weight or base_rate, not both: base_rate is a short way to give weights")
         return self
+
+    @model_validator(mode="after")
+    def _control_needs_treatment(self) -> Self:
+        if self.control is not None and not self.is_experiment:
+            raise ValueError("has control but no treatment, the column that says what was done to each row. Add it")
+        return self
+
+    @property
+    def is_experiment(self) -> bool:
+        return self.treatment is not None or self.actions is not None
 
     @field_validator("separator", mode="before")
     @classmethod
@@ -160,6 +184,8 @@ class PayoffSettings(Section):
 class DecisionSettings(Section):
     cutoff: Share | None = None
     payoff: PayoffSettings | None = None
+    outcome_value: Amount | None = None
+    action_cost: float | dict[str, float] | None = None
     capacity: Share | None = Field(default=None, gt=0, le=1)
     max_rows: int | None = Field(default=None, ge=1)
     min_precision: Share | None = Field(default=None, gt=0, le=1)
@@ -171,6 +197,28 @@ class DecisionSettings(Section):
     def _count_needs_population(self) -> Self:
         if self.max_rows is not None and self.population is None:
             raise ValueError("has max_rows but no population, the number of rows that those are chosen from. Add it")
+        return self
+
+    @field_validator("outcome_value")
+    @classmethod
+    def _worth_something(cls, value: Amount) -> Amount:
+        if not (value.plus or (value.column and value.times)):
+            raise ValueError("must be what one positive outcome is worth: above 0, or below 0 if it is unwanted")
+        return value
+
+    @field_validator("action_cost", mode="wrap")
+    @classmethod
+    def _costs(cls, given: Any, parse: ValidatorFunctionWrapHandler) -> Any:
+        with suppress(ValidationError):
+            costs = parse(given)
+            if min(costs.values() if isinstance(costs, dict) else [costs], default=-1) >= 0:
+                return costs
+        raise ValueError("must be a plain number from 0 up, or one for each arm, such as {Letter: 0.8, Call: 4}")
+
+    @model_validator(mode="after")
+    def _cost_needs_value(self) -> Self:
+        if self.action_cost is not None and self.outcome_value is None:
+            raise ValueError("has action_cost but no outcome_value, what one positive outcome is worth. Add it")
         return self
 
     @property
@@ -232,3 +280,20 @@ class Settings(Section):
         if value == 0:
             raise ValueError("must be a number of processes, or -1 for every core")
         return value
+
+    @property
+    def money_setting(self) -> str:
+        """The setting that says what outcomes are worth in this kind of run."""
+        return "decision.outcome_value" if self.data.is_experiment else "decision.payoff"
+
+    @property
+    def has_money(self) -> bool:
+        return (self.decision.outcome_value if self.data.is_experiment else self.decision.payoff) is not None
+
+    @property
+    def money_columns(self) -> list[str]:
+        """The columns that the `money_setting` names."""
+        value, payoff = self.decision.outcome_value, self.decision.payoff
+        if self.data.is_experiment:
+            return [value.column] if value and value.column else []
+        return payoff.columns if payoff else []

@@ -94,3 +94,9 @@ def _is_number(cell: Any) -> bool:
 
 def _as_text(cell: Any) -> str:
     return str(cell).removesuffix(".0") if _is_number(cell) else str(cell)
+
+
+def id_text(ids: pd.Series) -> Array:
+    """Ids as text, so that 7 in a DataFrame is the 7 of a file. A gap is the empty text."""
+    cells = Cells.of(ids)
+    return np.asarray(cells.text.to_numpy(dtype=object)[cells.codes])

@@ -7,7 +7,6 @@ import numpy as np
 from ..checks.leakage import FEWEST_PURE_ROWS, FEWEST_ROWS
 from ..checks.models import SEGMENT_ROWS
 from ..diagnostics.common.case import Case
-from ..findings import CODES
 from ..phrases import joined
 from ..study import Study
 
@@ -20,6 +19,7 @@ LOOKS_FOR = {
     "overlap": "Test rows that training has seen",
     "few_groups": "Too few groups in the test",
     "few_positives": "Too few of a class in the test",
+    "random_arm": "A column that holds an experiment's arms",
     "sentinel": "Numbers that stand for unknown",
     "drift": "Columns that have moved since training",
     "no_skill": "No better than a baseline, or than chance",
@@ -47,7 +47,7 @@ class Check:
 def checklist(study: Study) -> list[Check]:
     """The checks in the order in which findings are told. None counts as passed unless it could have failed."""
     obstacles, checks = _data_obstacles(study) | _model_obstacles(study), []
-    for code in CODES:
+    for code in LOOKS_FOR:
         found = [finding for finding in study.findings if finding.code == code]
         others = list(dict.fromkeys(item.model for item in found if item.model and item.model != study.featured.name))
         reason = next((reason for holds, reason in obstacles[code] if holds), "")
@@ -84,6 +84,7 @@ def _data_obstacles(study: Study) -> Obstacles:
         "overlap": [untrained, (is_panel, "a panel's groups are meant to come again")],
         "few_groups": [(test.groups is None, "the rows are not in groups")],
         "few_positives": [(_found(study, "few_groups"), "too few groups were found first")],
+        "random_arm": [untrained],
         "sentinel": [untrained, (not has_numbers, "no feature is a number")],
         "drift": [(setup.outer, "every row is both trained and tested on")],
     }

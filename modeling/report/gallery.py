@@ -22,6 +22,10 @@ COMPARING_QUESTIONS = {
     "Do the models really differ?": ("pairwise", "delong", "mcnemar", "cochrans_q"),
     "Where do they differ?": ("roc", "gains", "lift", "calibration", "profit"),
 }
+LEARNER_QUESTIONS = {
+    "Does it find whom acting changes?": ("uplift_curve", "effect_bands"),
+    "What does acting on it earn?": ("profit_by_share",),
+}
 OTHER_QUESTION = "What else was looked at?"
 # With the text and the what-if panel, this keeps the report under 3 MB.
 MOST_EMBEDDED_BYTES = 2_500_000

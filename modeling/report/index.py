@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from ..files import write_file
-from ..kinds import Quick, Training
+from ..kinds import Experiment, Quick, Training
 from ..store.stored_run import list_runs
 from .pages import render
 from .parameters import dotted_settings
@@ -38,7 +38,7 @@ class _Run:
     @property
     def split(self) -> dict[str, str]:
         """The settings that decide its test rows. The folds within the training rows do not."""
-        is_training = self.summary.get("kind") in (Training.name, Quick.name)
+        is_training = self.summary.get("kind") in (Training.name, Quick.name, Experiment.name)
         own = {key: text for key, text in self.settings.items() if key.startswith(OF_THE_TEST) and text != "False"}
         if own.get("split.test", "holdout") == "holdout":
             own = {key: text for key, text in own.items() if key not in ("split.test", "split.folds")}

@@ -31,7 +31,7 @@ def make_pages(folder: Path, summary: Mapping[str, Any]) -> None:
         make_model_page(own)
     compared = read_results(folder / COMPARISON)
     questions = by_question(pictures(compared), COMPARING_QUESTIONS)
-    _write(folder / COMPARISON, "gallery.html", questions=questions, left_out=left_out(compared))
+    write_page(folder / COMPARISON, "gallery.html", questions=questions, left_out=left_out(compared))
     make_report(folder, summary)
 
 
@@ -39,8 +39,8 @@ def make_model_page(folder: Path) -> None:
     results = read_results(folder)
     has_card = _has_card(results)
     if has_card:
-        _write(folder, "card.html", CARD_FILE, card=results[POINTS])
-    _write(
+        write_page(folder, "card.html", CARD_FILE, card=results[POINTS])
+    write_page(
         folder,
         "model.html",
         has_card=has_card,
@@ -60,7 +60,7 @@ def make_quick_page(folder: Path, summary: Mapping[str, Any]) -> None:
     by_model = {name: read_results(own) for name, own in folders.items()}
     best, added = summary["recommended"], read_results(folder)
     guidance = [picture for picture in pictures(by_model[best]) if picture.name != "metrics"]
-    _write(
+    write_page(
         folder,
         "quick.html",
         summary=summary,
@@ -82,7 +82,7 @@ def make_report(folder: Path, summary: Mapping[str, Any]) -> None:
     added_figures = embedder.embed(pictures(added), folder)
     comparisons = embedder.embed(across, folder / COMPARISON)
     own = embedder.embed(pictures(results), folders[featured])
-    _write(
+    write_page(
         folder,
         "run.html",
         summary=summary,
@@ -109,7 +109,7 @@ def _has_card(results: Mapping[str, StoredResult]) -> bool:
     return POINTS in results and results[POINTS].status == DONE
 
 
-def _write(folder: Path, template: str, file: str = "report.html", **values: Any) -> None:
+def write_page(folder: Path, template: str, file: str = "report.html", **values: Any) -> None:
     page = read_json(folder / PAGE_FILE)
     write_file(folder / file, render(template, page=page, words=phrases.Words(**page["words"]), **values))
 
@@ -124,7 +124,7 @@ def _templates() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True, undefined=StrictUndefined
     )
-    names = ("number", "percent", "interval", "p_value", "metric_title", "capitalised", "counted", "joined")
+    names = ("number", "percent", "points", "interval", "p_value", "metric_title", "capitalised", "counted", "joined")
     environment.globals |= {name: getattr(phrases, name) for name in names}
     environment.globals |= {
         "link": lambda name: quote(safe_name(name)),

@@ -1,10 +1,11 @@
 """What the terminal shows of the data and of the results."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from rich import box
 from rich.table import Table
 from rich.text import Text
@@ -18,7 +19,6 @@ from ..findings import Finding
 from ..phrases import capitalised, counted, interval, joined, metric_title, number
 from ..store.summary import failures
 from ..study import RunInfo, Study
-from ..training.fitted import FittedModel
 
 MOST_LINES = 12
 
@@ -54,18 +54,15 @@ def show_findings(log: RunLog, findings: Sequence[Finding]) -> None:
             log.say(f"{level} [{finding.code}] {finding.message}", style)
 
 
-def show_training(models: Iterable[FittedModel], pool: Pool) -> None:
-    """Say which candidates failed, and what came from the cache."""
+def show_training(searches: Mapping[str, tuple[pd.DataFrame, Sequence[str | None]]], pool: Pool) -> None:
+    """Given each model's CV results and its fits' keys, say which candidates failed, and what came from the cache."""
     reused = []
-    for model in models:
-        if model.search is None:
-            continue
-        keys = [*model.search.fit_keys, model.key]
+    for name, (cv_results, keys) in searches.items():
         if count := sum(key in pool.reused for key in keys):
-            reused.append(model.name if count == len(keys) else f"{model.name} ({count} of {len(keys)} fits)")
-        if errors := model.search.errors:
-            failed = f"{len(errors)} of {len(model.search.cv_results)} candidates"
-            pool.log.say(f"{model.name}: {failed} failed and were left out ({errors[0]}).", "yellow")
+            reused.append(name if count == len(keys) else f"{name} ({count} of {len(keys)} fits)")
+        if errors := [error for error in cv_results["error"] if error]:
+            failed = f"{len(errors)} of {len(cv_results)} candidates"
+            pool.log.say(f"{name}: {failed} failed and were left out ({errors[0]}).", "yellow")
     if reused:
         pool.log.say(f"Reused from the cache: {', '.join(reused)}. --fresh trains again.")
 

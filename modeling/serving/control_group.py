@@ -9,10 +9,11 @@ from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..errors import InputError
 from ..phrases import counted, number, percent
+from ..reading.cells import id_text
 from ..stats.arrays import Array
 from ..stats.effect import smallest_effect
 from ..stats.sampling import Sampling
-from ..store.seen_rows import id_text
+from .scored_file import CONTROL
 
 
 def control_share(given: float | str | None) -> float | None:
@@ -27,16 +28,22 @@ def control_share(given: float | str | None) -> float | None:
 
 
 def hold_back(
-    chosen: Array, chances: Array, rows: Sample, schema: Schema, share: float, seed: int
-) -> tuple[Array, str]:
-    """Draw the control group from the chosen rows. Rows of one group, or else of one id, stay together.
+    table: pd.DataFrame, chances: Array, rows: Sample, schema: Schema, share: float, seed: int
+) -> tuple[pd.DataFrame, str]:
+    """Draw the control group from the rows to `act` on. Rows of one group, or else of one id, stay together.
 
     The draw follows from the seed and from who was chosen: the same rows give the same group in any order, and
     another batch draws afresh.
 
     Returns:
-        Which rows are held back, and a note on how small an effect they can show.
+        The table with those rows moved from `act` to `control`, and a note on how small an effect they can show.
     """
+    chosen = table["act"].to_numpy() == 1
+    control, note = _draw(chosen, chances, rows, schema, share, seed)
+    return table.assign(**{"act": (chosen & ~control).astype(np.int8), CONTROL: control.astype(np.int8)}), note
+
+
+def _draw(chosen: Array, chances: Array, rows: Sample, schema: Schema, share: float, seed: int) -> tuple[Array, str]:
     ids = _ids(rows, schema).loc[chosen]
     who = next(name for name in (schema.group, *ids) if name in ids)
     names, unit = np.unique(id_text(ids[who]).astype(str), return_inverse=True)
@@ -57,7 +64,7 @@ def hold_back(
         power = "no effect of any size"
     return control, (
         f"Held back {held.rows:,} of the {counted(len(unit), 'chosen row')} as a control group, which can reliably "
-        f"show {power}. Keep this file for `omnibus evaluate --actions`."
+        f"show {power}."
     )
 
 

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -33,9 +34,10 @@ from .background import Background
 from .control_group import control_share, hold_back
 from .reasons import Explainer, check_count
 from .refusal import accepted_notes, refuse_unaccepted
-from .scored_file import CONTROL, check_output, write_scores
+from .scored_file import check_output, write_scores
 
 ONE_AT_A_TIME = "To judge each row by the stored cutoff alone, use --each, or predict_one in Python."
+NO_REASONS = "Its effect_by_column.csv shows along which columns the effect differs."
 # A run's code takes the place of modules that all threads share, and a model need not be safe in several.
 _USING_A_RUN = threading.RLock()
 
@@ -72,11 +74,20 @@ class Scored:
     findings: list[dict[str, Any]]
 
 
+@dataclass(frozen=True)
+class Marked:
+    """A model's columns for some rows, notes on whom they mark, and a sentence if its scores have shifted."""
+
+    table: pd.DataFrame
+    notes: list[str]
+    shift: str = ""
+
+
 class Predictor:
     """Scores any number of tables with one run, from any thread. Its schema, code and models are loaded only once."""
 
     def __init__(self, run: StoredRun, log: RunLog | None = None) -> None:
-        self.run, self._log = run, log or RunLog()
+        self.run, self.log = run, log or RunLog()
         self._models: dict[str, FittedModel] = {}
 
     def predict(self, source: Source, request: Request) -> Scored:
@@ -90,28 +101,19 @@ class Predictor:
         rows, notes = schema.read(source, settings.data, labelled=False, optional=_weight_column(settings))
         rows, weight_notes = _with_blank_weights_filled(rows, settings)
         rows = with_roles(rows, schema, settings)
-        of_run, of_export = self.run.serious_findings(accepted), accepted.applied_to(faulty_export(schema, rows))
+        of_run, spoken_for = self.run.serious_findings(accepted), self._spoken_for(rows)
+        checked = rows if spoken_for.all() or not spoken_for.any() else rows.take(spoken_for)
+        of_export = accepted.applied_to(faulty_export(schema, checked))
         refuse_unaccepted(self.run.folder.name, of_run, of_export)
-        with _USING_A_RUN, self.run.code.importable():
-            scores, points = self._score(name, rows)
+        marked = self._mark(name, rows, spoken_for, request, settings.seed)
+        table, drifted = (
+            marked.table,
+            _with_score_drift(list(drift(schema.profiles, checked, "new rows")), marked.shift),
+        )
         notes = [*self.run_notes(name, accepted), *accepted_notes(of_export), *notes, *weight_notes]
         if rows.weights is not None:
             notes.append(f"The capacity and the drift check count each row by its {settings.data.weight}.")
-        drifted = self._drift(name, rows, scores)
-        notes += [f"[{finding.code}] {finding.message}" for finding in drifted]
-        rules = self.run.rules(name)
-        rule = deciding_rule(rules)
-        act, act_notes = _choose(rule, scores, rows, ~_describes_nobody(rows, schema), request)
-        notes += act_notes
-        table = self._table(rules, scores, rows, act).assign(**points)
-        if share := control_share(request.control):
-            control, note = hold_back(act, rule.chances(scores), rows, schema, share, settings.seed)
-            table = table.assign(**{"act": (act & ~control).astype(np.int8), CONTROL: control.astype(np.int8)})
-            notes.append(note)
-        if request.reasons is not None:
-            with _USING_A_RUN, self.run.code.importable():
-                acted, raising = table["act"].to_numpy() == 1, rule.rises_with_the_score(rows)
-                table = table.join(self._explainer(name).reasons(rows, acted, request.reasons, raising))
+        notes += [*(f"[{finding.code}] {finding.message}" for finding in drifted), *marked.notes]
         has_id = rows.ids is not None and schema.id in rows.ids
         if not has_id or (rows.ids is not None and rows.ids.duplicated().any()):
             table.insert(0, "row", rows.position)
@@ -140,20 +142,21 @@ class Predictor:
         rules = self.run.rules(name)
         rows, notes = schema.read(table, self._settings.data, labelled=False)
         rows, rule = with_payoffs(rows, schema, self._settings), deciding_rule(rules)
-        with _USING_A_RUN, self.run.code.importable():
+        with self._using_the_code():
             scores, points = self._score(name, rows)
         columns = {"1_prob": scores}
         if rule.ranks_by == EXPECTED_GAIN:
             columns[EXPECTED_GAIN] = rule.ranking(scores, rows.payoffs)
-        act = rule.act_alone(scores, rows.payoffs) & ~_describes_nobody(rows, schema)
+        act = rule.act_alone(scores, rows.payoffs) & ~describes_nobody(rows, schema)
         return {**columns, "predicted_label": self._labels(rules, scores), "act": act.astype(int), **points}, notes
 
     def explain(
         self, source: Source, *, model: str | None, settings: Mapping[str, Any]
     ) -> tuple[pd.DataFrame, list[str]]:
         """Each column's effect on each row's score, and notes. The arguments are those of `Result.explain`."""
+        self.run.refuse_an_experiment("explain", NO_REASONS)
         name, resolved = self.run.model_name(model), self.run.settings(settings)
-        with _USING_A_RUN, self.run.code.importable():
+        with self._using_the_code():
             explainer = self._explainer(name)
             rows, notes = self.run.schema.read(source, resolved.data, labelled=False)
             return explainer.explain(rows.values), [*self.run_notes(name, Accepted()), *notes]
@@ -168,6 +171,31 @@ class Predictor:
         alarm = f"{' '.join(doubts)} Do not rely on the run {run.folder.name} or its model {name} yet."
         return [*([alarm] if doubts else []), *accepted_notes(run.serious_findings(accepted)), *run.upgrade_notes(name)]
 
+    def _spoken_for(self, rows: Sample) -> Array:
+        """Which rows the run's models can speak for."""
+        return np.ones(len(rows), dtype=bool)
+
+    def _mark(self, name: str, rows: Sample, spoken_for: Array, request: Request, seed: int) -> Marked:
+        with self._using_the_code():
+            scores, points = self._score(name, rows)
+        rules, schema, profile = self.run.rules(name), self.run.schema, self.run.score_profile(name)
+        rule = deciding_rule(rules)
+        act, notes = _choose(rule, scores, rows, ~describes_nobody(rows, schema), request)
+        table = self._table(rules, scores, rows, act).assign(**points)
+        if share := control_share(request.control):
+            table, note = hold_back(table, rule.chances(scores), rows, schema, share, seed)
+            notes.append(f"{note} Keep this file for `omnibus evaluate --actions`, or `train --actions`.")
+        if request.reasons is not None:
+            with self._using_the_code():
+                acted, raising = table["act"].to_numpy() == 1, rule.rises_with_the_score(rows)
+                table = table.join(self._explainer(name).reasons(rows, acted, request.reasons, raising))
+        return Marked(table, notes, score_drift(profile, scores, rows.sampling) if profile else "")
+
+    @contextmanager
+    def _using_the_code(self) -> Iterator[None]:
+        with _USING_A_RUN, self.run.code.importable():
+            yield
+
     def _score(self, name: str, rows: Sample) -> tuple[Array, dict[str, Array]]:
         """The rows' scores and, from a scorecard, the column of their points."""
         scores, scorecard = score_rows(self.run, self._model(name), rows), scorecard_of(self._model(name).estimator)
@@ -175,21 +203,12 @@ class Predictor:
 
     def _explainer(self, name: str) -> Explainer:
         background = Background.read(self.run.folder, self.run.make_features.columns)
-        return Explainer(self._model(name), self.run.make_features, background, self._log)
+        return Explainer(self._model(name), self.run.make_features, background, self.log)
 
     def _model(self, name: str) -> FittedModel:
         if name not in self._models:
             self._models[name] = self.run.load_model(name)
         return self._models[name]
-
-    def _drift(self, name: str, rows: Sample, scores: Array) -> list[Finding]:
-        """One finding, if the columns or the scores have drifted."""
-        findings, profile = list(drift(self.run.schema.profiles, rows, "new rows")), self.run.score_profile(name)
-        if not (shift := profile and score_drift(profile, scores, rows.sampling)):
-            return findings
-        if findings:
-            return [replace(finding, evidence=f"{finding.evidence} {shift}") for finding in findings]
-        return [Finding("drift", shift, "Once their outcomes are known, check the run with evaluate --run.")]
 
     def _table(self, rules: Mapping[str, Rule], scores: Array, rows: Sample, act: Array) -> pd.DataFrame:
         rule = deciding_rule(rules)
@@ -200,16 +219,17 @@ class Predictor:
 
     def _labels(self, rules: Mapping[str, Rule], scores: Array) -> Any:
         labels = self.run.schema.labels
-        return _labelled(rules[FIXED].wants(scores, None).astype(np.int8), [labels.negative, labels.positive])
+        return labelled_as(rules[FIXED].wants(scores, None).astype(np.int8), [labels.negative, labels.positive])
 
 
 def score_to_file(
-    run: StoredRun, source: Source, output: Path, log: RunLog, request: Request, why_this_run: str = ""
+    predictor: Predictor, source: Source, output: Path, request: Request, why_this_run: str = ""
 ) -> Scored:
     """Score a table into a file, and show the notes. `why_this_run` is given if the user named none."""
+    run, log = predictor.run, predictor.log
     check_output(output, source, run.folder, [*run.schema.id_columns, *run.schema.split_keys])
     with log.catching_warnings():
-        scored = Predictor(run, log).predict(source, request)
+        scored = predictor.predict(source, request)
     write_scores(scored.table, output)
     scored = replace(scored, notes=[*scored.notes, *log.warnings])
     for note in scored.notes:
@@ -220,6 +240,15 @@ def score_to_file(
         f"and marked {int(scored.table['act'].to_numpy().sum()):,} to act on: {output}"
     )
     return scored
+
+
+def _with_score_drift(findings: list[Finding], shift: str) -> list[Finding]:
+    """One finding, if the columns or the scores have drifted."""
+    if not shift:
+        return findings
+    if findings:
+        return [replace(finding, evidence=f"{finding.evidence} {shift}") for finding in findings]
+    return [Finding("drift", shift, "Once their outcomes are known, check the run with evaluate --run.")]
 
 
 def _choose(rule: Rule, scores: Array, rows: Sample, someone: Array, request: Request) -> tuple[Array, list[str]]:
@@ -235,7 +264,7 @@ def _choose(rule: Rule, scores: Array, rows: Sample, someone: Array, request: Re
     return act, list(_capacity_notes(rule, scores, rows, act, someone))
 
 
-def _describes_nobody(rows: Sample, schema: Schema) -> Array:
+def describes_nobody(rows: Sample, schema: Schema) -> Array:
     """Empty lines of a table, which are kept so that the output can be joined to it, but are never acted on."""
     if len(schema.headers) == 1 and rows.ids is None:
         # In a table of one column, an empty line is a row whose value is missing.
@@ -289,7 +318,7 @@ def _top_notes(top: int, chances: Array, rows: Sample, act: Array, someone: Arra
         yield f"At the run's payoffs, {losing:,} of the marked rows are expected to lose money."
 
 
-def _labelled(predicted: Array, labels: list[str]) -> Any:
+def labelled_as(predicted: Array, labels: list[str]) -> Any:
     """Whole numbers and booleans keep their type, so that they compare equal to the table's own labels."""
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", label) for label in labels):
         return np.array([int(label) for label in labels])[predicted]

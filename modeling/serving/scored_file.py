@@ -14,6 +14,7 @@ from ..training.scorecard import POINTS
 from .reasons import REASON_COLUMN
 
 SCORE_COLUMNS = ["1_prob", "rank", "predicted_label", "act"]
+ARM_COLUMNS = ["effect", "arm", "rank", "act"]
 CONTROL = "control"
 
 
@@ -28,7 +29,7 @@ def check_output(output: Path, table: Source, run_folder: Path, id_columns: Coll
     if output.resolve().is_relative_to(run_folder.resolve()):
         raise InputError(f"{output} is in the run folder, whose files are never replaced. Choose another name.")
     columns = _columns(output)
-    if {CONTROL, *SCORE_COLUMNS} <= set(columns or ()):
+    if any({CONTROL, *own} <= set(columns or ()) for own in (SCORE_COLUMNS, ARM_COLUMNS)):
         raise InputError(
             f"{output} is the only record of who was held back as a control group, so it is never replaced. "
             "Choose another name or, if nobody was acted on from it, delete it."
@@ -42,7 +43,7 @@ def check_output(output: Path, table: Source, run_folder: Path, id_columns: Coll
 def write_scores(scored: pd.DataFrame, output: Path) -> None:
     if output.suffix.lower() in PARQUET_SUFFIXES:
         with replacing(output) as scratch:
-            as_text = {"predicted_label": str} if scored["predicted_label"].dtype == "category" else {}
+            as_text = dict.fromkeys(scored.filter(["predicted_label", "arm"]).select_dtypes("category"), str)
             scored.astype(as_text).to_parquet(scratch, index=False)
     else:
         write_csv(output, scored)
@@ -64,7 +65,10 @@ def _are_only_scores(columns: list[str], id_columns: Collection[str]) -> bool:
 
     A column that the user has added, such as notes on the calls, makes the file theirs.
     """
-    ids = {written for name in id_columns for written in (name, f"{name}_id", f"'{name}")} - set(SCORE_COLUMNS)
+    ids = {written for name in id_columns for written in (name, f"{name}_id", f"'{name}")} - {
+        *SCORE_COLUMNS,
+        *ARM_COLUMNS,
+    }
     optional = (*ids, "row", EXPECTED_GAIN, POINTS)
     own = [name for name in columns if name not in optional and not REASON_COLUMN.fullmatch(name)]
-    return own == SCORE_COLUMNS
+    return own in (SCORE_COLUMNS, ARM_COLUMNS)

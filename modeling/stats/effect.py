@@ -9,7 +9,8 @@ from .arrays import Array
 from .calibration import reliability
 from .sampling import Z_95, Sampling
 
-POWER = 0.8
+# An effect of this many standard errors is shown four times in five: z₀.₉₇₅ + z₀.₈.
+ERRORS_TO_SHOW = Z_95 + float(norm.ppf(0.8))
 # With fewer on either side, one or two outcomes would decide whether acting worked.
 FEWEST_ROWS = 10
 
@@ -60,5 +61,5 @@ def effect_of_acting(actual: Array, treated: Array, sampling: Sampling) -> Effec
 
 
 def smallest_effect(rate: float, treated: float, control: float) -> float:
-    """The effect that groups of these sizes show four times in five: (z₀.₉₇₅ + z₀.₈) √(rate (1 − rate) (1/n + 1/m))."""
-    return float((Z_95 + norm.ppf(POWER)) * np.sqrt(rate * (1 - rate) * (1 / treated + 1 / control)))
+    """The effect that groups of these sizes show four times in five."""
+    return float(ERRORS_TO_SHOW * np.sqrt(rate * (1 - rate) * (1 / treated + 1 / control)))

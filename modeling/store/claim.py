@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from ..diagnostics import LEARNING_CURVE, OTHER_FILES
 from ..errors import InputError
+from ..experiments.diagnostics import OF_THE_RUN
 from ..files import safe_name
 from ..training.fitted import JUDGED_FOLDER
 from .results import CARD_FILE, COMPARISON, FACTS_FILE, PAGE_FILE, read_json
@@ -25,7 +26,11 @@ PAGE_FILES = ("report.html", FACTS_FILE, PAGE_FILE)
 RUN_FILES = (
     *("summary.json", "requirements.txt", *PAGE_FILES),
     *(f"{name}.csv" for name in ("columns", "leaderboard", "decision", "changes")),
-    *(f"{name}.{suffix}" for name in ("drift", "experiment", LEARNING_CURVE) for suffix in ("csv", "png")),
+    *(
+        f"{name}.{suffix}"
+        for name in ("drift", "experiment", LEARNING_CURVE, *(item.name for item in OF_THE_RUN))
+        for suffix in ("csv", "png")
+    ),
 )
 
 

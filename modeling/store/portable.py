@@ -20,11 +20,11 @@ from ..errors import describe_error
 from ..execution.cache import holds_users_code
 from ..execution.versions import ENGINE, ENGINE_FOLDER, library_versions
 from ..execution.worker import dumps, loads
+from ..experiments.effect_model import saved_scores
 from ..files import safe_name
 from ..project.user_code import UserCode
 from ..stats.arrays import Array
 from ..training.fitted import FittedModel
-from ..training.preprocessing import positive_probability
 from .saved_models import SAME_SCORE, load_model
 
 TRIAL_ROWS = 200
@@ -88,7 +88,7 @@ def finding_models_that_need_the_project(
 def _steady_scores(estimator: Any, features: pd.DataFrame) -> Array | None:
     """None if there is nothing to compare with: the model draws random numbers, or fails here too."""
     with suppress(Exception):
-        first, second = (positive_probability(estimator, features.copy()) for _ in range(2))
+        first, second = (saved_scores(estimator, features.copy()) for _ in range(2))
         if np.allclose(first, second, rtol=0, atol=SAME_SCORE):
             return first
     return None
@@ -125,7 +125,7 @@ def load_and_compare() -> None:
     reason = ""
     try:
         with UserCode.read(inputs / "config.py", inputs).importable():
-            scores = positive_probability(load_model(trial.run / trial.model_folder, versions), trial.features)
+            scores = saved_scores(load_model(trial.run / trial.model_folder, versions), trial.features)
         if trial.expected is not None and (gap := np.abs(scores - trial.expected).max()) > SAME_SCORE:
             reason = f"in a new process its scores differ, by up to {gap:.2g}. {PASS_THE_VALUES}"
     except Exception as error:

@@ -13,10 +13,9 @@ from ..dataset.schema import Schema
 from ..errors import describe_error
 from ..execution.log import RunLog
 from ..execution.versions import library_versions
+from ..experiments.effect_model import saved_scores
 from ..files import write_json
-from ..training.preprocessing import positive_probability
 from .saved_models import MODEL_FILE, SAME_SCORE, load_model
-from .write import model_folder
 
 PROBES_FILE = "inputs/probes.json"
 PROBE_ROWS = 200
@@ -28,17 +27,17 @@ def probe_key(run_folder: Path, model_folder: Path) -> str:
     return model_folder.relative_to(run_folder).as_posix()
 
 
-def write_probes(dataset: Dataset, names: Sequence[str], folder: Path, log: RunLog) -> None:
-    """Write made-up rows with the scores of these saved models. The user's code must be importable."""
+def write_probes(dataset: Dataset, model_folders: Sequence[Path], folder: Path, log: RunLog) -> None:
+    """Write made-up rows with the scores of the models saved in these folders. The user's code must be importable."""
     schema, make_features, scores = dataset.schema, dataset.make_features, {}
     rows = make_up_rows(schema, dataset.settings.seed)
-    files = [file for name in names for file in model_folder(folder, name).rglob(MODEL_FILE)]
+    files = [file for own in model_folders for file in own.rglob(MODEL_FILE)]
     for file in files:
         key = probe_key(folder, file.parent)
         try:
             # From the file, since that is what will be put to the proof.
             saved, features = load_model(file.parent, library_versions()), make_features(typed_rows(rows, schema))
-            first, again = (positive_probability(saved, features) for _ in range(2))
+            first, again = (saved_scores(saved, features) for _ in range(2))
             if np.abs(first - again).max() > SAME_SCORE:
                 raise ValueError("it scores the same rows otherwise each time")
             scores[key] = first

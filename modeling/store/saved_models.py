@@ -13,9 +13,9 @@ from sklearn.exceptions import InconsistentVersionWarning
 from ..errors import InputError, describe_error
 from ..execution.versions import library_versions
 from ..execution.worker import dumps
+from ..experiments.effect_model import saved_scores
 from ..files import replacing, write_file
 from ..stats.arrays import Array
-from ..training.preprocessing import positive_probability
 
 MODEL_FILE = "model.joblib"
 SAME_SCORE = 1e-6
@@ -73,7 +73,7 @@ def load_proven_model(
         remedy = "Restore the run's files and any other that its code reads, install its packages, or train again."
     try:
         model = _load(folder, on_other_version="ignore")
-        gap = float(np.abs(positive_probability(model, probe_features()) - probe_scores).max())
+        gap = float(np.abs(saved_scores(model, probe_features()) - probe_scores).max())
     except Exception as error:
         raise InputError(f"{opening} no longer works ({describe_error(error)}). {remedy}") from error
     if gap > SAME_SCORE:

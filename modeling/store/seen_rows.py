@@ -14,7 +14,7 @@ from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..errors import InputError, describe_error
 from ..files import replacing
-from ..reading.cells import Cells
+from ..reading.cells import id_text
 from ..stats.arrays import Array
 
 # Copies keep their outcomes, but for a few corrections. Later snapshots of unchanged cases do not.
@@ -64,12 +64,6 @@ class Fingerprints:
 
     def take(self, rows: Array) -> "Fingerprints":
         return Fingerprints(**{name: values[rows] for name, values in vars(self).items() if values is not None})
-
-
-def id_text(ids: pd.Series) -> Array:
-    """Ids as text, so that 7 in a DataFrame is the 7 of a file. A gap is the empty text."""
-    cells = Cells.of(ids)
-    return np.asarray(cells.text.to_numpy(dtype=object)[cells.codes])
 
 
 def find_seen(known: Fingerprints, new: Fingerprints) -> Array:

@@ -21,8 +21,9 @@ from ..decision.rules import Rule
 from ..decision.trust import doubts_of
 from ..diagnostics.common.definition import FAILED
 from ..errors import InputError, describe_error, suggest
+from ..experiments.effect_model import saved_scores
 from ..findings import Accepted, Finding
-from ..kinds import Quick, stores_models
+from ..kinds import Experiment, Quick, stores_models
 from ..phrases import joined
 from ..project.folder import open_config
 from ..project.resolve import read_settings_file, resolve_settings
@@ -30,7 +31,6 @@ from ..project.settings import Settings
 from ..project.user_code import UserCode
 from ..stats.arrays import Array
 from ..training.fitted import JUDGED_FOLDER, FittedModel
-from ..training.preprocessing import positive_probability
 from .migration import upgraded_schema, upgraded_summary
 from .probes import PROBES_FILE, probe_key, typed_rows
 from .requirements import REQUIREMENTS_FILE, changed_libraries
@@ -113,6 +113,17 @@ class StoredRun:
     def models(self) -> dict[str, Any]:
         return {name: model for name, model in self.summary["models"].items() if model["status"] != FAILED}
 
+    @property
+    def is_experiment(self) -> bool:
+        return bool(self.summary["kind"] == Experiment.name)
+
+    def refuse_an_experiment(self, what: str, remedy: str) -> None:
+        if self.is_experiment:
+            raise InputError(
+                f"{what} does not apply to {self.folder.name}, an experiment, whose models predict what acting changes "
+                f"and not the outcome. {remedy}"
+            )
+
     def settings(self, *overrides: Mapping[str, Any]) -> Settings:
         """The run's settings, for use on another file."""
         stored = self._stored_settings
@@ -120,10 +131,19 @@ class StoredRun:
         trained = resolve_settings(stored)
         lasting = [name for name in Accepted.of(trained.checks.accept).names if name.lower() not in PER_TABLE_FINDINGS]
         settings, before = resolve_settings(stored, cleared, {"checks.accept": lasting}, *overrides), trained.decision
-        chosen_for = ("payoff", "largest_share", "min_precision", "min_recall", "cutoff")
+        if settings.data.is_experiment and not self.is_experiment:
+            raise InputError(f"{self.folder.name} is no experiment, so data.treatment does not apply to it. Use train.")
+        chosen_for = (
+            "payoff",
+            *(["outcome_value", "action_cost"] if self.is_experiment else []),
+            "largest_share",
+            "min_precision",
+            "min_recall",
+            "cutoff",
+        )
         if any(getattr(settings.decision, key) != getattr(before, key) for key in chosen_for):
             raise InputError(
-                "A run's cutoffs were chosen for its own decision.payoff, limits and cutoff. To change those, "
+                f"A run's cutoffs were chosen for its own {trained.money_setting}, limits and cutoff. To change those, "
                 "train again, which reuses the fits. To act on fewer rows now, use --top N."
             )
         return settings
@@ -159,9 +179,22 @@ class StoredRun:
         """
         stored = self.models[name]
         folder = self.folder / stored["folder"]
-        estimator = self._load_estimator(folder / JUDGED_FOLDER if judged and stored["refit"] else folder)
-        rules = self.rules(name, judged=judged)
+        estimator = self.load_saved(folder / JUDGED_FOLDER if judged and stored["refit"] else folder)
+        rules = None if self.is_experiment else self.rules(name, judged=judged)
         return FittedModel(name=name, estimator=estimator, baseline=stored["baseline"], stored_rules=rules)
+
+    def load_saved(self, folder: Path) -> Any:
+        """What is saved in one of its folders, put to the proof if it has probe rows."""
+        scores = self._probes["scores"].get(probe_key(self.folder, folder))
+        if scores is None:
+            return load_model(folder, self.summary["versions"])
+        return load_proven_model(
+            folder,
+            lambda: self.make_features(typed_rows(self._probes["rows"], self.schema)),
+            np.array(scores),
+            self.changed_libraries,
+            self.folder / REQUIREMENTS_FILE,
+        )
 
     @cached_property
     def changed_libraries(self) -> str:
@@ -205,18 +238,6 @@ class StoredRun:
         stored = self.models[name]
         return dict(stored if judged else stored["refit"] or stored)
 
-    def _load_estimator(self, folder: Path) -> Any:
-        scores = self._probes["scores"].get(probe_key(self.folder, folder))
-        if scores is None:
-            return load_model(folder, self.summary["versions"])
-        return load_proven_model(
-            folder,
-            lambda: self.make_features(typed_rows(self._probes["rows"], self.schema)),
-            np.array(scores),
-            self.changed_libraries,
-            self.folder / REQUIREMENTS_FILE,
-        )
-
     @cached_property
     def _probes(self) -> dict[str, Any]:
         path = self.folder / PROBES_FILE
@@ -241,11 +262,11 @@ def list_runs(runs: Path) -> list[tuple[Path, dict[str, Any]]]:
 
 
 def score_rows(run: StoredRun, model: FittedModel, rows: Sample) -> Array:
-    """A stored model's scores for typed rows. The run's code must be importable."""
+    """A stored model's scores for typed rows, or a learner's effects. The run's code must be importable."""
     size = max(1000, CELLS_PER_BATCH // len(run.schema.features))
     batches = (rows.values.iloc[start : start + size] for start in range(0, len(rows), size))
     try:
-        return np.concatenate([positive_probability(model.estimator, run.make_features(batch)) for batch in batches])
+        return np.concatenate([saved_scores(model.estimator, run.make_features(batch)) for batch in batches])
     except Exception as error:
         raise InputError(
             f"{model.name} cannot score these rows ({describe_error(error)}). Compare them with columns.csv in the run."

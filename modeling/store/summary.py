@@ -127,10 +127,10 @@ def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
         "panel": study.panel,
         "checks": _findings(study.findings),
         "models": {model.name: _model(model, study) for model in study.models} | summary["models"],
-        "comparison": _statuses(study.comparison),
+        "comparison": statuses_of(study.comparison),
         "timings": timings,
     }
-    return _ended(summary | follow_up.summary)
+    return ended(summary | follow_up.summary)
 
 
 def summarise_quick(
@@ -149,10 +149,11 @@ def summarise_quick(
         "models": {model.name: _trained_model(model) for model in models} | summary["models"],
         "timings": timings,
     }
-    return _ended(summary)
+    return ended(summary)
 
 
-def _ended(summary: Mapping[str, Any]) -> dict[str, Any]:
+def ended(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """The summary with its final status, in strict JSON's types."""
     return dict(jsonable({**summary, "status": PARTIAL if failures(summary) else COMPLETE}))
 
 
@@ -169,7 +170,7 @@ def failures(summary: Mapping[str, Any]) -> list[str]:
 
 
 def _trained_model(model: ModelEvaluation) -> dict[str, Any]:
-    fitted, statuses = model.case.model, _statuses(model.results)
+    fitted, statuses = model.case.model, statuses_of(model.results)
     return {
         "status": PARTIAL if FAILED in statuses["diagnostics"].values() else COMPLETE,
         "folder": safe_name(model.name),
@@ -207,7 +208,7 @@ def _policy(policy: Policy) -> dict[str, Any]:
     return {key: value for key, value in asdict(policy).items() if value is not None}
 
 
-def _statuses(results: Mapping[str, DiagnosticResult]) -> dict[str, dict[str, str]]:
+def statuses_of(results: Mapping[str, DiagnosticResult]) -> dict[str, dict[str, str]]:
     return {
         "diagnostics": {name: result.status for name, result in results.items()},
         "reasons": {name: result.reason for name, result in results.items() if result.reason},

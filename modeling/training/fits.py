@@ -16,7 +16,7 @@ from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Shared, Task
 from ..execution.worker import WithByProduct
 from ..stats.arrays import Array
-from .fitting import FitOptions, at_most, fit_classifier, fit_pipeline, fit_preprocessing
+from .fitting import FitOptions, at_most, fit_model, fit_pipeline, fit_preprocessing
 from .preprocessing import configured, positive_probability
 from .scoring import Scorer
 from .specs import ModelSpec
@@ -161,7 +161,7 @@ class CandidateFit:
                 configured(self.pipeline, self.parameters, self.seed), fold.fit, self.seed, self.fit_options
             )
         model = configured(Pipeline([("model", self.pipeline["model"])]), self.parameters, self.seed)["model"]
-        return Pipeline([("model", fit_classifier(model, fold.fit, self.seed, self.fit_options))])
+        return Pipeline([("model", fit_model(model, fold.fit, self.seed, self.fit_options))])
 
 
 def probe_rows(rows: int) -> Array:

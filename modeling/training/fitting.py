@@ -48,7 +48,7 @@ def fit_pipeline(pipeline: Pipeline, rows: Sample, seed: int, fit_options: FitOp
     preprocessing = pipeline["preprocessing"]
     if fit_options.average_of == 1:
         rows = at_most(rows, fit_options.sample_size(pipeline["model"]), seed)
-    model = fit_classifier(pipeline["model"], fit_preprocessing(preprocessing, rows, seed), seed, fit_options)
+    model = fit_model(pipeline["model"], fit_preprocessing(preprocessing, rows, seed), seed, fit_options)
     return Pipeline([("preprocessing", preprocessing), ("model", model)])
 
 
@@ -63,7 +63,7 @@ def fit_preprocessing(preprocessing: Any, rows: Sample, seed: int) -> Sample:
     return replace(rows, features=features)
 
 
-def fit_classifier(model: Any, rows: Sample, seed: int, fit_options: FitOptions) -> Any:
+def fit_model(model: Any, rows: Sample, seed: int, fit_options: FitOptions) -> Any:
     """Fit the model on preprocessed rows, and return it or, with `average_of`, the mean logit of several fits."""
     if fit_options.average_of == 1:
         return _fit_once(model, rows, seed, fit_options)

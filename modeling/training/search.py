@@ -157,7 +157,7 @@ def search_grids(
     Returns:
         Each model's name, and its search, or why none of its candidates could be fitted.
     """
-    shared = _shared_folds(rows.for_fitting(), folds)
+    shared = shared_folds(rows.for_fitting(), folds)
     stages = plan_stages(rows.actual, folds, method)
     searches = [_Searching(spec, Race(spec.candidates, stages), scorer) for spec in specs]
     held_out = [rows.without_columns().take(fold.held_out) for fold in folds]
@@ -202,7 +202,9 @@ def _screen(
             search.race.screening_scores[candidate.number], search.seconds[candidate.number] = score, result.seconds
 
 
-def _shared_folds(rows: Sample, folds: Sequence[Fold]) -> list[SharedFold]:
+def shared_folds(rows: Sample, folds: Sequence[Fold]) -> list[SharedFold]:
+    """Each fold's rows, as workers get them."""
+
     def make_rows(fold: Fold) -> FoldRows:
         return FoldRows(rows.take(fold.fit), rows.take(fold.held_out))
 

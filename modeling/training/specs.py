@@ -1,7 +1,8 @@
 """Choose the entries of MODEL_TRAINING_DICT to train, and check them against the table before anything is fitted."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -23,7 +24,7 @@ from .preprocessing import KINDS, NATIVE, build_pipeline, pairs_of, takes_native
 from .scorecard import is_scorecard
 from .stopping import can_stop_early
 
-BLEND_OF = "blend_of"
+MODELS, BLEND_OF = "MODEL_TRAINING_DICT", "blend_of"
 ENTRY_KEYS = (
     "model",
     "param_grid",
@@ -143,13 +144,21 @@ def libraries_of(specs: Sequence[ModelSpec | BlendSpec]) -> dict[str, str]:
 
 def check_entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> ModelSpec:
     """Turn an entry of MODEL_TRAINING_DICT into its spec, or raise an InputError that says what to mend."""
+    with naming_the_entry(name):
+        return spec_of(name, given, features, seed)
+
+
+@contextmanager
+def naming_the_entry(name: str, where: str = MODELS) -> Iterator[None]:
+    """Turn any error into an InputError that says which entry of which dict it is about."""
     try:
-        return _entry(name, given, features, seed)
+        yield
     except Exception as error:
-        raise InputError(f"The model {name!r} in MODEL_TRAINING_DICT: {describe_error(error)}") from error
+        raise InputError(f"The model {name!r} in {where}: {describe_error(error)}") from error
 
 
-def _entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> ModelSpec:
+def spec_of(name: str, given: Any, features: pd.DataFrame, seed: int, classifies: bool = True) -> ModelSpec:
+    """An entry's spec. Its model is a classifier or, unless it `classifies`, a regressor."""
     if not isinstance(given, Mapping):
         raise InputError('its entry must be a dict, such as {"model": LogisticRegression()}.')
     for key in given:
@@ -181,7 +190,7 @@ def _entry(name: str, given: Any, features: pd.DataFrame, seed: int) -> ModelSpe
         bool(options.get("stop_early")), _count(options, "average_of") or 1, _count(options, "most_rows")
     )
     for parameters in candidates:
-        _check_candidate(pipeline, parameters, features, fit_options)
+        _check_candidate(pipeline, parameters, features, fit_options, classifies)
     built_in = preprocessing in KINDS and not (_tunes_preprocessing(grids) or column_names or pairs_of(features))
     baseline, version = bool(options["baseline"]), options.get("version")
     return ModelSpec(name, pipeline, grids, candidates, baseline, built_in, seed, fit_options, version)
@@ -222,7 +231,7 @@ def _candidates(grids: list[dict[str, Any]], iterations: int | None, seed: int) 
 
 
 def _check_candidate(
-    pipeline: Pipeline, parameters: dict[str, Any], features: pd.DataFrame, fit_options: FitOptions
+    pipeline: Pipeline, parameters: dict[str, Any], features: pd.DataFrame, fit_options: FitOptions, classifies: bool
 ) -> None:
     candidate = clone(pipeline)
     # Outer steps first, since replacing one changes which inner parameters exist.
@@ -235,7 +244,7 @@ def _check_candidate(
             raise InputError(f"the grid's {key!r} is not one of its parameters. {hint}")
         candidate.set_params(**{key: clone(parameters[key], safe=False)})
     model = candidate["model"]
-    if not hasattr(model, "predict_proba"):
+    if classifies and not hasattr(model, "predict_proba"):
         raise InputError(
             f"it gives no probabilities (no predict_proba). Wrap it: CalibratedClassifierCV({type(model).__name__}()), "
             "from sklearn.calibration. Its grid's keys then start with model__estimator__."
@@ -261,24 +270,26 @@ def _parameter_names(pipeline: Pipeline) -> list[str]:
     return list(dict.fromkeys([*known, *unset]))
 
 
-def choose_models(models: Any, names: Sequence[str] | None) -> tuple[dict[str, Any], list[str]]:
+def choose_models(models: Any, names: Sequence[str] | None, where: str = MODELS) -> tuple[dict[str, Any], list[str]]:
     """The entries that have these names, or all of them, and notes on any that were added or left out.
 
     A blend is made of those of its members that are chosen too. If they are too few, it brings all of them along.
-    Each blend comes back with its members listed.
+    Each blend comes back with its members listed. Messages call the dict `where`.
     """
     if not isinstance(models, Mapping) or not models or not all(isinstance(name, str) and name for name in models):
-        raise InputError('MODEL_TRAINING_DICT must map at least one name to an entry such as {"model": ...}.')
+        raise InputError(f'{where} must map at least one name to an entry such as {{"model": ...}}.')
     for name in names or ():
         if name not in models:
-            raise InputError(f"MODEL_TRAINING_DICT has no model {name!r}. {suggest(name, models)}")
+            raise InputError(f"{where} has no model {name!r}. {suggest(name, models)}")
     wanted, notes = set(names or models), []
-    blends = {name: _members(name, models) for name, entry in models.items() if name in wanted and is_blend(entry)}
+    blends = {
+        name: _members(name, models, where) for name, entry in models.items() if name in wanted and is_blend(entry)
+    }
     for name, members in blends.items():
         if len(members) < FEWEST_MEMBERS:
             too_few = f"{name} needs two models to blend, other than baselines"
             if names or wanted == {name}:
-                raise InputError(f"{too_few}. Add them to MODEL_TRAINING_DICT.")
+                raise InputError(f"{too_few}. Add them to {where}.")
             wanted.remove(name)
             notes.append(f"{too_few}, so it is left out.")
         elif len(wanted.intersection(members)) < FEWEST_MEMBERS:
@@ -301,8 +312,8 @@ def _joins_a_blend_of_all(entry: Any) -> bool:
     return not (opts_out or is_blend(entry) or is_baseline(entry))
 
 
-def _members(name: str, models: Mapping[str, Any]) -> list[str]:
-    entry, where = models[name], f"The model {name!r} in MODEL_TRAINING_DICT:"
+def _members(name: str, models: Mapping[str, Any], dict_name: str) -> list[str]:
+    entry, where = models[name], f"The model {name!r} in {dict_name}:"
     if extra := [key for key in entry if key not in BLEND_KEYS]:
         raise InputError(f"{where} a blend takes no {extra[0]!r}. Give that to its members.")
     given = entry[BLEND_OF]

@@ -31,6 +31,7 @@ def export_query(
     """Write the query, and return the notes on the run. The arguments are those of `api.export`."""
     dialect = {"postgresql": POSTGRES}.get(dialect.lower(), dialect.lower())
     _check_request(dialect, table, output)
+    run.refuse_an_experiment("export", "Score with predict, or name an ordinary run with --run DIR.")
     name, schema, settings, predictor = run.model_name(model), run.schema, run.settings(), Predictor(run, log)
     accepted = Accepted.of(accepted.names, settings.checks.accept)
     refuse_unaccepted(run.folder.name, run.serious_findings(accepted))

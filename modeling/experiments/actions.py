@@ -11,12 +11,12 @@ from ..dataset.schema import Schema
 from ..errors import InputError, listing
 from ..files import FORMULA_START
 from ..project.settings import DataSettings
+from ..reading.cells import id_text
 from ..reading.parse import Parser
 from ..reading.read import Source, read_table
 from ..reading.text import match_column
 from ..stats.arrays import Array
 from ..stats.measure import PROBABILITY
-from ..store.seen_rows import id_text
 
 UNEVEN_LOSS_RATE = 0.01
 
@@ -27,6 +27,8 @@ class CampaignRecord:
 
     Attributes:
         listed: Whether the file has the row. The others are neither treated nor control, and have no score.
+        scores: What the file gives it in the column that was asked for.
+        given: The arms that were given, if the file came from an experiment.
         notes: What could not be joined.
         caveat: A sentence if outcomes are missing more often in one group than in the other.
     """
@@ -35,6 +37,7 @@ class CampaignRecord:
     treated: Array
     control: Array
     scores: Array
+    given: list[str]
     notes: list[str]
     caveat: str
 
@@ -47,16 +50,22 @@ class CampaignRecord:
         return rows.take(among & self.listed & ~self.treated)
 
 
-def join_actions(source: Source, rows: Sample, schema: Schema) -> CampaignRecord:
-    """Find each row's line in an output of `predict`, by the ids that both have.
+def join_actions(source: Source, rows: Sample, schema: Schema, score: str = PROBABILITY) -> CampaignRecord:
+    """Find each row's line in an output of `predict`, by the ids that both have, and read its column `score`.
 
     Raises:
         InputError: The file is no such output, the ids do not tell the rows apart, or none of them match.
     """
-    table = read_table(source, ["act", PROBABILITY], DataSettings())
-    parser, names = Parser(table, DataSettings()), table.frame.columns
-    if not {"act", PROBABILITY} <= set(names):
-        raise InputError(f"--actions takes the file that predict wrote, but {table.source} has no act or no 1_prob.")
+    table = read_table(source, ["act", score], DataSettings())
+    if not {"act", score} <= set(table.frame.columns):
+        raise InputError(f"--actions takes the file that predict wrote, but {table.source} has no act or no {score}.")
+    parser = Parser(table, DataSettings())
+    return read_record(parser, _lines(parser, rows, schema), score)
+
+
+def read_record(parser: Parser, line: Array, score: str) -> CampaignRecord:
+    """What `predict`'s columns say on these lines of a table. A row whose line is −1 is not in it."""
+    table, names = parser.table, parser.table.frame.columns
     treated = _flags(parser, "act")
     control = _flags(parser, "control") if "control" in names else np.zeros(len(treated), dtype=bool)
     if (both := treated & control).any():
@@ -64,10 +73,10 @@ def join_actions(source: Source, rows: Sample, schema: Schema) -> CampaignRecord
             f"act and control are both 1 at {table.where(int(both.argmax()))}. Pass the file as predict wrote it: "
             "the effect is measured between the groups as they were drawn, whatever was done afterwards."
         )
-    scores = parser.numbers(parser.column(PROBABILITY))
+    scores = parser.numbers(parser.column(score)) if score in names else np.zeros(len(treated))
     if np.isnan(scores).any():
-        raise InputError(f"1_prob is blank at {table.where(int(np.isnan(scores).argmax()))}. Pass the file whole.")
-    line = _lines(parser, rows, schema)
+        raise InputError(f"{score} is blank at {table.where(int(np.isnan(scores).argmax()))}. Pass the file whole.")
+    arms = parser.categories(parser.column("arm"))[treated].remove_unused_categories() if "arm" in names else None
     listed, has_outcome = line >= 0, np.isin(np.arange(len(treated)), line)
     notes = []
     if not listed.all():
@@ -81,7 +90,8 @@ def join_actions(source: Source, rows: Sample, schema: Schema) -> CampaignRecord
             f"Do not rely on this effect: outcomes are missing for {counts[0][0]:,} of the {treated.sum():,} acted on, "
             f"but {counts[1][0]:,} of the {control.sum():,} held back, so the two groups are no longer alike."
         )
-    return CampaignRecord(listed, treated[line] & listed, control[line] & listed, scores[line], notes, caveat)
+    given = [] if arms is None else list(arms.categories)
+    return CampaignRecord(listed, treated[line] & listed, control[line] & listed, scores[line], given, notes, caveat)
 
 
 def _flags(parser: Parser, name: str) -> Array:

@@ -1,0 +1,1 @@
+"""Whom acting changes: learning that from a randomised test, and what it is worth."""

@@ -1,0 +1,140 @@
+"""Choose between targeting and the policies that need no learner, and measure each against the one that is chosen."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..decision.rules import first_left_out
+from ..phrases import percent
+from ..stats.arrays import ROUNDING, Array
+from ..stats.sampling import Z_95, Estimate
+from .rules import BY_RISK, BY_VALUE, EVERYBODY, NOBODY, RANDOM, TARGETED, ArmRule, LearnerCase, by_risk
+from .trial import Trial
+
+# On the rows that picked it, a learner has to lead at 99%, which is this much further than 95%.
+STRICTER = 2.576 / Z_95
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What a policy achieves for each row of the whole base, against acting on nobody.
+
+    Attributes:
+        label: What it does, to follow "than" in a sentence.
+        shares: The share of the base that gets each arm.
+        advantage: How much more the recommended policy gains, on the same rows.
+    """
+
+    name: str
+    label: str
+    shares: Array
+    effect: Estimate
+    gain: Estimate
+    advantage: Estimate
+    over_capacity: bool
+
+    @property
+    def share(self) -> float:
+        return float(self.shares.sum())
+
+
+@dataclass(frozen=True)
+class ArmDecision:
+    """The `rule` to follow, and every policy, the recommended one first.
+
+    Attributes:
+        blanket: The name of the best policy that needs no learner.
+        best_arm: That of the policy that does best among those that give one arm to all, or to all that fit.
+        lead_in_training: How far targeting is ahead of the blanket policy on the training rows, out of fold.
+    """
+
+    rule: ArmRule
+    policies: list[Policy]
+    blanket: str
+    best_arm: str
+    lead_in_training: Estimate | None
+
+    def policy(self, name: str) -> Policy:
+        return next(policy for policy in self.policies if policy.name == name)
+
+
+def decide(case: LearnerCase, in_training: LearnerCase | None, constant: Array, may_target: bool) -> ArmDecision:
+    """Target only where that can be told from the best blanket policy.
+
+    The test rows alone seldom show that, so a clear lead on the training rows counts if the test rows agree in sign.
+
+    Args:
+        case: The best learner on the test rows.
+        in_training: The same on the training rows, out of fold, unless those are the test rows too.
+        constant: Each arm's mean effect on the training rows.
+        may_target: Whether that learner is ahead of the constant effect in cross-validation.
+    """
+    trial, capacity = case.trial, case.rule.capacity
+    rules, labels = _rules(trial, constant, case.rule)
+    given = {name: rule.given(case.effects, trial) for name, rule in rules.items()}
+    gains = {name: trial.gain(own) for name, own in given.items()}
+    fitting = [name for name in rules if name != TARGETED and rules[name].capacity == capacity]
+    best_arm = max((name for name in fitting if rules[name].arm is not None), key=lambda name: gains[name].value)
+    # An action that costs nothing would seem to pay by luck half the time.
+    sure = [name for name in fitting if name == NOBODY or any(trial.stakes.costs) or gains[name].low > 0]
+    blanket = max(sure, key=lambda name: (round(gains[name].value, 12), name != BY_VALUE))
+
+    lead, lead_in_training = trial.gain(given[TARGETED] - given[blanket]), None
+    if in_training:
+        own, other = (rules[name].given(in_training.effects, in_training.trial) for name in (TARGETED, blanket))
+        lead_in_training = in_training.trial.gain(own - other)
+    is_ahead = all(gains[TARGETED].value > gains[name].value + ROUNDING for name in fitting)
+    # Where every row is judged, the test rows picked the learner too.
+    is_clear = (lead.low > 0 or _is_very_clear(lead_in_training)) if lead_in_training else _is_very_clear(lead)
+    chosen = TARGETED if may_target and is_ahead and is_clear else blanket
+
+    share = float(trial.shares(given[TARGETED]).sum())
+    given[BY_RISK] = by_risk(case.risk, rules[best_arm].arm or 0, share, trial)
+    labels |= {TARGETED: f"targeting by {case.name}", BY_RISK: f"picking {percent(share)} by risk"}
+    policies = [
+        Policy(
+            name,
+            labels[name],
+            trial.shares(given[name]),
+            trial.effect(given[name]),
+            trial.gain(given[name]),
+            Estimate() if name == chosen else trial.gain(given[chosen] - given[name]),
+            over_capacity=name not in (*fitting, TARGETED, BY_RISK),
+        )
+        for name in dict.fromkeys([chosen, TARGETED, BY_RISK, *rules])
+    ]
+    return ArmDecision(rules[chosen], policies, blanket, best_arm, lead_in_training)
+
+
+def _is_very_clear(lead: Estimate) -> bool:
+    return lead.value > STRICTER * lead.critical * lead.error
+
+
+def with_each_cutoff(rule: ArmRule, in_training: LearnerCase) -> ArmRule:
+    """The rule with the expected gain at which the capacity ran out on the training rows."""
+    trial = in_training.trial
+    _, ranking, wanted = rule.choose(in_training.effects, trial.worth, trial.stakes)
+    room = np.inf if rule.capacity is None else rule.capacity / trial.coverage
+    return replace(rule, each_cutoff=first_left_out(wanted, ranking, room + ROUNDING, trial.evidence.weights) or 0.0)
+
+
+def _rules(trial: Trial, constant: Array, within: ArmRule) -> tuple[dict[str, ArmRule], dict[str, str]]:
+    """Targeting and each blanket policy, and the latter's labels. The best arm's policies go by their bare names."""
+    stakes, mean_gains = trial.stakes, trial.mean_gains
+    is_limited = within.capacity is not None and within.capacity < trial.coverage
+    rules, labels = {TARGETED: within}, {}
+    everybody = "everybody" if trial.coverage == 1 else "all who are like those drawn"
+    for place, arm in enumerate(np.argsort(-mean_gains, kind="stable").tolist()):
+        suffix = f": {stakes.arms[arm + 1]}" if place else ""
+        giving = "acting on" if len(mean_gains) == 1 else f"giving {stakes.actions[arm]} to"
+        if is_limited:
+            rules[RANDOM + suffix] = replace(within, policy=RANDOM, arm=arm)
+            labels[RANDOM + suffix] = f"{giving} a random {percent(within.capacity)}"
+        rules[EVERYBODY + suffix] = (
+            ArmRule(EVERYBODY, arm) if is_limited else replace(within, policy=EVERYBODY, arm=arm)
+        )
+        labels[EVERYBODY + suffix] = f"{giving} {everybody}"
+    if stakes.column:
+        rules[BY_VALUE] = replace(within, policy=BY_VALUE, effects=constant.tolist())
+        labels[BY_VALUE] = f"picking by {stakes.column} alone"
+    return rules | {NOBODY: replace(within, policy=NOBODY)}, labels | {NOBODY: "acting on nobody"}

@@ -1,0 +1,102 @@
+"""What an experiment's outcome is worth, and what each arm costs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..dataset.sample import Sample
+from ..dataset.schema import Schema
+from ..dataset.target import Labels
+from ..errors import InputError, listing
+from ..project.settings import DecisionSettings, Settings
+from ..reading.text import TRUE_LIKE, name_words, value_key
+from ..stats.arrays import Array
+from .arms import ArmReader, find_arm
+
+# The starts of words that name an outcome which nobody acts to bring about.
+UNWANTED = (
+    *("abandon", "arrears", "attrit", "cancel", "churn", "complain", "death", "default", "delinquen", "died", "drop"),
+    *("exit", "fail", "fraud", "lapse", "left", "lost", "noshow", "quit", "readmi", "relapse", "unsub"),
+)
+NEGATIONS = {"no", "non", "not", "never"}
+
+
+@dataclass(frozen=True)
+class Stakes:
+    """One positive outcome is worth `plus` + `times` × the row's `column`. Without money it counts 1, or −1.
+
+    Attributes:
+        arms: The arms' labels, the control's first.
+        costs: What each arm but the control costs for one row.
+        is_wanted: Whether more of the outcome is better.
+        fill: What a gap in the column counts as.
+    """
+
+    arms: list[str]
+    costs: list[float]
+    has_money: bool
+    is_wanted: bool
+    plus: float
+    times: float = 0.0
+    column: str | None = None
+    fill: float = 0.0
+
+    @classmethod
+    def of(cls, reader: ArmReader, schema: Schema, settings: Settings, train: Sample) -> "Stakes":
+        """An amount that only the outcome fills in cannot be known in time, so choices go by its mean."""
+        value, costs = settings.decision.outcome_value, _costs(settings.decision, reader.arms)
+        if value is None:
+            is_wanted = not _sounds_unwanted(schema.labels)
+            return cls(reader.arms, costs, False, is_wanted, 1.0 if is_wanted else -1.0)
+        column, fill = schema.payoff_columns[value.column] if value.column else (None, 0.0)
+        stakes = cls(reader.arms, costs, True, True, value.plus, value.times, column, fill)
+        positives = train.take(train.actual == 1)
+        mean = positives.sampling.mean(stakes.worth(positives))
+        return replace(replace(stakes, plus=mean, column=None) if reader.amount else stakes, is_wanted=mean >= 0)
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.is_wanted else -1
+
+    @property
+    def actions(self) -> list[str]:
+        """What sentences call each arm but the control."""
+        arms = self.arms[1:]
+        return ["acting"] if len(arms) == 1 else [arm if any(map(str.isalpha, arm)) else f"arm {arm}" for arm in arms]
+
+    def worth(self, rows: Sample) -> Array:
+        """What a positive outcome is worth in each row, as far as that is known before acting."""
+        if self.column is None:
+            return np.full(len(rows), self.plus)
+        return np.asarray(self.plus + self.times * rows.values[self.column].fillna(self.fill).to_numpy())
+
+    def gains(self, effects: Array, worth: Array) -> Array:
+        """For each row and arm: effect × worth − cost."""
+        return np.asarray(effects * worth[:, None] - self.costs)
+
+
+def earnings(rows: Sample, stakes: Stakes, reader: ArmReader, settings: Settings) -> Array:
+    """What each row's outcome really brought."""
+    if reader.amount and (value := settings.decision.outcome_value):
+        stakes = replace(stakes, column=reader.amount, plus=value.plus, fill=0.0)
+    return np.asarray(rows.actual * stakes.worth(rows))
+
+
+def _costs(decision: DecisionSettings, arms: list[str]) -> list[float]:
+    given = decision.action_cost
+    if not isinstance(given, dict):
+        return [given or 0.0] * (len(arms) - 1)
+    by_arm = {find_arm(label, arms): cost for label, cost in given.items()}
+    if absent := [arm for arm in arms[1:] if arm not in by_arm]:
+        raise InputError(
+            f"decision.action_cost has {listing(given)}, but no cost for the arm {listing(absent)}. "
+            "Add it, or give one number for all."
+        )
+    if by_arm.get(arms[0]):
+        raise InputError(f"decision.action_cost gives the control, {arms[0]!r}, a cost. Give what each arm adds to it.")
+    return [by_arm[arm] for arm in arms[1:]]
+
+
+def _sounds_unwanted(labels: Labels) -> bool:
+    words = name_words(labels.target if value_key(labels.positive) in TRUE_LIKE else labels.positive)
+    return any(word.startswith(UNWANTED) for word in words) and not NEGATIONS.intersection(words)

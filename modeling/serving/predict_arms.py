@@ -1,0 +1,130 @@
+"""Score new rows with a stored experiment: give each its arm, and what that is expected to gain."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from ..dataset.earlier_split import row_names
+from ..dataset.sample import Sample
+from ..dataset.schema import Schema
+from ..decision.rules import EXPECTED_GAIN, keep_top, room
+from ..errors import InputError
+from ..execution.log import RunLog
+from ..experiments.rules import BY_VALUE, EVERYBODY, NOBODY, RANDOM, TARGETED, ArmRule
+from ..experiments.stakes import Stakes
+from ..phrases import counted, percent
+from ..stats.arrays import Array
+from ..store.experiment import SCOPE_FOLDER
+from ..store.stored_run import StoredRun, score_rows
+from ..training.fitted import FittedModel
+from .control_group import control_share, hold_back
+from .predict import NO_REASONS, Marked, Predictor, Request, describes_nobody, labelled_as
+
+BLANKET_POLICIES = {
+    EVERYBODY: "every row is marked",
+    RANDOM: "the marked rows are a random pick",
+    BY_VALUE: "rows are marked by their value alone",
+    NOBODY: "no row is marked",
+}
+
+
+def predictor_for(run: StoredRun, log: RunLog | None = None) -> Predictor:
+    return ArmPredictor(run, log) if run.is_experiment else Predictor(run, log)
+
+
+class ArmPredictor(Predictor):
+    """The recommended learner follows the run's decision. Any other targets by its own expected gains."""
+
+    def judge_each(self, table: pd.DataFrame, name: str, schema: Schema) -> tuple[dict[str, Any], list[str]]:
+        rows, notes = schema.read(table, self._settings.data, labelled=False)
+        marked = self._mark(name, rows, self._spoken_for(rows), Request(each=True), self._settings.seed)
+        return dict(marked.table.drop(columns="rank").items()), [*notes, *marked.notes]
+
+    @cached_property
+    def _about(self) -> dict[str, Any]:
+        return dict(self.run.summary["experiment"])
+
+    @cached_property
+    def _scope(self) -> FittedModel:
+        return FittedModel(
+            name="The model of who was drawn", estimator=self.run.load_saved(self.run.folder / SCOPE_FOLDER)
+        )
+
+    def _spoken_for(self, rows: Sample) -> Array:
+        if not self._about["is_list"]:
+            return super()._spoken_for(rows)
+        with self._using_the_code():
+            return np.asarray(score_rows(self.run, self._scope, rows)[:, 0] >= 0)
+
+    def _mark(self, name: str, rows: Sample, spoken_for: Array, request: Request, seed: int) -> Marked:
+        if request.reasons is not None:
+            self.run.refuse_an_experiment("--reasons", NO_REASONS)
+        with self._using_the_code():
+            effects = score_rows(self.run, self._model(name), rows)
+        schema, stakes = self.run.schema, Stakes(**self._about["stakes"])
+        rule = ArmRule(**self.run.models[name]["rule"]) if request.top is None else ArmRule(TARGETED)
+        worth, someone = stakes.worth(rows), spoken_for & ~describes_nobody(rows, schema)
+        arms, ranking, wanted = rule.choose(effects, worth, stakes)
+        act = _choose(rule, ranking, wanted & someone, someone, rows, schema, request, seed)
+        effect, gain = (
+            np.where(spoken_for, own[np.arange(len(rows)), arms], np.nan)
+            for own in (effects, stakes.gains(effects, worth))
+        )
+        table = pd.DataFrame({"effect": effect, **({EXPECTED_GAIN: gain} if stakes.has_money else {})})
+        table["rank"] = rankdata(-np.nan_to_num(gain, nan=-np.inf), method="min").astype(int)
+        table["act"], notes = act.astype(np.int8), list(_notes(rule, request, gain, act, wanted & someone, spoken_for))
+        if share := control_share(request.control):
+            table, note = hold_back(table, np.full(len(rows), self._about["rate"]), rows, schema, share, seed)
+            notes.append(f"{note} Keep this file for `omnibus train --actions`.")
+        # A row that is not acted on has the control's label, so that the column alone says what to do.
+        given = labelled_as(np.where(table["act"] == 1, arms + 1, 0), stakes.arms)
+        table.insert(list(table).index("rank"), "arm", given)
+        return Marked(table, notes)
+
+
+def _choose(
+    rule: ArmRule,
+    ranking: Array,
+    wanted: Array,
+    someone: Array,
+    rows: Sample,
+    schema: Schema,
+    request: Request,
+    seed: int,
+) -> Array:
+    if request.each and rule.policy == RANDOM:
+        raise InputError(
+            f"This run's decision is a random pick of {percent(rule.capacity)} of the rows, which no row can make by "
+            "itself. Score them as one table, without --each."
+        )
+    if request.each:
+        return wanted if rule.arm is not None else np.asarray(wanted & (ranking > rule.each_cutoff))
+    # Ties are broken by lot, as they were when the policy was measured. A row draws the same lot in any order.
+    lots = pd.util.hash_array(row_names(rows, schema) ^ pd.util.hash_array(np.array([seed])))
+    places = np.lexsort((lots, ranking)).argsort()
+    if request.top is not None:
+        return keep_top(someone, places, request.top)
+    act = keep_top(wanted, places, room(rule.capacity, rows.sampling.total), rows.weights)
+    return keep_top(act, places, rule.max_rows or len(rows))
+
+
+def _notes(rule: ArmRule, request: Request, gain: Array, act: Array, wanted: Array, spoken_for: Array) -> Iterator[str]:
+    if others := int((~spoken_for).sum()):
+        yield (
+            f"This run speaks only for rows like those that its list drew. So {counted(others, 'row')} of these "
+            f"{len(act):,} get no effect, and are not marked."
+        )
+    if request.top is not None:
+        if losing := int((gain[act] < 0).sum()):
+            yield f"Acting is expected to lose on {losing:,} of the marked rows."
+    elif rule.policy != TARGETED:
+        yield (
+            f"The test showed no gain from targeting, so {BLANKET_POLICIES[rule.policy]}, whatever its rank. "
+            "To go by the rank all the same, pass --top N."
+        )
+    elif over := int((wanted & ~act).sum()):
+        yield f"Acting would also gain on {counted(over, 'more row')}, but not within the capacity."

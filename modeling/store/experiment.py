@@ -1,0 +1,122 @@
+"""An experiment's summary and tables."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..diagnostics.common.definition import DONE, FAILED
+from ..experiments.decision import Policy
+from ..experiments.learners import BASELINES
+from ..experiments.study import ExperimentStudy, JudgedLearner
+from ..files import safe_name, write_csv
+from ..stats.sampling import Estimate
+from ..study import RunInfo
+from .summary import COMPLETE, PARTIAL, ended, opening_summary, statuses_of
+from .tables import with_ids
+from .write import model_folder
+
+# Where a run that learnt from a list keeps the model of which rows it speaks for.
+SCOPE_FOLDER = "inputs/scope"
+
+
+def summarise_experiment(info: RunInfo, study: ExperimentStudy, timings: Mapping[str, float]) -> dict[str, Any]:
+    summary, design = opening_summary(info, failed=study.failed), study.design
+    (chosen, *others), lead = [_policy(own, study) for own in study.decision.policies], study.decision.lead_in_training
+    refit = design.dataset.all_rows and {"rows": len(design.dataset.all_rows)}
+    summary |= {
+        "trust": asdict(study.trust),
+        "recommended": study.learners[0].name,
+        "verdict": {**asdict(study.verdict), "text": study.verdict.text},
+        "standing": asdict(study.standing),
+        "decision": {
+            "model": study.learners[0].name,
+            **{key: value for key, value in chosen.items() if not key.startswith("advantage")},
+            "lead_in_training": lead and _ends(lead),
+            "alternatives": others,
+        },
+        "experiment": {
+            "stakes": design.stakes,
+            "rate": design.rows.sampling.mean(design.rows.actual),
+            "is_list": design.reader.drawn is not None,
+            "coverage": design.coverage,
+        },
+        "models": {own.name: _learner(own) | {"refit": refit} for own in study.learners} | summary["models"],
+        "comparison": statuses_of(study.results),
+        "timings": timings,
+    }
+    return ended(summary)
+
+
+def write_experiment_tables(study: ExperimentStudy, folder: Path) -> None:
+    """Write decision.csv and leaderboard.csv, and each learner's tables that are no diagnostic's."""
+    policies = pd.DataFrame(_policy(own, study) for own in study.decision.policies)
+    write_csv(folder / "decision.csv", policies.drop(columns="shares"))
+    board = [
+        {
+            "model": own.name,
+            "cv_score": own.learner.cv_score,
+            **{name: estimate.value for name, estimate in own.metrics.items()},
+            "baseline": own.name in BASELINES,
+        }
+        for own in study.learners
+    ]
+    write_csv(folder / "leaderboard.csv", pd.DataFrame(board))
+    for own in study.learners:
+        own_folder = model_folder(folder, own.name)
+        write_csv(own_folder / "cv_results.csv", own.learner.cv_results)
+        write_csv(
+            own_folder / "metrics.csv",
+            pd.DataFrame({"metric": name, **_ends(found)} for name, found in own.metrics.items()),
+        )
+        write_csv(own_folder / "predictions.csv", _predictions(own, study))
+
+
+def _predictions(learner: JudgedLearner, study: ExperimentStudy) -> pd.DataFrame:
+    test, labels = study.design.dataset.test, study.design.stakes.arms
+    columns = {"row": test.position, "arm": np.array(labels)[study.design.reader.arms_of(test)], "actual": test.actual}
+    for place, label in enumerate(labels[1:]):
+        suffix = f": {label}" if len(labels) > 2 else ""
+        columns |= {f"effect{suffix}": learner.case.effects[:, place], f"score{suffix}": study.test_scores[:, place]}
+    weights = {} if test.weights is None else {"weight": test.weights}
+    return with_ids(pd.DataFrame(columns | weights), test.ids, position=1)
+
+
+def _policy(policy: Policy, study: ExperimentStudy) -> dict[str, Any]:
+    """Without money none appears, and the advantage is in the outcome's rate."""
+    stakes, gain = study.design.stakes, policy.gain
+    return {
+        "policy": policy.name,
+        "label": policy.label,
+        "share": policy.share,
+        "shares": dict(zip(stakes.arms[1:], policy.shares, strict=True)),
+        **_ends(policy.effect, "effect"),
+        **({"profit": gain.value, "low": gain.low, "high": gain.high} if stakes.has_money else {}),
+        **_ends(policy.advantage, "advantage"),
+        "over_capacity": policy.over_capacity,
+    }
+
+
+def _learner(own: JudgedLearner) -> dict[str, Any]:
+    statuses = statuses_of(own.results)
+    statuses["diagnostics"]["metrics"] = DONE
+    return {
+        "status": PARTIAL if FAILED in statuses["diagnostics"].values() else COMPLETE,
+        "folder": safe_name(own.name),
+        "baseline": own.name in BASELINES,
+        "colour": own.colour,
+        "cv_score": own.learner.cv_score,
+        "parameters": own.learner.parameters,
+        "failed_candidates": int((own.learner.cv_results["error"] != "").sum()),
+        "estimates": {name: _ends(estimate) for name, estimate in own.metrics.items()},
+        "rule": own.rule,
+        **statuses,
+    }
+
+
+def _ends(estimate: Estimate, name: str = "") -> dict[str, float]:
+    prefix = f"{name}_" if name else ""
+    return {name or "value": estimate.value, f"{prefix}low": estimate.low, f"{prefix}high": estimate.high}
