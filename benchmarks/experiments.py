@@ -27,7 +27,9 @@ QUIET = {"evaluation.skip": MAY_BE_SKIPPED, "jobs": 1, "cache.megabytes": 0}
 
 
 @contextmanager
-def trained(world: World, table: pd.DataFrame, models: Sequence[str] | None = None, **more: Any) -> Iterator[Result]:
+def trained(
+    world: World, table: pd.DataFrame, more: dict[str, Any], models: Sequence[str] | None = None
+) -> Iterator[Result]:
     with TemporaryDirectory() as project, warnings.catch_warnings(action="ignore"):
         yield modeling.train(table, "y", models=models, settings=[QUIET, world.settings(), more], project=project)
 
@@ -38,7 +40,7 @@ def arms_given(run: Result, world: World, fresh: pd.DataFrame) -> Array:
 
 def any_world(rng: np.random.Generator, shapes: Sequence[str], sizes: Sequence[int], costs: Sequence[float]) -> World:
     def pick(options: Sequence[Any]) -> Any:
-        return options[rng.integers(len(options))]
+        return options[int(rng.integers(len(options)))]
 
     return World(
         pick(shapes),
@@ -58,7 +60,7 @@ def covers(seed: int) -> dict[str, Any]:
     rng = np.random.default_rng([1, seed])
     world = any_world(rng, list(SHAPES), [2000, 6000, 12_000, 20_000], [0.3, 0.7, 1.2])
     fresh, chances = world.population(FRESH_ROWS, rng)
-    with trained(world, world.test(rng), ["dr_lasso", "t_logistic"], **{"split.folds": 3}) as run:
+    with trained(world, world.test(rng), {"split.folds": 3}, ["dr_lasso", "t_logistic"]) as run:
         arm, decision = run.table("arms").iloc[1], run.summary["decision"]
         profit = world.profit(chances, arms_given(run, world, fresh))
     return {
@@ -76,7 +78,7 @@ def targets(seed: int) -> dict[str, Any]:
     """Whether it targets a constant effect. Luck has most room at break-even, under a capacity, or between two arms."""
     rng = np.random.default_rng([2, seed])
     world = any_world(rng, ["constant"], [1500, 6000, 6000, 12_000], [0.5, 1, 1])
-    with trained(world, world.test(rng), **{"split.folds": 3}) as run:
+    with trained(world, world.test(rng), {"split.folds": 3}) as run:
         return {
             "test": run.summary["data"]["split"]["test"],
             "targets": run.summary["decision"]["policy"] == "targeted",
@@ -93,7 +95,7 @@ def over_seeds(trial: Callable[[int], dict[str, Any]], count: int, *groupings: s
 def our_profit(world: World, seed: int, split: Path) -> dict[str, Any]:
     rng = np.random.default_rng([3, seed])
     table, (fresh, chances) = world.test(rng), world.population(FRESH_ROWS, rng)
-    with trained(world, table, **{"split.test": "holdout"}) as run:
+    with trained(world, table, {"split.test": "holdout"}) as run:
         profit, test_rows = world.profit(chances, arms_given(run, world, fresh)), run.table("predictions")["row"]
         gains = run.predict(fresh, top=0, accept="imbalance")["expected_gain"].to_numpy()
     split.mkdir()
@@ -147,7 +149,7 @@ def main() -> None:
     parser.add_argument("--coverage", type=int, default=600, help="how many tests to check the intervals on")
     parser.add_argument("--constant", type=int, default=200, help="how many tests with a constant effect")
     parser.add_argument("--peer-python", type=Path, help="a Python that has causalml and econml")
-    parser.add_argument("--seed", type=int, default=1000, help="the first seed of the tests beside the peers")
+    parser.add_argument("--seed", type=int, default=0, help="the first seed of the tests beside the peers")
     parser.add_argument("--runs", type=int, default=3, help="how many pairs of whole runs on Hillstrom")
     options = parser.parse_args()
     if options.coverage:

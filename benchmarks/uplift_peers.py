@@ -1,7 +1,8 @@
-"""Fit causalml's and EconML's learners on each split in a folder, for experiments.py. They have their own environment."""
+"""Fit causalml's and EconML's learners on each split in a folder, in their own environment."""
 
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from sklearn.linear_model import LassoCV, LogisticRegression
 
 # Their examples' default trees fit noise, so these are held back as a careful user would.
 TREES = {"max_depth": 3, "learning_rate": 0.05, "max_iter": 80, "min_samples_leaf": 50, "early_stopping": False}
-BASES = {
+BASES: dict[str, tuple[Callable[[], Any], Callable[[], Any]]] = {
     "boosting": (lambda: HistGradientBoostingClassifier(**TREES), lambda: HistGradientBoostingRegressor(**TREES)),
     "linear": (LogisticRegression, lambda: LassoCV(cv=3)),
 }

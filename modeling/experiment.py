@@ -22,11 +22,13 @@ from .experiments.diagnostics import OF_A_LEARNER
 from .experiments.learners import BASELINES, LearnerSpec, check_learners, choose_learners
 from .experiments.scope import coverage_of, fit_scope
 from .experiments.stakes import Stakes
-from .experiments.study import Design, conclude
+from .experiments.study import Design, ExperimentStudy, conclude
 from .experiments.training import Learner, Learnt, learn
 from .experiments.trial import all_rows
 from .findings import Accepted, Finding
-from .kinds import Experiment
+from .guidance.attempt import describe_attempt
+from .guidance.history import count_looks, read_history, record, recorded_splits
+from .kinds import Experiment, looks_in_words
 from .phrases import Words
 from .project.folder import open_config, project_code
 from .project.settings import Settings
@@ -34,7 +36,7 @@ from .reading.read import Source
 from .report.experiment import make_experiment_pages, show_experiment, write_contents, write_diagnostics
 from .report.terminal import show_data, show_training
 from .result import Result
-from .run import Run, training_pool
+from .run import Run, runs_folder, training_pool
 from .store.claim import require_empty_or_unfinished
 from .store.experiment import SCOPE_FOLDER, summarise_experiment, write_experiment_tables
 from .store.portable import finding_models_that_need_the_project
@@ -64,7 +66,7 @@ def run_experiment(
     """Learn from a randomised test whom acting changes, and write the run folder. The arguments are `api.train`'s."""
     settings, setting_notes = _for_an_experiment(settings, quick)
     require_empty_or_unfinished(output)
-    code = project_code(project)
+    code, runs = project_code(project), runs_folder(project)
     with (
         log.catching_warnings(),
         open_config(code) as config,
@@ -78,7 +80,7 @@ def run_experiment(
 
         # 2. Read the table with its arms, and split it.
         with log.timing("reading"):
-            dataset = load_dataset(source, settings, config.derive, typing=(reader := ArmReader()))
+            dataset = load_dataset(source, settings, config.derive, False, recorded_splits(runs), reader := ArmReader())
             design = _design(dataset, reader)
         settings, schema, train, test = dataset.settings, dataset.schema, dataset.train, dataset.test
 
@@ -113,9 +115,12 @@ def run_experiment(
             tuned = [own for own in learnt.learners.values() if isinstance(own, Learner)]
             show_training({own.name: (own.cv_results, own.fit_keys) for own in tuned}, pool)
 
-            # 5. Judge each learner, and decide.
+            # 5. Judge each learner, decide, and count this look at the test rows.
             with log.timing("evaluation"):
                 study = conclude(design, replace(learnt, learners=learnt.learners | unfit), outer, findings)
+            looks = _add_to_history(study, run, folder, runs)
+            study = replace(study, verdict=replace(study.verdict, looks=looks_in_words(looks, bool(outer))))
+            info = replace(info, data=data | {"test_looks": looks})
 
             # 6. Store what scoring new rows will need, and write the tables, figures and pages.
             saved = _save([stored.learners[own.name] for own in study.learners], design, run, folder, pool)
@@ -181,6 +186,19 @@ def _findings(design: Design, of_table: Sequence[Finding], pool: Pool) -> list[F
     if not any(finding.code in ("few_groups", "few_positives") and finding.serious for finding in findings):
         findings += checks.thin_arms(dataset.test, reader.arms_of(dataset.test), reader.arms, design.words)
     return Accepted.of(settings.checks.accept).applied_to(findings)
+
+
+def _add_to_history(study: ExperimentStudy, run: Run, folder: Path, runs: Path) -> int:
+    """Record the run, and return how many different runs have been judged on its test rows."""
+    dataset, best, judged = (
+        study.design.dataset,
+        study.learners[0].learner,
+        [own.case.effects for own in study.learners],
+    )
+    attempt = describe_attempt(run, folder, dataset, {}, best.name, best.out_of_fold, judged, scorer="")
+    history = read_history(runs)
+    record(attempt, None, dataset.random_split, runs, run.log)
+    return count_looks([*history, attempt], attempt.test_rows)
 
 
 def _save(

@@ -99,13 +99,7 @@ class Training(RunKind):
         yield from too_good(featured, of_data)
 
     def follow_up(self, models: Models, decision: Decision, findings: list[Finding]) -> FollowUp:
-        looks = ""
-        if self.test_looks > 1:
-            looks = f"{self.test_looks} different runs have been judged on these test rows. " + (
-                "Those rows also guided any changes between the runs, so this one's figures may flatter it."
-                if models[0].case.setup.outer
-                else "If this one was picked for its test figures, they flatter it."
-            )
+        looks = looks_in_words(self.test_looks, is_nested=bool(models[0].case.setup.outer))
         return FollowUp(
             findings,
             sentences=[looks] if looks else [],
@@ -141,6 +135,17 @@ class GivenScores(RunKind):
         yield from check_models(models, standings, featured.name, each_by_segment=True)
         for model in models:
             yield from disparity(model)
+
+
+def looks_in_words(looks: int, is_nested: bool) -> str:
+    """The verdict's sentences on earlier runs with the same test rows, if there were any."""
+    if looks < 2:
+        return ""
+    return f"{looks} different runs have been judged on these test rows. " + (
+        "Those rows also guided any changes between the runs, so this one's figures may flatter it."
+        if is_nested
+        else "If this one was picked for its test figures, they flatter it."
+    )
 
 
 def stores_models(summary: Mapping[str, Any]) -> bool:

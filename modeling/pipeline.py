@@ -116,11 +116,12 @@ def run_training(
                 return run.without_models(evaluations, folder)
 
             # 6. Work out what to try next, and add the run to the project's history.
-            judged, history = [] if quick else finished(evaluations), read_history(runs)
-            attempt = describe_attempt(run, folder, dataset, entry_keys(entries, specs), best.case, judged)
+            judged, history = [] if quick else [own.case.scores for own in finished(evaluations)], read_history(runs)
+            keys, out_of_fold = entry_keys(entries, specs), best.case.out_of_fold
+            attempt = describe_attempt(run, folder, dataset, keys, best.name, out_of_fold, judged, scorer.title)
             with log.timing("next_steps"):
                 advice = next_steps(finished(evaluations), attempt, history, dataset.is_new_split, entries, runs, pool)
-            record(attempt, best.case.out_of_fold, dataset.random_split, runs, log)
+            record(attempt, out_of_fold, dataset.random_split, runs, log)
             looks = count_looks([*history, attempt], attempt.test_rows)
             info = replace(info, data=data | {"test_looks": looks})
             if quick:

@@ -19,6 +19,7 @@ from modeling import evaluation
 from modeling.cli import app
 from modeling.comparison import COMPARISONS
 from modeling.diagnostics import BUILT_IN
+from modeling.experiments.diagnostics import OF_A_LEARNER, OF_THE_RUN
 from modeling.findings import CODES
 from modeling.project.folder import start_project
 from modeling.project.resolve import resolve_settings, setting_keys
@@ -142,6 +143,28 @@ def test_the_retention_walk_through(tmp_path):
     assert "challenger" in (tmp_path / "diagnostics" / "promoted.txt").read_text(encoding="utf-8")
 
 
+def test_the_experiment_walk_through(tmp_path):
+    start_project(tmp_path)
+    shutil.copy(table := shared_file("data", "hillstrom.csv.gz"), tmp_path / "data")
+    follow("experiments", tmp_path)
+    follow("walkthrough-experiment", tmp_path)
+    run, customers = modeling.load_run(tmp_path / "email_test"), pd.read_csv(table)
+    # Radcliffe (2008) has these rates, and the women's e-mail's effects of 1.1 and 7.3 points.
+    assert list(run.table("arms")["rate"].round(4)) == [0.1062, 0.1828, 0.1514]
+    rows = run.table("predictions")
+    by_womens = rows["effect: Womens E-Mail"].groupby(customers["womens"][rows["row"]].to_numpy()).mean()
+    assert list(by_womens) == pytest.approx([0.011, 0.073], abs=0.012)
+    assert run.table("effect_by_column")["column"][0] == "womens" and "dr_splines" in run.models
+    sent = pd.read_csv(tmp_path / "emails.csv")["arm"] == "Womens E-Mail"
+    assert (sent == customers["womens"]).mean() > 0.9
+    for name, columns in re.findall(
+        r"^\| `([\w<>/.]+)` \|.*?([^|]*) \|$", page("experiments").split("## The diag")[1], re.M
+    ):
+        path = run.folder / name.replace("<learner>", "blend")
+        found = pd.read_csv(path) if name.endswith(".csv") else run.table(name)
+        assert set(re.findall(r"`(\w+)`", columns)) <= {own.partition(":")[0] for own in found}, name
+
+
 def test_the_small_table_walk_through(tmp_path):
     (tmp_path / "data").mkdir()
     shutil.copy(shared_file("data", "telco_churn.csv"), tmp_path / "data")
@@ -225,6 +248,7 @@ def test_the_settings_documented_are_those_that_exist():
     ("name", "names"),
     [
         ("diagnostics", [item.name for item in (*BUILT_IN, *COMPARISONS)]),
+        ("experiments", [item.name for item in (*OF_THE_RUN, *OF_A_LEARNER)]),
         ("checks", CODES),
         ("config", [*ENTRY_KEYS, *(function.__name__ for function in (*FROM_COUNTS, *FROM_RANKS, *FROM_ROWS))]),
     ],

@@ -134,7 +134,8 @@ class ArmReader:
             raise InputError("split.test_path cannot be used with a list from predict. Put both files in one table.")
         data, columns = settings.data, list(parser.table.frame.columns)
         listed = [name for name in columns if WRITTEN_BY_PREDICT.fullmatch(name)] if ACT in columns else []
-        listed = [name for name in listed if not match_column(name, data.keep)]
+        self.column = match_column(str(data.treatment), columns) or ACT
+        listed = [name for name in listed if name in (ACT, self.column) or not match_column(name, data.keep)]
         plain = data.model_copy(
             update={"treatment": None, "actions": data.actions or ACT, "drop": (*data.drop, *listed)}
         )
@@ -149,11 +150,11 @@ class ArmReader:
                 "Next time, pass --control 10% to predict."
             )
         chosen = record.treated | record.control
-        self.column, self.uneven_loss = ACT, record.caveat
+        self.uneven_loss = record.caveat
         self.arms = [HELD_BACK, record.given[0] if len(record.given) == 1 else ACT]
         self.drawn = Drawn(rows.take(record.listed), chosen[record.listed], record.scores[record.listed])
         arms = pd.Categorical.from_codes(record.treated.astype(int), self.arms)
-        rows = replace(rows, values=rows.values.assign(**{ACT: arms})).take(chosen)
+        rows = replace(rows, values=rows.values.assign(**{self.column: arms})).take(chosen)
         return _without(schema, listed, "written by predict"), rows, [*notes, *record.notes, *_list_notes(record)]
 
     def _refuse_small_arms(self, rows: Sample) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from ..checks.balance import FALSE_ALARM_RATE, unbalanced
+from ..checks.balance import unbalanced
 from ..dataset.roles import time_column_name
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
@@ -17,6 +17,7 @@ from ..findings import Finding
 from ..phrases import Words, counted, interval, joined, number, percent
 from ..project.settings import Settings
 from ..stats.arrays import Array, logits
+from ..stats.sampling import Z_95
 from ..stats.significance import auc_estimate
 from ..training.fitting import at_most
 from ..training.search import shared_folds
@@ -26,7 +27,7 @@ NOT_ALIKE = "The arms were not alike, so a gap between them is not the effect of
 NO_EXPERIMENT = "If the arms were not drawn at random, this table cannot show what acting changes."
 # More unbalanced columns than this are no stray ones.
 MOST_NAMED = 5
-MOST_ROWS = 40_000
+MOST_ROWS, FALSE_ALARM_RATE = 40_000, 0.0001
 FEW, VERY_FEW, FEWEST_GROUPS = 20, 5, 5
 
 
@@ -63,7 +64,7 @@ def predictable_arms(
     rows: Sample, arms: Array, labels: Sequence[str], settings: Settings, pool: Pool
 ) -> Iterator[Finding]:
     """An arm that the columns together tell from the control: half the rows learn that, and the other half test it."""
-    bar = norm.isf(FALSE_ALARM_RATE / (len(labels) - 1))
+    bar = norm.isf(FALSE_ALARM_RATE / (len(labels) - 1)) / Z_95
     for arm in range(1, len(labels)):
         pair = replace(rows.for_fitting(), actual=(arms == arm).astype(np.int8), times=None, known_at=None)
         pair = at_most(pair.take((arms == 0) | (arms == arm)), MOST_ROWS, settings.seed)
@@ -75,7 +76,7 @@ def predictable_arms(
         scores = np.sum([logits(own) for own in run_all("The arms", tasks, pool)], axis=0)
         tested = pair.take(fold.held_out)
         auc = auc_estimate(tested.actual, scores, tested.sampling)
-        if auc.value - 0.5 > bar / norm.isf(0.025) * (auc.high - auc.value):
+        if auc.value - 0.5 > bar * auc.critical * auc.error:
             yield Finding(
                 "imbalance",
                 f"The arms do not look drawn at random: the columns together tell {labels[arm]!r} from {labels[0]!r} "

@@ -13,6 +13,7 @@ from .trial import Trial
 
 # On the rows that picked it, a learner has to lead at 99%, which is this much further than 95%.
 STRICTER = 2.576 / Z_95
+FEWEST_LEFT = 100
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class ArmDecision:
         blanket: The name of the best policy that needs no learner.
         best_arm: That of the policy that does best among those that give one arm to all, or to all that fit.
         lead_in_training: How far targeting is ahead of the blanket policy on the training rows, out of fold.
+        on_the_rest: What the best arm would do to the rows that targeting leaves alone.
     """
 
     rule: ArmRule
@@ -53,6 +55,7 @@ class ArmDecision:
     blanket: str
     best_arm: str
     lead_in_training: Estimate | None
+    on_the_rest: Estimate
 
     def policy(self, name: str) -> Policy:
         return next(policy for policy in self.policies if policy.name == name)
@@ -88,9 +91,9 @@ def decide(case: LearnerCase, in_training: LearnerCase | None, constant: Array, 
     is_clear = (lead.low > 0 or _is_very_clear(lead_in_training)) if lead_in_training else _is_very_clear(lead)
     chosen = TARGETED if may_target and is_ahead and is_clear else blanket
 
-    share = float(trial.shares(given[TARGETED]).sum())
-    given[BY_RISK] = by_risk(case.risk, rules[best_arm].arm or 0, share, trial)
-    labels |= {TARGETED: f"targeting by {case.name}", BY_RISK: f"picking {percent(share)} by risk"}
+    share, arm = float(trial.shares(given[TARGETED]).sum()), rules[best_arm].arm or 0
+    given[BY_RISK] = by_risk(case.risk, arm, share, trial)
+    labels |= {TARGETED: f"targeting by {case.name}", BY_RISK: f"{_giving(arm, trial)} {percent(share)} by risk"}
     policies = [
         Policy(
             name,
@@ -103,7 +106,9 @@ def decide(case: LearnerCase, in_training: LearnerCase | None, constant: Array, 
         )
         for name in dict.fromkeys([chosen, TARGETED, BY_RISK, *rules])
     ]
-    return ArmDecision(rules[chosen], policies, blanket, best_arm, lead_in_training)
+    rest = 1 - given[TARGETED].sum(axis=1)
+    on_the_rest = trial.evidence.among(trial.scores.effects[:, arm], rest) if rest.sum() >= FEWEST_LEFT else Estimate()
+    return ArmDecision(rules[chosen], policies, blanket, best_arm, lead_in_training, on_the_rest)
 
 
 def _is_very_clear(lead: Estimate) -> bool:
@@ -118,6 +123,11 @@ def with_each_cutoff(rule: ArmRule, in_training: LearnerCase) -> ArmRule:
     return replace(rule, each_cutoff=first_left_out(wanted, ranking, room + ROUNDING, trial.evidence.weights) or 0.0)
 
 
+def _giving(arm: int, trial: Trial) -> str:
+    actions = trial.stakes.actions
+    return "acting on" if len(actions) == 1 else f"giving {actions[arm]} to"
+
+
 def _rules(trial: Trial, constant: Array, within: ArmRule) -> tuple[dict[str, ArmRule], dict[str, str]]:
     """Targeting and each blanket policy, and the latter's labels. The best arm's policies go by their bare names."""
     stakes, mean_gains = trial.stakes, trial.mean_gains
@@ -126,7 +136,7 @@ def _rules(trial: Trial, constant: Array, within: ArmRule) -> tuple[dict[str, Ar
     everybody = "everybody" if trial.coverage == 1 else "all who are like those drawn"
     for place, arm in enumerate(np.argsort(-mean_gains, kind="stable").tolist()):
         suffix = f": {stakes.arms[arm + 1]}" if place else ""
-        giving = "acting on" if len(mean_gains) == 1 else f"giving {stakes.actions[arm]} to"
+        giving = _giving(arm, trial)
         if is_limited:
             rules[RANDOM + suffix] = replace(within, policy=RANDOM, arm=arm)
             labels[RANDOM + suffix] = f"{giving} a random {percent(within.capacity)}"

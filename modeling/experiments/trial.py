@@ -56,7 +56,8 @@ class Trial:
         return np.asarray(np.average(self.scores.gains, axis=0, weights=self.evidence.sampling.weights))
 
     def shares(self, given: Array) -> Array:
-        return np.asarray(self.coverage * self.evidence.weights @ given)
+        # Rounded, or a share that fills the capacity could seem to pass it.
+        return np.asarray(self.coverage * self.evidence.weights @ given).round(9)
 
     def effect(self, given: Array) -> Estimate:
         return self.evidence.per_row(self.scores.effects, self.coverage * given)

@@ -30,6 +30,7 @@ class ArmVerdict:
         size: If the test was too small to tell, the size that would do.
         effects: What each arm did on average.
         model: Which learner this is about, and how it fares against the baselines.
+        looks: How many runs have been judged on the same test rows, if more than one.
         assumption: What all this rests on.
     """
 
@@ -41,6 +42,7 @@ class ArmVerdict:
     size: str = ""
     effects: str = ""
     model: str
+    looks: str = ""
     assumption: str = ""
 
     @property
@@ -143,12 +145,15 @@ class Wording:
         decision, blanket = self.decision, self.decision.policy(self.decision.blanket)
         rivals = [decision.policy(name) for name in dict.fromkeys([decision.blanket, decision.best_arm, BY_RISK])]
         text = f"It does {joined([self._gap(own.advantage, own.label) for own in rivals if own.name != NOBODY])}."
-        if blanket.advantage.low > 0 or decision.lead_in_training is None:
-            return text
-        return (
-            f"{text} The test rows alone cannot confirm its lead, but in cross-validation it does "
-            f"{self._gap(decision.lead_in_training, blanket.label)}."
-        )
+        if decision.lead_in_training and not blanket.advantage.low > 0:
+            lead = self._gap(decision.lead_in_training, blanket.label)
+            text += f" The test rows alone cannot confirm its lead, but in cross-validation it does {lead}."
+        if self._harms(decision.on_the_rest):
+            action = self.trial.stakes.actions[int(self.trial.mean_gains.argmax())]
+            text += (
+                f" Among the others, {action} does harm: it {change_of_rate(decision.on_the_rest, self.trial.words)}."
+            )
+        return text
 
     def _why_no_targeting(self) -> str:
         targeted, by_risk = self.decision.policy(TARGETED), self.decision.policy(BY_RISK)

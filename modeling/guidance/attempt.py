@@ -7,14 +7,13 @@ from typing import Any
 
 from ..dataset.load import Dataset
 from ..dataset.sample import array_key
-from ..diagnostics.common.case import Case
-from ..diagnostics.common.running import ModelEvaluation
 from ..execution.cache import cache_key
 from ..execution.versions import library_versions
 from ..project.user_code import CONFIG_MODULE
 from ..reading.cells import id_text
 from ..report.parameters import dotted_settings
 from ..run import Run
+from ..stats.arrays import Array
 from ..training.specs import BlendSpec, ModelSpec
 from .history import BY_FEATURES, BY_ID, BY_POSITION, Attempt, sampled_rows
 
@@ -27,14 +26,22 @@ def describe_attempt(
     folder: Path,
     dataset: Dataset,
     models: Mapping[str, str | None],
-    best: Case,
-    judged: Sequence[ModelEvaluation],
+    best: str,
+    out_of_fold: Array,
+    judged: Sequence[Array],
+    scorer: str,
 ) -> Attempt:
-    """`models` is what `entry_keys` gave, and `judged` are those that the test rows have judged, if any."""
+    """Describe a run.
+
+    Args:
+        run, folder, dataset: The run, where it is written, and its table.
+        models: What `entry_keys` gave.
+        best, out_of_fold: The best model by cross-validation, and its scores there.
+        judged: Each model's scores for the test rows, if those were opened.
+        scorer: What the models were chosen by.
+    """
     schema, train, test = dataset.schema, dataset.train, dataset.test
-    settings = dotted_settings(dataset.settings.model_dump(mode="json"))
-    if scorer := best.setup.scorer:
-        settings["CV_SCORER"] = scorer.title
+    settings = dotted_settings(dataset.settings.model_dump(mode="json")) | {"CV_SCORER": scorer}
     test_rows, look = {}, None
     if judged:
         names = {BY_POSITION: test.position}
@@ -44,11 +51,11 @@ def describe_attempt(
             names[BY_FEATURES] = split.names[split.is_test]
         test_rows = sampled_rows(test.actual, names)
         deciding = [f"{key}={text}" for key, text in sorted(settings.items()) if not key.startswith(OF_THE_REPORT)]
-        scores = sorted(array_key(model.case.scores.round(6)) for model in judged)
+        scores = sorted(array_key(own.round(6)) for own in judged)
         look = hashlib.sha256(repr([deciding, scores]).encode()).hexdigest()
     return Attempt(
         name=folder.resolve().name,
-        outcome=[schema.labels.target, str(schema.labels.positive)],
+        outcome=[schema.labels.target, str(schema.labels.positive), *filter(None, [dataset.settings.data.treatment])],
         table_key=run.info.data["sha256"],
         folds_key=array_key(train.position, train.actual, *(fold.held_out for fold in dataset.folds)),
         headers=list(dict.fromkeys(column.header for column in schema.columns)),
@@ -60,8 +67,8 @@ def describe_attempt(
         },
         settings=settings,
         versions=library_versions(),
-        best=best.name,
-        scores_key=array_key(best.out_of_fold),
+        best=best,
+        scores_key=array_key(out_of_fold),
         test_rows=test_rows,
         look=look,
     )

@@ -34,7 +34,7 @@ class Attempt:
 
     Attributes:
         name: That of its folder.
-        outcome: The target and its positive label.
+        outcome: The target, its positive label and, in an experiment, the treatment.
         table_key, folds_key: Stand for the table's file, and for the training rows with their classes and folds.
         headers, columns: All the table's columns, and those that were features.
         models, code: The key of each entry of MODEL_TRAINING_DICT, and of each of the user's files.
@@ -75,7 +75,7 @@ def read_history(runs: Path) -> list[Attempt]:
     return attempts
 
 
-def record(attempt: Attempt, scores: Array, split: RandomSplit | None, runs: Path, log: RunLog) -> None:
+def record(attempt: Attempt, scores: Array | None, split: RandomSplit | None, runs: Path, log: RunLog) -> None:
     """Each attempt has a file of its own, so that runs at the same time lose none.
 
     The best model's out-of-fold `scores` take the place of the last ones on the same folds, and so does a
@@ -84,8 +84,9 @@ def record(attempt: Attempt, scores: Array, split: RandomSplit | None, runs: Pat
     name = f"{datetime.now(UTC):%Y%m%d%H%M%S%f}-{secrets.token_hex(3)}.json"
     try:
         write_json(runs / HISTORY_FOLDER / name, attempt)
-        with replacing(_scores_path(attempt, runs)) as scratch, scratch.open("wb") as stream:
-            np.save(stream, scores)
+        if scores is not None:
+            with replacing(_scores_path(attempt, runs)) as scratch, scratch.open("wb") as stream:
+                np.save(stream, scores)
         if split:
             path = runs / HISTORY_FOLDER / f"{array_key(split.actual, split.terms)}.npz"
             with replacing(path) as scratch, scratch.open("wb") as stream:

@@ -22,12 +22,12 @@ def dotted_settings(settings: Mapping[str, Any]) -> dict[str, str]:
 
 
 def settings_by_section(settings: Settings) -> dict[str, dict[str, str]]:
-    """The settings for the appendix, which gives the payoffs apart."""
+    """The settings for the appendix, which gives the payoffs and the outcome's value apart."""
     sections: dict[str, dict[str, str]] = {}
-    left_out = {"payoff"} if settings.has_money else {"payoff", "currency"}
+    left_out = {"payoff", "outcome_value", *(() if settings.has_money else ["currency"])}
     for key, text in dotted_settings(settings.model_dump(mode="json", exclude={"decision": left_out})).items():
-        section, _, name = key.rpartition(".")
-        sections.setdefault(section or "general", {})[name] = text
+        section, _, name = key.partition(".") if "." in key else ("general", "", key)
+        sections.setdefault(section, {})[name] = text
     return sections
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ...dataset.bins import FEWEST_SHOWN_ROWS
 from ...diagnostics.common import drawing
 from ...diagnostics.common.definition import DiagnosticResult, Facts, with_headline
 from ...phrases import percent
@@ -25,7 +26,7 @@ def compute(case: LearnerCase) -> DiagnosticResult | str:
     count = int(np.clip(len(weights) // ROWS_PER_BAND, 2, MOST_BANDS))
     for label, effects, scores in zip(trial.stakes.arms[1:], case.effects.T, trial.scores.effects.T, strict=True):
         bands = quantile_bins(trial.stakes.sign * effects, count, weights)
-        for place, band in enumerate(np.unique(bands)[::-1], start=1):
+        for place, band in enumerate(np.flatnonzero(np.bincount(bands) >= FEWEST_SHOWN_ROWS)[::-1], start=1):
             members = bands == band
             about = {"arm": label, "band": place, "rows": int(members.sum()), "share": weights[members].sum()}
             predicted = np.average(effects[members], weights=weights[members])

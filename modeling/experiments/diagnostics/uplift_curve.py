@@ -44,7 +44,8 @@ def compute(case: LearnerCase) -> DiagnosticResult | str:
         ]
     autoc = area(area_weights(case), trial)
     finding = "finds whom acting helps most" if autoc.low > 0 else "is not clearly better than chance"
-    return with_headline(pd.DataFrame(rows), f"its ranking {finding}: the AUTOC is {in_points(autoc)}", autoc=autoc)
+    title = "AUTOC" if len(case.rankings) == 1 else "arms' mean AUTOC"
+    return with_headline(pd.DataFrame(rows), f"its ranking {finding}: the {title} is {in_points(autoc)}", autoc=autoc)
 
 
 def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
