@@ -6,30 +6,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .checks.balance import balance_table
 from .checks.data import check_data
-from .dataset.load import Dataset, Holdout, load_dataset
-from .dataset.roles import time_column
+from .dataset.load import Holdout, load_dataset
 from .dataset.sample import Sample
 from .dataset.split import Fold, make_folds
 from .diagnostics.common.setup import EvaluationSetup
-from .errors import InputError
 from .execution.log import RunLog
-from .execution.pool import Failure, Pool
-from .experiments import checks
-from .experiments.arms import ACT, ArmReader
+from .execution.pool import Failure
+from .experiments.arms import ArmReader
+from .experiments.checks import check_experiment
+from .experiments.design import Design, for_an_experiment
 from .experiments.diagnostics import OF_A_LEARNER
 from .experiments.learners import BASELINES, LearnerSpec, check_learners, choose_learners
-from .experiments.scope import coverage_of, fit_scope
-from .experiments.stakes import Stakes
-from .experiments.study import Design, ExperimentStudy, conclude
+from .experiments.study import ExperimentStudy, conclude
 from .experiments.training import Learner, Learnt, learn
-from .experiments.trial import all_rows
-from .findings import Accepted, Finding
 from .guidance.attempt import describe_attempt
 from .guidance.history import count_looks, read_history, record, recorded_splits
 from .kinds import Experiment, looks_in_words
-from .phrases import Words
 from .project.folder import open_config, project_code
 from .project.settings import Settings
 from .reading.read import Source
@@ -64,7 +57,7 @@ def run_experiment(
     notes: Sequence[str] = (),
 ) -> Result:
     """Learn from a randomised test whom acting changes, and write the run folder. The arguments are `api.train`'s."""
-    settings, setting_notes = _for_an_experiment(settings, quick)
+    settings, setting_notes = for_an_experiment(settings, source, quick)
     require_empty_or_unfinished(output)
     code, runs = project_code(project), runs_folder(project)
     with (
@@ -81,7 +74,7 @@ def run_experiment(
         # 2. Read the table with its arms, and split it.
         with log.timing("reading"):
             dataset = load_dataset(source, settings, config.derive, False, recorded_splits(runs), reader := ArmReader())
-            design = _design(dataset, reader)
+            design = Design.of(dataset, reader, pool)
         settings, schema, train, test = dataset.settings, dataset.schema, dataset.train, dataset.test
 
         # 3. Check the learners, the table and the arms. Bad input stops the run here, before it has a folder.
@@ -91,7 +84,7 @@ def run_experiment(
             setup = EvaluationSetup.of(
                 schema, Holdout(test, train, dataset.folds), settings, metrics, scorer, dataset.outer
             )
-            findings = _findings(design, check_data(schema, setup), pool)
+            findings = check_experiment(design, check_data(schema, setup), pool)
         data = describe_data(schema, source, dataset.source, test) | describe_split(dataset) | {"has_row_record": False}
         info = RunInfo(Experiment(), data, [*notes, *setting_notes, *entry_notes, *dataset.notes], findings)
         # An amount that only the outcome fills in is not there when new rows are scored.
@@ -123,7 +116,7 @@ def run_experiment(
             info = replace(info, data=data | {"test_looks": looks})
 
             # 6. Store what scoring new rows will need, and write the tables, figures and pages.
-            saved = _save([stored.learners[own.name] for own in study.learners], design, run, folder, pool)
+            saved = _save([stored.learners[own.name] for own in study.learners], design, run, folder)
             with (
                 finding_models_that_need_the_project(saved, train.features, folder, project) as not_portable,
                 log.timing("report"),
@@ -138,77 +131,22 @@ def run_experiment(
             return run.ended(summary, folder)
 
 
-def _for_an_experiment(settings: Settings, quick: bool) -> tuple[Settings, list[str]]:
-    """The settings as an experiment uses them, and notes on any that it sets aside."""
-    data, decision, notes = settings.data, settings.decision, []
-    if quick:
-        raise InputError(
-            "--quick does not apply to an experiment, whose effects take every row to measure. Leave it out."
-        )
-    if decision.min_precision or decision.min_recall:
-        raise InputError(
-            "decision.min_precision and min_recall do not apply to an experiment, since no row shows whether acting "
-            "changed it. Remove them, or limit the list with decision.capacity."
-        )
-    if decision.payoff:
-        remedy = "" if decision.outcome_value else " For money, set decision.outcome_value and decision.action_cost."
-        notes.append(
-            f"decision.payoff is not used: it guesses what acting achieves, which an experiment measures.{remedy}"
-        )
-    if data.actions:
-        data = data.model_copy(update={"treatment": ACT, "control": None})
-    return settings.model_copy(update={"data": data, "decision": decision.model_copy(update={"payoff": None})}), notes
-
-
-def _design(dataset: Dataset, reader: ArmReader) -> Design:
-    reader.check_split(dataset)
-    schema, settings, rows = dataset.schema, dataset.settings, all_rows(dataset)
-    columns = [*schema.features, *([time_column(schema, settings)] if settings.split.time else [])]
-    kinds, arms = {own.name: own.kind for own in columns if own.name in rows.values}, reader.arms_of(rows)
-    return Design(
-        dataset,
-        reader,
-        Stakes.of(reader, schema, settings, dataset.train),
-        Words.of(settings, schema.labels.target, schema.labels.positive, schema.labels.negative),
-        rows,
-        arms,
-        coverage_of(reader.drawn, dataset),
-        balance_table(rows, kinds, arms, reader.arms),
-    )
-
-
-def _findings(design: Design, of_table: Sequence[Finding], pool: Pool) -> list[Finding]:
-    dataset, reader, settings = design.dataset, design.reader, design.dataset.settings
-    findings = list(checks.imbalance(design.balance, reader.arms[0], dataset.schema, settings))
-    if not findings:
-        findings += checks.predictable_arms(dataset.train, reader.arms_of(dataset.train), reader.arms, settings, pool)
-    findings += [*checks.uneven_loss(reader.uneven_loss), *of_table]
-    if not any(finding.code in ("few_groups", "few_positives") and finding.serious for finding in findings):
-        findings += checks.thin_arms(dataset.test, reader.arms_of(dataset.test), reader.arms, design.words)
-    return Accepted.of(settings.checks.accept).applied_to(findings)
-
-
 def _add_to_history(study: ExperimentStudy, run: Run, folder: Path, runs: Path) -> int:
     """Record the run, and return how many different runs have been judged on its test rows."""
-    dataset, best, judged = (
-        study.design.dataset,
-        study.learners[0].learner,
-        [own.case.effects for own in study.learners],
-    )
+    dataset, best = study.design.dataset, study.learners[0].learner
+    judged = [own.case.effects for own in study.learners]
     attempt = describe_attempt(run, folder, dataset, {}, best.name, best.out_of_fold, judged, scorer="")
     history = read_history(runs)
     record(attempt, None, dataset.random_split, runs, run.log)
     return count_looks([*history, attempt], attempt.test_rows)
 
 
-def _save(
-    learners: Sequence[Learner | Failure], design: Design, run: Run, folder: Path, pool: Pool
-) -> list[FittedModel]:
+def _save(learners: Sequence[Learner | Failure], design: Design, run: Run, folder: Path) -> list[FittedModel]:
     """Save the learners and all that they need to score new rows, and return them as they were saved."""
     dataset, fitted = design.dataset, [own for own in learners if isinstance(own, Learner)]
     by_folder = {model_folder(folder, own.name): own.model for own in fitted}
-    if design.reader.drawn:
-        by_folder[folder / SCOPE_FOLDER] = fit_scope(design.reader.drawn, dataset, pool)
+    if design.scope.model:
+        by_folder[folder / SCOPE_FOLDER] = design.scope.model
     for own_folder, model in by_folder.items():
         save_model(vars(model), own_folder)
     write_text_models(dataset.schema.text_models, folder, refit=False)

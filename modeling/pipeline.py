@@ -59,6 +59,11 @@ def run_training(
     if not 0 <= settings.decision.fixed_cutoff <= 1:
         raise InputError(f"decision.cutoff is a probability, from 0 to 1, but is {settings.decision.cutoff:g}.")
     require_empty_or_unfinished(output)
+    if settings.decision.outcome_value:
+        notes = [
+            *notes,
+            "decision.outcome_value and action_cost are not used: they are for experiments (data.treatment).",
+        ]
     code, runs = project_code(project), runs_folder(project)
     with (
         log.catching_warnings(),

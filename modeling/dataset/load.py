@@ -271,6 +271,10 @@ def _refuse_one_class(train: Sample, test: Sample, settings: Settings) -> None:
     if has_both_classes(train.actual) and has_both_classes(test.actual):
         return
     split = settings.split
+    if train.times is not None and not len(test) and len(np.unique(train.times)) == 1:
+        raise InputError(
+            f"All rows have the same {split.time!r}, so they cannot be split by it. Set split.time: false."
+        )
     if split.test_path or split.test_from:
         cause = f"split.test_path {split.test_path.name}" if split.test_path else f"split.test_from {split.test_from}"
     else:

@@ -63,6 +63,11 @@ class Schema:
     def text_columns(self) -> list[str]:
         return [column.name for column in self.features if column.kind == TEXT]
 
+    def without(self, headers: Sequence[str], reason: str) -> "Schema":
+        """The schema in which these columns of the table are no features."""
+        columns = [replace(own, excluded=reason, features=[]) if own.header in headers else own for own in self.columns]
+        return replace(self, columns=columns)
+
     def sample(self, actual: Array, values: pd.DataFrame, ids: pd.DataFrame | None) -> Sample:
         """Typed columns as rows, whose texts are set apart and, if they have models yet, scored."""
         texts = values[self.text_columns] if self.text_columns else None

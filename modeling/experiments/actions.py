@@ -28,7 +28,7 @@ class CampaignRecord:
     Attributes:
         listed: Whether the file has the row. The others are neither treated nor control, and have no score.
         scores: What the file gives it in the column that was asked for.
-        given: The arms that were given, if the file came from an experiment.
+        lines: For every line of the file, with an outcome or not: `treated`, `control` and any `arm`.
         notes: What could not be joined.
         caveat: A sentence if outcomes are missing more often in one group than in the other.
     """
@@ -37,7 +37,7 @@ class CampaignRecord:
     treated: Array
     control: Array
     scores: Array
-    given: list[str]
+    lines: pd.DataFrame
     notes: list[str]
     caveat: str
 
@@ -76,7 +76,8 @@ def read_record(parser: Parser, line: Array, score: str) -> CampaignRecord:
     scores = parser.numbers(parser.column(score)) if score in names else np.zeros(len(treated))
     if np.isnan(scores).any():
         raise InputError(f"{score} is blank at {table.where(int(np.isnan(scores).argmax()))}. Pass the file whole.")
-    arms = parser.categories(parser.column("arm"))[treated].remove_unused_categories() if "arm" in names else None
+    arms = {"arm": parser.categories(parser.column("arm"))} if "arm" in names else {}
+    lines = pd.DataFrame({"treated": treated, "control": control, **arms})
     listed, has_outcome = line >= 0, np.isin(np.arange(len(treated)), line)
     notes = []
     if not listed.all():
@@ -90,8 +91,7 @@ def read_record(parser: Parser, line: Array, score: str) -> CampaignRecord:
             f"Do not rely on this effect: outcomes are missing for {counts[0][0]:,} of the {treated.sum():,} acted on, "
             f"but {counts[1][0]:,} of the {control.sum():,} held back, so the two groups are no longer alike."
         )
-    given = [] if arms is None else list(arms.categories)
-    return CampaignRecord(listed, treated[line] & listed, control[line] & listed, scores[line], given, notes, caveat)
+    return CampaignRecord(listed, treated[line] & listed, control[line] & listed, scores[line], lines, notes, caveat)
 
 
 def _flags(parser: Parser, name: str) -> Array:

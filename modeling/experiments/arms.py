@@ -1,6 +1,5 @@
 """Read an experiment: which arm each row was in, and which rows were drawn at all."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2_contingency
 
-from ..dataset.columns import Column
+from ..checks.balance import FALSE_ALARM_RATE
 from ..dataset.load import Dataset
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
@@ -17,27 +16,13 @@ from ..errors import InputError, listing, suggest
 from ..phrases import counted, joined
 from ..project.settings import Settings
 from ..reading.parse import Parser
-from ..reading.text import find_column, match_column, matching_key, name_key, value_key
+from ..reading.text import find_column, matching_key, value_key
 from ..stats.arrays import Array
-from .actions import CampaignRecord, join_actions, read_record
+from .lists import ACT, Drawn, is_list, read_list
 
 MOST_ARMS, FEWEST_ROWS, FEWEST_IN_A_PART = 10, 50, 5
-ACT, HELD_BACK = "act", "held back"
-WRITTEN_BY_PREDICT = re.compile(
-    r"row|1_prob|expected_gain|effect|arm|rank|predicted_label|act|control|points|reason_\d+(_value|_effect)?"
-)
 # An amount that this share of the negative rows lack is filled in by the outcome itself.
 WITHOUT_AMOUNT = 0.99
-UNEVEN_LOSS_RATE = 0.001
-
-
-@dataclass(frozen=True)
-class Drawn:
-    """All the rows of a list from `predict --control`, which of them were `chosen`, and their `ranks`."""
-
-    rows: Sample
-    chosen: Array
-    ranks: Array
 
 
 @dataclass
@@ -59,16 +44,18 @@ class ArmReader:
     uneven_loss: str = ""
 
     def __call__(self, parser: Parser, settings: Settings) -> tuple[Schema, Sample, list[str]]:
-        columns, treatment = list(parser.table.frame.columns), name_key(settings.data.treatment)
-        is_list = {ACT, "control"} <= set(columns) and treatment in (ACT, "control", "arm")
-        read = self._of_list if is_list or settings.data.actions else self._of_column
+        read = self._of_list if is_list(settings.data, list(parser.table.frame.columns)) else self._of_column
         schema, rows, notes = read(parser, settings)
         self._refuse_small_arms(rows)
         for name, _ in schema.payoff_columns.values():
             amounts = rows.values[name].fillna(0)
             if (amounts[rows.actual == 0] == 0).mean() >= WITHOUT_AMOUNT:
+                if blank := int(rows.values[name][rows.actual == 1].isna().sum()):
+                    notes.append(
+                        f"{name}: {blank:,} of the {rows.actual.sum():,} positives have none, which counts as 0."
+                    )
                 self.amount, rows = name, replace(rows, values=rows.values.assign(**{name: amounts}))
-                schema = _without(schema, [name], "the amount of an outcome, which is known only afterwards")
+                schema = schema.without([name], "the amount of an outcome, which is known only afterwards")
         if not schema.features:
             raise InputError(
                 f"No column is left to learn from, as {self.amount} is known only afterwards. Add columns."
@@ -130,32 +117,10 @@ class ArmReader:
 
     def _of_list(self, parser: Parser, settings: Settings) -> tuple[Schema, Sample, list[str]]:
         """Only the chosen rows were drawn at random, so the others have no part in the experiment."""
-        if settings.split.test_path:
-            raise InputError("split.test_path cannot be used with a list from predict. Put both files in one table.")
-        data, columns = settings.data, list(parser.table.frame.columns)
-        listed = [name for name in columns if WRITTEN_BY_PREDICT.fullmatch(name)] if ACT in columns else []
-        self.column = match_column(str(data.treatment), columns) or ACT
-        listed = [name for name in listed if name in (ACT, self.column) or not match_column(name, data.keep)]
-        plain = data.model_copy(
-            update={"treatment": None, "actions": data.actions or ACT, "drop": (*data.drop, *listed)}
-        )
-        schema, rows, notes = type_training_table(parser, settings.model_copy(update={"data": plain}))
-        if data.actions:
-            record = join_actions(data.actions, rows, schema, "rank")
-        else:
-            record = read_record(parser, rows.position, "rank")
-        if not record.control.any():
-            raise InputError(
-                "Nobody on this list was held back, so there is no telling what acting changed. "
-                "Next time, pass --control 10% to predict."
-            )
-        chosen = record.treated | record.control
-        self.uneven_loss = record.caveat
-        self.arms = [HELD_BACK, record.given[0] if len(record.given) == 1 else ACT]
-        self.drawn = Drawn(rows.take(record.listed), chosen[record.listed], record.scores[record.listed])
-        arms = pd.Categorical.from_codes(record.treated.astype(int), self.arms)
-        rows = replace(rows, values=rows.values.assign(**{self.column: arms})).take(chosen)
-        return _without(schema, listed, "written by predict"), rows, [*notes, *record.notes, *_list_notes(record)]
+        schema, drawn, notes = read_list(parser, settings)
+        self.column, self.arms, self.drawn, self.uneven_loss = ACT, drawn.arms, drawn, drawn.record.caveat
+        arms = pd.Categorical.from_codes(drawn.treated.astype(int), self.arms)
+        return schema, replace(drawn.rows, values=drawn.rows.values.assign(**{ACT: arms})).take(drawn.chosen), notes
 
     def _refuse_small_arms(self, rows: Sample) -> None:
         sizes = np.bincount(self.arms_of(rows), minlength=len(self.arms))
@@ -172,28 +137,9 @@ def find_arm(label: str, arms: Sequence[str]) -> str | None:
     return by_key.get(matching_key(value_key(label), by_key.keys()) or "")
 
 
-def _without(schema: Schema, names: Sequence[str], reason: str) -> Schema:
-    def excluded(column: Column) -> Column:
-        return replace(column, excluded=reason, features=[]) if column.header in names else column
-
-    return replace(schema, columns=[excluded(column) for column in schema.columns])
-
-
 def _uneven_loss(arms: pd.Series, with_outcome: Array) -> str:
     counts = pd.crosstab(arms, ~arms.index.isin(with_outcome))
-    if counts.shape[1] < 2 or chi2_contingency(counts).pvalue >= UNEVEN_LOSS_RATE:
+    if counts.shape[1] < 2 or chi2_contingency(counts).pvalue >= FALSE_ALARM_RATE:
         return ""
     by_arm = [f"{lost:,} of {lost + kept:,} in {arm}" for arm, (kept, lost) in counts.iterrows()]
     return f"Outcomes are missing for {joined(by_arm)}, so the arms are no longer alike."
-
-
-def _list_notes(record: CampaignRecord) -> list[str]:
-    others = int((record.listed & ~record.treated & ~record.control).sum())
-    notes = [
-        f"This is a list from predict: {record.treated.sum():,} were acted on and {record.control.sum():,} held back."
-    ]
-    if others:
-        notes.append(f"Left out {counted(others, 'row')} that the list did not choose, as no arm was drawn for them.")
-    if len(record.given) > 1:
-        notes.append(f"The list chose between {joined(record.given)} by row, not at random, so they count as one arm.")
-    return notes

@@ -13,7 +13,7 @@ from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..dataset.split import Fold, choose_test_rows, is_usable
 from ..execution.pool import Pool
-from ..findings import Finding
+from ..findings import Accepted, Finding
 from ..phrases import Words, counted, interval, joined, number, percent
 from ..project.settings import Settings
 from ..stats.arrays import Array, logits
@@ -21,14 +21,30 @@ from ..stats.sampling import Z_95
 from ..stats.significance import auc_estimate
 from ..training.fitting import at_most
 from ..training.search import shared_folds
+from .arms import ArmReader
+from .design import Design
 from .outcomes import plain_candidates, run_all
+from .stakes import sounds_unwanted
 
 NOT_ALIKE = "The arms were not alike, so a gap between them is not the effect of acting."
 NO_EXPERIMENT = "If the arms were not drawn at random, this table cannot show what acting changes."
+WHOLE_GROUPS = "If whole groups, such as shops, were drawn into an arm, name their column in split.group."
 # More unbalanced columns than this are no stray ones.
 MOST_NAMED = 5
 MOST_ROWS, FALSE_ALARM_RATE = 40_000, 0.0001
 FEW, VERY_FEW, FEWEST_GROUPS = 20, 5, 5
+
+
+def check_experiment(design: Design, of_table: Sequence[Finding], pool: Pool) -> list[Finding]:
+    """These findings with those that any run makes `of_table`, the serious ones first."""
+    dataset, reader, settings = design.dataset, design.reader, design.dataset.settings
+    findings = list(imbalance(design.balance, reader.arms[0], dataset.schema, settings))
+    if not findings:
+        findings += predictable_arms(dataset.train, reader.arms_of(dataset.train), reader.arms, settings, pool)
+    findings += [*uneven_arms(reader), *reversed_sign(design), *of_table]
+    if not any(finding.code in ("few_groups", "few_positives") and finding.serious for finding in findings):
+        findings += thin_arms(dataset.test, reader.arms_of(dataset.test), reader.arms, design.words)
+    return Accepted.of(settings.checks.accept).applied_to(findings)
 
 
 def imbalance(table: pd.DataFrame, control: str, schema: Schema, settings: Settings) -> Iterator[Finding]:
@@ -40,15 +56,16 @@ def imbalance(table: pd.DataFrame, control: str, schema: Schema, settings: Setti
             "imbalance",
             f"The arms do not look drawn at random: they differ in {len(found)} columns, most clearly in "
             f"{joined(list(found['header'][:MOST_NAMED]))}.",
-            f"{NO_EXPERIMENT} If all those were measured after the treatment, list them in data.drop.",
+            f"{NO_EXPERIMENT} If all those were measured after the treatment, list them in data.drop. {WHOLE_GROUPS}",
             serious=True,
             doubt=NOT_ALIKE,
         )
         return
     for row in found.itertuples():
         remedy = (
-            "If it was measured after the treatment, list it in data.drop. If it had a say in who got which arm, they "
-            "were not drawn at random: this table cannot show what acting changes, and dropping it would hide that."
+            f"If it was measured after the treatment, list it in data.drop. {WHOLE_GROUPS} If it had a say in who got "
+            "which arm, they were not drawn at random: this table cannot show what acting changes, and dropping the "
+            "column would only hide that."
         )
         doubt = f"Either {row.header} was measured after acting, or the arms were not drawn at random."
         if row.column == time_column_name(schema, settings):
@@ -88,10 +105,25 @@ def predictable_arms(
             return
 
 
-def uneven_loss(sentence: str) -> Iterator[Finding]:
-    if sentence:
+def uneven_arms(reader: ArmReader) -> Iterator[Finding]:
+    if reader.uneven_loss:
         remedy = "Fill in the missing outcomes. If a missing one means that nothing happened, write the negative label."
-        yield Finding("imbalance", sentence, remedy, serious=True, doubt=NOT_ALIKE)
+        yield Finding("imbalance", reader.uneven_loss, remedy, serious=True, doubt=NOT_ALIKE)
+    if reader.drawn and reader.drawn.has_uneven_shares:
+        evidence = "The ranks show several lists in one, and the share that was held back changes along the table."
+        yield Finding("imbalance", evidence, "Train on one campaign at a time.", serious=True, doubt=NOT_ALIKE)
+
+
+def reversed_sign(design: Design) -> Iterator[Finding]:
+    """A value above 0 for an outcome such as churn, which would turn every piece of advice round."""
+    if design.stakes.is_wanted and sounds_unwanted(design.dataset.schema.labels):
+        yield Finding(
+            "payoff_sign",
+            f"decision.outcome_value is above 0, which says that {design.words.outcome} is wanted.",
+            "If it is a loss, write the value below 0. If it is a gain, add payoff_sign to checks.accept.",
+            serious=True,
+            doubt=f"The settings count {design.words.outcome} as a gain, so the advice may be the wrong way round.",
+        )
 
 
 def thin_arms(test: Sample, arms: Array, labels: Sequence[str], words: Words) -> Iterator[Finding]:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.stats import norm
 
 from ..decision.rules import first_left_out
 from ..phrases import percent
 from ..stats.arrays import ROUNDING, Array
 from ..stats.sampling import Z_95, Estimate
+from .learners import RISK
 from .rules import BY_RISK, BY_VALUE, EVERYBODY, NOBODY, RANDOM, TARGETED, ArmRule, LearnerCase, by_risk
 from .trial import Trial
 
@@ -74,17 +76,18 @@ def decide(case: LearnerCase, in_training: LearnerCase | None, constant: Array, 
     """
     trial, capacity = case.trial, case.rule.capacity
     rules, labels = _rules(trial, constant, case.rule)
-    given = {name: rule.given(case.effects, trial) for name, rule in rules.items()}
+    given = {name: case.given(rule) for name, rule in rules.items()}
     gains = {name: trial.gain(own) for name, own in given.items()}
     fitting = [name for name in rules if name != TARGETED and rules[name].capacity == capacity]
     best_arm = max((name for name in fitting if rules[name].arm is not None), key=lambda name: gains[name].value)
     # An action that costs nothing would seem to pay by luck half the time.
-    sure = [name for name in fitting if name == NOBODY or any(trial.stakes.costs) or gains[name].low > 0]
+    costs = {name: trial.shares(given[name]) @ trial.stakes.costs for name in fitting}
+    sure = [name for name in fitting if name == NOBODY or costs[name] or clearly_gains(gains[name], trial)]
     blanket = max(sure, key=lambda name: (round(gains[name].value, 12), name != BY_VALUE))
 
     lead, lead_in_training = trial.gain(given[TARGETED] - given[blanket]), None
     if in_training:
-        own, other = (rules[name].given(in_training.effects, in_training.trial) for name in (TARGETED, blanket))
+        own, other = (in_training.given(rules[name]) for name in (TARGETED, blanket))
         lead_in_training = in_training.trial.gain(own - other)
     is_ahead = all(gains[TARGETED].value > gains[name].value + ROUNDING for name in fitting)
     # Where every row is judged, the test rows picked the learner too.
@@ -93,7 +96,8 @@ def decide(case: LearnerCase, in_training: LearnerCase | None, constant: Array, 
 
     share, arm = float(trial.shares(given[TARGETED]).sum()), rules[best_arm].arm or 0
     given[BY_RISK] = by_risk(case.risk, arm, share, trial)
-    labels |= {TARGETED: f"targeting by {case.name}", BY_RISK: f"{_giving(arm, trial)} {percent(share)} by risk"}
+    labels[TARGETED] = f"targeting by {'the risk baseline' if case.name == RISK else case.name}"
+    labels[BY_RISK] = f"{_giving(arm, trial)} {percent(share)} by risk"
     policies = [
         Policy(
             name,
@@ -111,6 +115,11 @@ def decide(case: LearnerCase, in_training: LearnerCase | None, constant: Array, 
     return ArmDecision(rules[chosen], policies, blanket, best_arm, lead_in_training, on_the_rest)
 
 
+def clearly_gains(gain: Estimate, trial: Trial) -> bool:
+    """Whether a gain is above 0 at 95%, allowing for the number of arms that it is the best of (Bonferroni)."""
+    return bool(gain.value > norm.isf(0.025 / len(trial.stakes.costs)) / Z_95 * gain.critical * gain.error)
+
+
 def _is_very_clear(lead: Estimate) -> bool:
     return lead.value > STRICTER * lead.critical * lead.error
 
@@ -118,7 +127,7 @@ def _is_very_clear(lead: Estimate) -> bool:
 def with_each_cutoff(rule: ArmRule, in_training: LearnerCase) -> ArmRule:
     """The rule with the expected gain at which the capacity ran out on the training rows."""
     trial = in_training.trial
-    _, ranking, wanted = rule.choose(in_training.effects, trial.worth, trial.stakes)
+    _, ranking, wanted = in_training.choices(rule)
     room = np.inf if rule.capacity is None else rule.capacity / trial.coverage
     return replace(rule, each_cutoff=first_left_out(wanted, ranking, room + ROUNDING, trial.evidence.weights) or 0.0)
 

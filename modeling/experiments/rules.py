@@ -38,17 +38,12 @@ class ArmRule:
     max_rows: int | None = None
     each_cutoff: float = 0.0
 
-    def choose(self, effects: Array, worth: Array, stakes: Stakes) -> tuple[Array, Array, Array]:
+    def choose(self, effects: Array, worth: Array, risk: Array, stakes: Stakes) -> tuple[Array, Array, Array]:
         """Each row's arm, what it is ranked by, and whether it would get that arm if there were room for all."""
         if self.arm is not None:
             return np.full(len(worth), self.arm), np.zeros(len(worth)), np.ones(len(worth), dtype=bool)
-        gains = stakes.gains(effects if self.effects is None else np.array([self.effects]), worth)
+        gains = stakes.gains(effects if self.effects is None else np.array([self.effects]), worth, risk)
         return gains.argmax(axis=1), gains.max(axis=1), (gains.max(axis=1) > 0) & (self.policy != NOBODY)
-
-    def given(self, effects: Array, trial: Trial) -> Array:
-        """How much of each arm each judged row gets. The rows of a tie that does not fit are picked at random."""
-        arms, ranking, wanted = self.choose(effects, trial.worth, trial.stakes)
-        return top_rows(arms, ranking, self.capacity or 1, trial) * wanted[:, None]
 
 
 @dataclass(frozen=True)
@@ -66,9 +61,14 @@ class LearnerCase:
         """For each arm, what puts the most promising rows first. Going by risk takes the likeliest, whatever it did."""
         return [self.risk if self.name == RISK else self.trial.stakes.sign * own for own in self.effects.T]
 
-    @property
-    def given(self) -> Array:
-        return self.rule.given(self.effects, self.trial)
+    def choices(self, rule: ArmRule | None = None) -> tuple[Array, Array, Array]:
+        """What `ArmRule.choose` gives for these rows, by its own rule or another."""
+        return (rule or self.rule).choose(self.effects, self.trial.worth, self.risk, self.trial.stakes)
+
+    def given(self, rule: ArmRule | None = None) -> Array:
+        """How much of each arm each row gets. The rows of a tie that does not fit are picked at random."""
+        arms, ranking, wanted = self.choices(rule)
+        return top_rows(arms, ranking, (rule or self.rule).capacity or 1, self.trial) * wanted[:, None]
 
 
 def top_rows(arms: Array, ranking: Array, share: float, trial: Trial) -> Array:

@@ -30,6 +30,7 @@ class Stakes:
         costs: What each arm but the control costs for one row.
         is_wanted: Whether more of the outcome is better.
         fill: What a gap in the column counts as.
+        amounts: Where only the outcome fills that column in, what a positive was worth on average in each arm.
     """
 
     arms: list[str]
@@ -40,19 +41,25 @@ class Stakes:
     times: float = 0.0
     column: str | None = None
     fill: float = 0.0
+    amounts: list[float] | None = None
 
     @classmethod
     def of(cls, reader: ArmReader, schema: Schema, settings: Settings, train: Sample) -> "Stakes":
-        """An amount that only the outcome fills in cannot be known in time, so choices go by its mean."""
-        value, costs = settings.decision.outcome_value, _costs(settings.decision, reader.arms)
+        """An amount that only the outcome fills in cannot be known in time, so choices go by each arm's mean."""
+        value, costs = settings.decision.outcome_value, _costs(settings.decision, reader)
         if value is None:
-            is_wanted = not _sounds_unwanted(schema.labels)
+            is_wanted = not sounds_unwanted(schema.labels)
             return cls(reader.arms, costs, False, is_wanted, 1.0 if is_wanted else -1.0)
         column, fill = schema.payoff_columns[value.column] if value.column else (None, 0.0)
         stakes = cls(reader.arms, costs, True, True, value.plus, value.times, column, fill)
         positives = train.take(train.actual == 1)
-        mean = positives.sampling.mean(stakes.worth(positives))
-        return replace(replace(stakes, plus=mean, column=None) if reader.amount else stakes, is_wanted=mean >= 0)
+        worth, arms, sampling = stakes.worth(positives), reader.arms_of(positives), positives.sampling
+        stakes = replace(stakes, is_wanted=(mean := sampling.mean(worth)) >= 0)
+        if not reader.amount:
+            return stakes
+        by_arm = [np.flatnonzero(arms == arm) for arm in range(len(reader.arms))]
+        amounts = [sampling.within(own).mean(worth[own]) if len(own) else mean for own in by_arm]
+        return replace(stakes, plus=mean, column=None, amounts=amounts)
 
     @property
     def sign(self) -> int:
@@ -70,9 +77,15 @@ class Stakes:
             return np.full(len(rows), self.plus)
         return np.asarray(self.plus + self.times * rows.values[self.column].fillna(self.fill).to_numpy())
 
-    def gains(self, effects: Array, worth: Array) -> Array:
-        """For each row and arm: effect × worth − cost."""
-        return np.asarray(effects * worth[:, None] - self.costs)
+    def gains(self, effects: Array, worth: Array, risk: Array) -> Array:
+        """For each row and arm: effect × worth − cost.
+
+        An arm that changes the amount, as a discount does, changes it too for the `risk` that needed no action.
+        """
+        if self.amounts is None:
+            return np.asarray(effects * worth[:, None] - self.costs)
+        amounts = np.array(self.amounts[1:])
+        return np.asarray(effects * amounts + np.outer(risk, amounts - self.amounts[0]) - self.costs)
 
 
 def earnings(rows: Sample, stakes: Stakes, reader: ArmReader, settings: Settings) -> Array:
@@ -82,21 +95,23 @@ def earnings(rows: Sample, stakes: Stakes, reader: ArmReader, settings: Settings
     return np.asarray(rows.actual * stakes.worth(rows))
 
 
-def _costs(decision: DecisionSettings, arms: list[str]) -> list[float]:
-    given = decision.action_cost
+def _costs(decision: DecisionSettings, reader: ArmReader) -> list[float]:
+    given, arms = decision.action_cost, reader.arms
     if not isinstance(given, dict):
         return [given or 0.0] * (len(arms) - 1)
-    by_arm = {find_arm(label, arms): cost for label, cost in given.items()}
-    if absent := [arm for arm in arms[1:] if arm not in by_arm]:
+    listed = reader.drawn.given if reader.drawn else {}
+    needed = list(listed) or arms[1:]
+    by_arm = {find_arm(label, [arms[0], *needed]): cost for label, cost in given.items()}
+    if absent := [arm for arm in needed if arm not in by_arm]:
         raise InputError(
             f"decision.action_cost has {listing(given)}, but no cost for the arm {listing(absent)}. "
             "Add it, or give one number for all."
         )
     if by_arm.get(arms[0]):
         raise InputError(f"decision.action_cost gives the control, {arms[0]!r}, a cost. Give what each arm adds to it.")
-    return [by_arm[arm] for arm in arms[1:]]
+    return [sum(by_arm[arm] * share for arm, share in listed.items())] if listed else [by_arm[arm] for arm in needed]
 
 
-def _sounds_unwanted(labels: Labels) -> bool:
+def sounds_unwanted(labels: Labels) -> bool:
     words = name_words(labels.target if value_key(labels.positive) in TRUE_LIKE else labels.positive)
     return any(word.startswith(UNWANTED) for word in words) and not NEGATIONS.intersection(words)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from ..dataset.bins import protected_columns, protected_groups, segment_columns
 from ..dataset.load import Dataset, segment_kinds
-from ..dataset.sample import Sample
 from ..decision.trust import HeadToHead, Trust, recommend
 from ..diagnostics.common.definition import SKIPPED_BY_SETTING, Diagnostic, DiagnosticResult, run_diagnostic
 from ..diagnostics.common.drawing import model_colours
@@ -16,49 +15,20 @@ from ..diagnostics.common.setup import nested_widening
 from ..errors import describe_error
 from ..execution.pool import Failure
 from ..findings import Finding
-from ..phrases import Words
 from ..stats.arrays import Array
 from ..stats.sampling import Estimate
 from ..stats.uplift import Evidence
-from .arms import ArmReader
 from .decision import ArmDecision, decide, with_each_cutoff
+from .design import Design
 from .diagnostics import ARMS, BALANCE, BY_COLUMN, OF_A_LEARNER
 from .diagnostics.uplift_curve import area, area_weights
 from .learners import BASELINES, CONSTANT
 from .rules import TARGETED, ArmRule, LearnerCase
-from .stakes import Stakes, earnings
 from .training import Learner, Learnt, error_saved
-from .trial import Scores, Trial
+from .trial import Scores, Trial, mean_effects
 from .verdict import ArmVerdict, Wording, assess_trust
 
 ERROR_SAVED, AUTOC, PROFIT = "error_saved", "autoc", "profit"
-
-
-@dataclass(frozen=True)
-class Design:
-    """What is known of an experiment before any fit.
-
-    Attributes:
-        rows, arms: The training and test rows together, and the arm of each.
-        coverage: The share of the whole base that rows like these make up.
-        balance: The table of how alike the arms are.
-    """
-
-    dataset: Dataset
-    reader: ArmReader
-    stakes: Stakes
-    words: Words
-    rows: Sample
-    arms: Array
-    coverage: float
-    balance: pd.DataFrame
-
-    def scores(self, rows: Sample, chances: Array) -> Scores:
-        earned = earnings(rows, self.stakes, self.reader, self.dataset.settings)
-        return Scores.of(rows, self.reader.arms_of(rows), chances, earned, self.stakes)
-
-    def trial(self, evidence: Evidence, scores: Scores) -> Trial:
-        return Trial(evidence, scores, self.stakes, self.words, self.coverage)
 
 
 @dataclass(frozen=True)
@@ -140,10 +110,12 @@ def conclude(design: Design, learnt: Learnt, outer: Sequence[Learnt], findings: 
         )
         for name in order
     ]
-    sampling, trust = design.rows.sampling, assess_trust(decision, findings)
-    means = [sampling.estimate(sampling.mean(own), sampling.error_of_mean(own)) for own in of_all.effects.T]
+    means, trust = mean_effects(of_all, design.rows.sampling), assess_trust(decision, trial, findings)
     standing = _standing(cases[recommended], cases)
-    wording = Wording(decision, trust, trial, means, len(design.rows), design.reader.drawn is not None)
+    is_apart = not (outer or dataset.random_split)
+    earlier = mean_effects(of_training, dataset.train.sampling) if is_apart else []
+    wording = Wording(decision, trust, trial, design.scope, means, earlier)
+    training_arms = design.reader.arms_of(dataset.train)
     return ExperimentStudy(
         design=design,
         learners=judged,
@@ -157,13 +129,7 @@ def conclude(design: Design, learnt: Learnt, outer: Sequence[Learnt], findings: 
             **_results([ARMS], design, design.rows, design.arms, means, trial),
             **_results([BALANCE], design, design.balance),
             **_results(
-                [BY_COLUMN],
-                design,
-                dataset.train,
-                design.reader.arms_of(dataset.train),
-                of_training.effects,
-                _segments(dataset),
-                trial,
+                [BY_COLUMN], design, dataset.train, training_arms, of_training.effects, _segments(dataset), trial
             ),
         },
         test_scores=of_test.effects,
@@ -210,7 +176,7 @@ def _metrics(case: LearnerCase, constant: Array) -> dict[str, Estimate]:
         AUTOC: area(area_weights(case), trial),
         ERROR_SAVED: sampling.estimate(sampling.mean(saved), sampling.error_of_mean(saved)),
     }
-    return metrics | ({PROFIT: trial.gain(case.given)} if trial.stakes.has_money else {})
+    return metrics | ({PROFIT: trial.gain(case.given())} if trial.stakes.has_money else {})
 
 
 def _standing(case: LearnerCase, cases: Mapping[str, LearnerCase]) -> HeadToHead:

@@ -9,7 +9,7 @@ from ..dataset.load import Dataset
 from ..dataset.sample import Sample, group_numbers
 from ..phrases import Words
 from ..stats.arrays import Array
-from ..stats.sampling import Estimate
+from ..stats.sampling import Estimate, Sampling
 from ..stats.uplift import Evidence, doubly_robust_scores
 from .stakes import Stakes
 
@@ -65,6 +65,10 @@ class Trial:
     def gain(self, given: Array) -> Estimate:
         """The profit or, without money, the change in the outcome's rate in the wanted direction."""
         return self.evidence.per_row(self.scores.gains, self.coverage * given)
+
+
+def mean_effects(scores: Scores, sampling: Sampling) -> list[Estimate]:
+    return [sampling.estimate(sampling.mean(own), sampling.error_of_mean(own)) for own in scores.effects.T]
 
 
 def all_rows(dataset: Dataset) -> Sample:

@@ -1,6 +1,7 @@
 """An experiment's decision in plain words."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..decision.trust import DOUBTED, SOUND, THIN, HeadToHead, Trust, doubts_of
@@ -10,13 +11,16 @@ from ..phrases import capitalised, joined, percent, points
 from ..stats.effect import ERRORS_TO_SHOW
 from ..stats.sampling import Estimate
 from .amounts import change_of_rate, in_money, in_points, is_clear, money_digits, opposite
-from .decision import ArmDecision, Policy
+from .decision import ArmDecision, Policy, clearly_gains
 from .learners import CONSTANT, RISK
 from .rules import BY_RISK, BY_VALUE, EVERYBODY, NOBODY, RANDOM, TARGETED
-from .trial import Trial
+from .scope import Scope
+from .trial import Trial, mean_effects
 
 # The size of a larger test is given for an effect of at least this share of what the present one could show.
 SMALLEST_WORTH_SHOWING = 0.25
+# In standard errors.
+CLEAR_CHANGE = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,11 +54,11 @@ class ArmVerdict:
         return " ".join(filter(None, vars(self).values()))
 
 
-def assess_trust(decision: ArmDecision, findings: Sequence[Finding]) -> Trust:
+def assess_trust(decision: ArmDecision, trial: Trial, findings: Sequence[Finding]) -> Trust:
     """Without a serious finding, a run is sound if its policy clearly gains, or acting clearly loses."""
     if doubts := doubts_of(findings):
         return Trust(DOUBTED, doubts)
-    is_sure = decision.policies[0].gain.low > 0
+    is_sure = clearly_gains(decision.policies[0].gain, trial)
     if decision.rule.policy == NOBODY:
         is_sure = all(own.gain.high < 0 for own in decision.policies if own.name.startswith((EVERYBODY, RANDOM)))
     return Trust(SOUND if is_sure else THIN, [])
@@ -65,17 +69,16 @@ class Wording:
     """Words one decision.
 
     Attributes:
-        effects: Each arm's mean effect.
-        rows: How many rows the experiment has.
-        is_list: Whether those were drawn from a list that `predict` had chosen.
+        effects: Each arm's mean effect, on all the rows.
+        earlier: The same on the training rows, if those are from another time or file than the trial's.
     """
 
     decision: ArmDecision
     trust: Trust
     trial: Trial
+    scope: Scope
     effects: Sequence[Estimate]
-    rows: int
-    is_list: bool
+    earlier: Sequence[Estimate]
 
     def verdict(self, recommended: str, standing: HeadToHead, population: int | None) -> ArmVerdict:
         model = _model(recommended, standing)
@@ -83,13 +86,14 @@ class Wording:
             alarm = " ".join(self.trust.doubts[:MOST_DOUBTS])
             return ArmVerdict(alarm=alarm, action="Do not rely on this run yet.", model=model)
         is_sound = self.trust.level == SOUND
+        has_totals = is_sound and self._chosen.share and self.scope.knows_the_base
         return ArmVerdict(
             action=self._action() if is_sound else f"The test was too small to tell whether acting {self._succeeds}.",
             result=self._result() if is_sound else f"The best guess: {self._action()} {self._result()}",
-            population=self._population(population) if population and is_sound and self._chosen.share else "",
+            population=self._population(population) if population and has_totals else "",
             beside=self._why_targeting() if self._chosen.name == TARGETED else self._why_no_targeting(),
             size="" if is_sound else self._size(),
-            effects=" ".join(map(self._effect, self.trial.stakes.actions, self.effects)),
+            effects=" ".join([*map(self._effect, self.trial.stakes.actions, self.effects), *self._changes()]),
             model=model,
             assumption=self._assumption(),
         )
@@ -97,6 +101,20 @@ class Wording:
     @property
     def _chosen(self) -> Policy:
         return self.decision.policies[0]
+
+    @property
+    def _rows(self) -> int:
+        return self.trial.evidence.sampling.rows
+
+    @property
+    def _trial_effects(self) -> list[Estimate]:
+        return mean_effects(self.trial.scores, self.trial.evidence.sampling)
+
+    @property
+    def _by_risk(self) -> list[Policy]:
+        """The policy by risk, unless it takes all or nobody."""
+        policy = self.decision.policy(BY_RISK)
+        return [policy] if 0.005 < policy.share / self.trial.coverage < 0.995 else []
 
     @property
     def _succeeds(self) -> str:
@@ -107,14 +125,14 @@ class Wording:
         if policy == NOBODY:
             if self.trust.level != SOUND:
                 return f"{words.action} nobody."
-            harms = all(map(self._harms, self.effects))
+            harms = all(map(self._harms, self._trial_effects))
             return f"{words.action} nobody: acting {'does harm' if harms else 'costs more than it brings'}."
         by_arm = sorted(zip(self._chosen.shares.tolist(), stakes.actions, strict=True), reverse=True)
         (share, arm), *others = [own for own in by_arm if own[0]]
         whom = f"{'any ' if policy == RANDOM else ''}{percent(share)} of {words.rows}"
         if policy == EVERYBODY:
             whom = f"all {words.rows}"
-        if policy in (EVERYBODY, RANDOM) and self.is_list:
+        if policy in (EVERYBODY, RANDOM) and self.scope.model:
             whom += " like those that were drawn" if policy == EVERYBODY else ", among those like the ones drawn"
         text = f"{words.action} {whom}"
         if len(by_arm) > 1:
@@ -143,7 +161,9 @@ class Wording:
 
     def _why_targeting(self) -> str:
         decision, blanket = self.decision, self.decision.policy(self.decision.blanket)
-        rivals = [decision.policy(name) for name in dict.fromkeys([decision.blanket, decision.best_arm, BY_RISK])]
+        rivals = [
+            decision.policy(name) for name in dict.fromkeys([decision.blanket, decision.best_arm])
+        ] + self._by_risk
         text = f"It does {joined([self._gap(own.advantage, own.label) for own in rivals if own.name != NOBODY])}."
         if decision.lead_in_training and not blanket.advantage.low > 0:
             lead = self._gap(decision.lead_in_training, blanket.label)
@@ -156,7 +176,7 @@ class Wording:
         return text
 
     def _why_no_targeting(self) -> str:
-        targeted, by_risk = self.decision.policy(TARGETED), self.decision.policy(BY_RISK)
+        targeted = self.decision.policy(TARGETED)
         text, lead = f"{capitalised(targeted.label)} adds nothing that this test can show", opposite(targeted.advantage)
         if lead.error == 0:
             return f"{text}: it would do just the same."
@@ -166,8 +186,10 @@ class Wording:
         elif lead.value > lead.error and self.trust.level == SOUND:
             rows = f"{self._rows_to_show(lead.value, lead):,.0f} {self.trial.words.rows}"
             text += f" If that lead is real, a test of about {rows} would show it."
-        text += f" {capitalised(by_risk.label)} does {self._gap(opposite(by_risk.advantage))}"
-        return text + (", which is worth a test of its own." if by_risk.advantage.high < 0 else ".")
+        for by_risk in self._by_risk:
+            text += f" {capitalised(by_risk.label)} does {self._gap(opposite(by_risk.advantage))}"
+            text += ", which is worth a test of its own." if by_risk.advantage.high < 0 else "."
+        return text
 
     def _gap(self, gap: Estimate, other: str = "") -> str:
         """Such as "£0.04 (£0.01 to £0.07) better than acting on everybody"."""
@@ -192,29 +214,41 @@ class Wording:
             amounts = (f"{words.money(size, money_digits(gain))} per {words.row}" for size in (smallest, wanted))
             what, (could, would) = "a profit or loss", amounts
         return (
-            f"Its {self.rows:,} {words.rows} could reliably show {what} of {could}. "
+            f"Its {self._rows:,} {'test ' if self.earlier else ''}{words.rows} could reliably show {what} of {could}. "
             f"To show one of {would}, test about {self._rows_to_show(wanted, gain):,.0f}."
         )
 
     def _rows_to_show(self, size: float, estimate: Estimate) -> float:
-        return rounded(self.rows * (ERRORS_TO_SHOW * estimate.error / size) ** 2)
+        return rounded(self._rows * (ERRORS_TO_SHOW * estimate.error / size) ** 2)
 
     def _harms(self, effect: Estimate) -> bool:
-        return effect.high < 0 if self.trial.stakes.is_wanted else effect.low > 0
+        """Where an arm may change the amounts too, fewer outcomes need be no harm."""
+        stakes = self.trial.stakes
+        return not stakes.amounts and (effect.high < 0 if stakes.is_wanted else effect.low > 0)
 
     def _effect(self, action: str, effect: Estimate) -> str:
+        opening = f"{'Over the training and test rows together' if self.earlier else 'On average'}, {action}"
         if not is_clear(effect):
-            return f"On average, {action} has no clear effect: {in_points(effect)}."
+            return f"{opening} has no clear effect: {in_points(effect)}."
         harm = ", and so does harm" if self._harms(effect) else ""
-        return f"On average, {action} {change_of_rate(effect, self.trial.words)}{harm}."
+        return f"{opening} {change_of_rate(effect, self.trial.words)}{harm}."
+
+    def _changes(self) -> Iterator[str]:
+        for action, before, now in zip(self.trial.stakes.actions, self.earlier, self._trial_effects, strict=False):
+            if abs(now.value - before.value) > CLEAR_CHANGE * math.hypot(now.error, before.error):
+                yield f"The effect of {action} has changed, from {in_points(before)} in training to {in_points(now)}."
 
     def _assumption(self) -> str:
         words, stakes, sentences = self.trial.words, self.trial.stakes, []
-        if self.is_list:
-            known = f", who make up {percent(self.trial.coverage)} of the list" if self.trial.coverage < 1 else ""
+        if self.earlier:
             sentences.append(
-                f"This speaks only for {words.rows} like those that were drawn{known}, and predict marks no others."
+                f"The decision rests on the {self._rows:,} test {words.rows} alone, not on the earlier ones."
             )
+        if self.scope.model:
+            base = f"They make up {percent(self.scope.coverage)} of the list."
+            if not self.scope.knows_the_base:
+                base = "The table has no others, so every share and amount is of such rows alone."
+            sentences.append(f"This speaks only for {words.rows} like those that were drawn. {base}")
         if not stakes.has_money:
             sentences.append(
                 f"This takes {words.outcome} to be {'' if stakes.is_wanted else 'un'}wanted, and acting to be free. "

@@ -210,7 +210,7 @@ class DecisionSettings(Section):
     @classmethod
     def _costs(cls, given: Any, parse: ValidatorFunctionWrapHandler) -> Any:
         with suppress(ValidationError):
-            costs = parse(given)
+            costs = parse({str(arm): cost for arm, cost in given.items()} if isinstance(given, Mapping) else given)
             if min(costs.values() if isinstance(costs, dict) else [costs], default=-1) >= 0:
                 return costs
         raise ValueError("must be a plain number from 0 up, or one for each arm, such as {Letter: 0.8, Call: 4}")

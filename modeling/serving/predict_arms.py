@@ -1,6 +1,7 @@
 """Score new rows with a stored experiment: give each its arm, and what that is expected to gain."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from ..dataset.schema import Schema
 from ..decision.rules import EXPECTED_GAIN, keep_top, room
 from ..errors import InputError
 from ..execution.log import RunLog
+from ..experiments.learners import RISK
 from ..experiments.rules import BY_VALUE, EVERYBODY, NOBODY, RANDOM, TARGETED, ArmRule
 from ..experiments.stakes import Stakes
 from ..phrases import counted, percent
@@ -24,12 +26,7 @@ from ..training.fitted import FittedModel
 from .control_group import control_share, hold_back
 from .predict import NO_REASONS, Marked, Predictor, Request, describes_nobody, labelled_as
 
-BLANKET_POLICIES = {
-    EVERYBODY: "every row is marked",
-    RANDOM: "the marked rows are a random pick",
-    BY_VALUE: "rows are marked by their value alone",
-    NOBODY: "no row is marked",
-}
+BLANKET_POLICIES = {EVERYBODY: "all", RANDOM: "a random pick", BY_VALUE: "by value alone", NOBODY: "nobody"}
 
 
 def predictor_for(run: StoredRun, log: RunLog | None = None) -> Predictor:
@@ -60,19 +57,27 @@ class ArmPredictor(Predictor):
         with self._using_the_code():
             return np.asarray(score_rows(self.run, self._scope, rows)[:, 0] >= 0)
 
+    def _risk(self, rows: Sample) -> Array:
+        """Each row's chance if left alone, which is the one part of the baseline of that name."""
+        return score_rows(self.run, FittedModel(name=RISK, estimator=self._model(RISK).estimator["parts"][0]), rows)
+
     def _mark(self, name: str, rows: Sample, spoken_for: Array, request: Request, seed: int) -> Marked:
         if request.reasons is not None:
             self.run.refuse_an_experiment("--reasons", NO_REASONS)
+        schema, stakes = self.run.schema, Stakes(**self._about["stakes"])
         with self._using_the_code():
             effects = score_rows(self.run, self._model(name), rows)
-        schema, stakes = self.run.schema, Stakes(**self._about["stakes"])
+            risk = self._risk(rows) if stakes.amounts else np.zeros(len(rows))
         rule = ArmRule(**self.run.models[name]["rule"]) if request.top is None else ArmRule(TARGETED)
         worth, someone = stakes.worth(rows), spoken_for & ~describes_nobody(rows, schema)
-        arms, ranking, wanted = rule.choose(effects, worth, stakes)
+        arms, ranking, wanted = rule.choose(effects, worth, risk, stakes)
+        if rule.capacity and self._about["coverage"] is None:
+            # The run knew of no other rows, so its capacity is a share of those that it speaks for.
+            rule = replace(rule, capacity=rule.capacity * rows.sampling.mean(spoken_for))
         act = _choose(rule, ranking, wanted & someone, someone, rows, schema, request, seed)
         effect, gain = (
             np.where(spoken_for, own[np.arange(len(rows)), arms], np.nan)
-            for own in (effects, stakes.gains(effects, worth))
+            for own in (effects, stakes.gains(effects, worth, risk))
         )
         table = pd.DataFrame({"effect": effect, **({EXPECTED_GAIN: gain} if stakes.has_money else {})})
         table["rank"] = rankdata(-np.nan_to_num(gain, nan=-np.inf), method="min").astype(int)
@@ -123,8 +128,8 @@ def _notes(rule: ArmRule, request: Request, gain: Array, act: Array, wanted: Arr
             yield f"Acting is expected to lose on {losing:,} of the marked rows."
     elif rule.policy != TARGETED:
         yield (
-            f"The test showed no gain from targeting, so {BLANKET_POLICIES[rule.policy]}, whatever its rank. "
-            "To go by the rank all the same, pass --top N."
+            f"The test showed no gain from targeting, so of the rows that it speaks for, the run marks "
+            f"{BLANKET_POLICIES[rule.policy]}. To go by the rank all the same, pass --top N."
         )
     elif over := int((wanted & ~act).sum()):
         yield f"Acting would also gain on {counted(over, 'more row')}, but not within the capacity."

@@ -42,7 +42,7 @@ def summarise_experiment(info: RunInfo, study: ExperimentStudy, timings: Mapping
             "stakes": design.stakes,
             "rate": design.rows.sampling.mean(design.rows.actual),
             "is_list": design.reader.drawn is not None,
-            "coverage": design.coverage,
+            "coverage": design.scope.coverage if design.scope.knows_the_base else None,
         },
         "models": {own.name: _learner(own) | {"refit": refit} for own in study.learners} | summary["models"],
         "comparison": statuses_of(study.results),

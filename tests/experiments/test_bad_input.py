@@ -81,6 +81,12 @@ def test_shares_that_changed_over_time():
     assert "shares changed over time" in message(run, "imbalance")
 
 
+def test_a_value_above_zero_for_churn_is_doubted():
+    table = TABLE.rename(columns={"bought": "churned"})
+    assert "wrong way round" in train(table, MONEY, target="churned").verdict
+    assert train(table, MONEY | {"checks.accept": "payoff_sign"}, target="churned").summary["trust"]["level"] == "sound"
+
+
 def test_an_arm_with_few_outcomes_is_told():
     run = train(experiment(rows=1000, shares=[0.06, 0.94]), {"split.test": "holdout"})
     assert "The arm 'none' has only" in message(run, "few_positives")

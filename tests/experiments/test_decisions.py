@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from modeling.errors import InputError
 from tests.experiments.support import MONEY, by_plan, customers, experiment, holds, policies, risk, train
@@ -10,6 +11,7 @@ from tests.support import codes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 NEW = customers(5000, seed=9)
+LOGISTIC = {"t": {"learner": "t", "model": LogisticRegression()}}
 
 
 def test_it_targets_whom_acting_changes_and_not_who_would_buy():
@@ -37,7 +39,7 @@ def test_it_targets_whom_acting_changes_and_not_who_would_buy():
 def test_a_constant_effect_gets_a_blanket_policy():
     run = train(experiment({"letter": 0.2}), MONEY)
     assert run.verdict.startswith("Act on all rows.") and "adds nothing that this test can show" in run.verdict
-    with pytest.warns(UserWarning, match="every row is marked"):
+    with pytest.warns(UserWarning, match="the run marks all"):
         assert run.predict(NEW)["act"].all()
 
 
@@ -130,6 +132,33 @@ def test_an_amount_that_the_outcome_fills_in_is_measured_and_never_learnt_from()
     assert run.predict(NEW)["act"].all()
 
 
+def test_a_discount_is_kept_from_those_who_would_have_paid_in_full():
+    table = experiment({"coupon": 0.2}, 12_000)
+    table["spend"] = table["bought"] * np.where(table["offer"] == "coupon", 66, 100)
+    run = train(table, {"decision.outcome_value": {"column": "spend"}}, models=LOGISTIC)
+    truth, scored = 0.2 * 66 - 34 * risk(NEW), run.predict(NEW, model="t")
+    assert np.corrcoef(scored["expected_gain"], truth)[0, 1] > 0.8
+    assert scored["expected_gain"].mean() == pytest.approx(truth.mean(), abs=1.5)
+
+
+def with_rates(rates):
+    """Arms of 500 rows, with exactly these rates."""
+    bought = np.concatenate([np.arange(500) < round(500 * rate) for rate in rates.values()])
+    return customers(len(bought)).assign(offer=np.repeat(list(rates), 500), bought=bought.astype(int))
+
+
+def test_the_best_of_many_arms_that_do_nothing_is_not_taken_for_a_finding():
+    run = train(with_rates({"none": 0.4, "lucky": 0.47, **dict.fromkeys("abcdefg", 0.4)}), {"split.test": "holdout"})
+    best = run.table("arms").sort_values("effect", ascending=False).iloc[0]
+    assert 1.96 < best["effect"] / (best["high"] - best["effect"]) * 1.96 < 2.7
+    assert run.verdict.startswith("The test was too small") and policies(run).index[0] == "nobody"
+
+
+def test_a_free_arm_needs_a_clear_effect_beside_a_dear_one():
+    run = train(with_rates({"none": 0.4, "1": 0.43, "2": 0.4}), MONEY | {"decision.action_cost": {1: 0, 2: 10}})
+    assert policies(run).at["everybody", "profit"] > 0 and policies(run).index[0] == "nobody"
+
+
 @pytest.mark.parametrize("setting", ["data.weight", "data.base_rate"])
 def test_weights_restore_a_thinned_class(setting):
     whole = experiment(rows=12_000, seed=1)
@@ -155,6 +184,7 @@ def test_by_time_the_decision_rests_on_the_latest_rows_and_a_refit_is_stored():
     table = pd.concat([early, late], ignore_index=True).assign(week=np.arange(5000) // 250)
     run = train(table, MONEY | {"split.time": "week", "refit": True})
     assert holds(policies(run).loc["everybody"], -8) and policies(run).index[0] == "nobody"
+    assert "The effect of acting has changed" in run.verdict and "on the 1,000 test rows alone" in run.verdict
     assert run.predict(NEW, model="constant")["effect"][0] == pytest.approx(0.24, abs=0.03)
 
 

@@ -54,7 +54,11 @@ def test_a_learner_s_tables_agree_with_its_predictions(run):
     bands = run.table("effect_bands", "dr_lasso").query("arm == @arm")
     assert bands["share"] @ bands[["predicted", "effect"]].to_numpy() == pytest.approx([effects.mean(), curve[1]])
     profit = run.table("profit_by_share", "dr_lasso").set_index("share")
-    assert profit.at[1, "by_risk"] == pytest.approx(profit.at[1, "random"]) == pytest.approx(100 * curve[1] - 8)
+    assert (
+        profit.at[1, "by_risk"]
+        == pytest.approx(profit.at[1, "random"])
+        == pytest.approx(100 * run.table("arms")["effect"].max() - 8)
+    )
     assert profit.at[0.5, "low"] > profit.at[0.5, "random"]
 
 

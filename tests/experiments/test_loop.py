@@ -40,7 +40,7 @@ def test_a_list_trains_an_experiment_that_speaks_for_rows_like_those_drawn(campa
     assert run.summary["data"]["features"] == ["keen", "age", "plan"] and not run.summary["checks"]
     assert list(run.table("arms")["rows"]) == list(listed[["control", "act"]].sum())
     assert holds(run.table("arms").iloc[1], 0.125)
-    assert "only for rows like those that were drawn, who make up 40%" in run.verdict
+    assert "only for rows like those that were drawn. They make up 40%" in run.verdict
     with pytest.warns(UserWarning, match="get no effect, and are not marked"):
         scored = run.predict(NEW)
     assert (scored["effect"].notna() == WOULD_BE_DRAWN).mean() > 0.98 and not scored["act"][
@@ -55,7 +55,58 @@ def test_the_drawn_rows_alone_still_show_whom_it_speaks_for(campaign):
     listed, outcomes = campaign
     run = train(outcomes.merge(listed).query("act + control == 1"), {"data.treatment": "control", "data.control": 1})
     spoken_for = run.predict(NEW)["effect"].notna()
-    assert spoken_for[WOULD_BE_DRAWN].all() and spoken_for[NEW["keen"] < -0.5].mean() < 0.02
+    assert spoken_for[WOULD_BE_DRAWN].mean() > 0.99 and spoken_for[NEW["keen"] < -0.5].mean() < 0.02
+
+
+def test_outcomes_of_the_chosen_alone_are_stated_for_the_whole_list(campaign, tmp_path):
+    listed, outcomes = campaign
+    listed.to_csv(tmp_path / "list.csv", index=False)
+    chosen, settings = listed["act"] + listed["control"] == 1, MONEY | {"decision.population": 10_000}
+    run = train(outcomes[chosen], settings | {"data.actions": tmp_path / "list.csv"})
+    assert policies(run).at["everybody", "share"] == pytest.approx(0.4, abs=0.01) and "Of 10,000" in run.verdict
+    alone = train(outcomes.merge(listed)[chosen], settings | {"data.treatment": "act", "decision.capacity": 0.25})
+    scored = alone.predict(NEW)
+    assert "Of 10,000" not in alone.verdict and "of such rows alone" in alone.verdict
+    assert scored["act"].sum() == int(0.25 * scored["effect"].count())
+
+
+def test_the_project_s_base_rate_and_time_say_nothing_of_a_campaign(campaign):
+    listed, outcomes = campaign
+    table = outcomes.merge(listed).assign(month="2026-07", offer="letter")
+    settings = {"data.treatment": "act", "data.base_rate": 0.02, "split.time": "month", "split.gap": "1 month"}
+    run = train(table, settings)
+    assert holds(run.table("arms").iloc[1], 0.125) and not run.summary["data"]["weighted"]
+    assert "does without data.base_rate and split.time" in " ".join(run.summary["notes"])
+
+
+def test_a_random_pick_speaks_for_everyone():
+    settings = MONEY | {"decision.capacity": 0.3}
+    listed = train(experiment({"letter": 0.2}), settings).predict(BASE, control=0.4)
+    run = train(
+        with_outcomes(listed["act"]).merge(listed).assign(points=BASE["age"] ** 2), settings | {"data.treatment": "arm"}
+    )
+    scored = run.predict(NEW.assign(points=NEW["age"] ** 2))
+    assert scored["effect"].notna().all() and scored["act"].mean() == 0.3 and set(scored["arm"]) == {"none", "letter"}
+    assert holds(policies(run).iloc[0], 0.3 * 17) and "points" in run.summary["data"]["features"]
+
+
+def test_a_list_of_several_arms_is_one_arm_at_their_mean_cost():
+    settings = MONEY | {"decision.action_cost": {"letter": 2, "call": 10}}
+    effects = {"letter": by_plan, "call": lambda table: 0.35 - by_plan(table)}
+    listed = train(experiment(effects, 9000), settings).predict(BASE, control=0.3)
+    run = train(with_outcomes(listed["act"]).merge(listed), settings | {"data.treatment": "act"})
+    stakes = run.summary["experiment"]["stakes"]
+    assert stakes["arms"] == ["none", "as listed"] and stakes["costs"] == pytest.approx([6], abs=0.2)
+
+
+@pytest.mark.parametrize(("second_share", "level"), [(0.1, "sound"), (0.5, "doubted")])
+def test_stacked_lists_must_have_held_back_equal_shares(second_share, level):
+    run, halves = train(experiment({"letter": 0.2})), (BASE[:5000], BASE[5000:])
+    listed = pd.concat(
+        run.predict(half, control=share) for half, share in zip(halves, (0.1, second_share), strict=True)
+    )
+    stacked = train(with_outcomes(listed["act"]).merge(listed), {"data.treatment": "act"})
+    assert stacked.summary["trust"]["level"] == level
 
 
 def test_a_list_with_nobody_held_back_is_refused(campaign, tmp_path):

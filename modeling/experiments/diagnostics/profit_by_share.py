@@ -19,7 +19,7 @@ def compute(case: LearnerCase) -> DiagnosticResult | str:
     trial = case.trial
     if not trial.stakes.has_money:
         return "decision.outcome_value is not set"
-    arms, ranking, _ = case.rule.choose(case.effects, trial.worth, trial.stakes)
+    arms, ranking, _ = case.choices()
     best_arm, rows = int(trial.mean_gains.argmax()), []
     for share in trial.coverage * np.append(0, SHARES):
         profit = trial.gain(top_rows(arms, ranking, share, trial))
@@ -27,7 +27,7 @@ def compute(case: LearnerCase) -> DiagnosticResult | str:
         rows.append(
             {"share": share, **columns_of(profit, "profit"), **rivals, "random": share * trial.mean_gains[best_arm]}
         )
-    share, profit = float(trial.shares(case.given).sum()), trial.gain(case.given)
+    share, profit = float(trial.shares(case.given()).sum()), trial.gain(case.given())
     headline = f"it would pick {percent(share)}, for {in_money(profit, trial.words)} per {trial.words.row}"
     if not share:
         headline = "it expects acting to pay for nobody"
