@@ -57,6 +57,8 @@ def join_actions(source: Source, rows: Sample, schema: Schema, score: str = PROB
         InputError: The file is no such output, the ids do not tell the rows apart, or none of them match.
     """
     table = read_table(source, ["act", score], DataSettings())
+    own = {found: name for name in ("act", "control", "arm", score) if (found := match_column(name, table.frame))}
+    table = replace(table, frame=table.frame.rename(columns=own))
     if not {"act", score} <= set(table.frame.columns):
         raise InputError(f"--actions takes the file that predict wrote, but {table.source} has no act or no {score}.")
     parser = Parser(table, DataSettings())

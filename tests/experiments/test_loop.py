@@ -35,7 +35,7 @@ def test_a_list_trains_an_experiment_that_speaks_for_rows_like_those_drawn(campa
     if way == "joined":
         run = train(outcomes.merge(listed), MONEY | {"data.treatment": "act", "data.control": 0})
     else:
-        listed[::-1].to_csv(tmp_path / "list.csv", index=False)
+        listed[::-1].rename(columns=str.title).to_csv(tmp_path / "list.csv", index=False)
         run = train(outcomes, MONEY | {"data.actions": tmp_path / "list.csv"})
     assert run.summary["data"]["features"] == ["keen", "age", "plan"] and not run.summary["checks"]
     assert list(run.table("arms")["rows"]) == list(listed[["control", "act"]].sum())
