@@ -61,7 +61,7 @@ def covers(seed: int) -> dict[str, Any]:
     world = any_world(rng, list(SHAPES), [2000, 6000, 12_000, 20_000], [0.3, 0.7, 1.2])
     fresh, chances = world.population(FRESH_ROWS, rng)
     with trained(world, world.test(rng), {"split.folds": 3}, ["dr_lasso", "t_logistic"]) as run:
-        arm, decision = run.table("arms").iloc[1], run.summary["decision"]
+        arm, decision = run.table("arms").set_index("arm").loc[world.labels[1]], run.summary["decision"]
         profit = world.profit(chances, arms_given(run, world, fresh))
     return {
         "test": run.summary["data"]["split"]["test"],
@@ -146,7 +146,7 @@ def time_on_hillstrom(repeats: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--coverage", type=int, default=600, help="how many tests to check the intervals on")
+    parser.add_argument("--coverage", type=int, default=1000, help="how many tests to check the intervals on")
     parser.add_argument("--constant", type=int, default=200, help="how many tests with a constant effect")
     parser.add_argument("--peer-python", type=Path, help="a Python that has causalml and econml")
     parser.add_argument("--seed", type=int, default=0, help="the first seed of the tests beside the peers")
