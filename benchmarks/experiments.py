@@ -149,7 +149,7 @@ def main() -> None:
     parser.add_argument("--coverage", type=int, default=1000, help="how many tests to check the intervals on")
     parser.add_argument("--constant", type=int, default=200, help="how many tests with a constant effect")
     parser.add_argument("--peer-python", type=Path, help="a Python that has causalml and econml")
-    parser.add_argument("--seed", type=int, default=0, help="the first seed of the tests beside the peers")
+    parser.add_argument("--seed", type=int, default=1000, help="the first seed of the tests beside the peers")
     parser.add_argument("--runs", type=int, default=3, help="how many pairs of whole runs on Hillstrom")
     options = parser.parse_args()
     if options.coverage:
