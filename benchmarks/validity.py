@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import default_split, later, loop, nested, plain_rows, profit_rule, snapshots, unequal_rows
+from . import advice, default_split, later, loop, nested, plain_rows, profit_rule, snapshots, unequal_rows
 
 # Each case, and its usual number of simulated tables.
 CASES = {
@@ -14,6 +14,7 @@ CASES = {
     "profit": (profit_rule.main, 300),
     "snapshots": (snapshots.main, 5),
     "later": (later.main, 500),
+    "advice": (advice.main, 120),
 }
 
 

@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Any
 from .errors import CheckFailed, InputError
 
 if TYPE_CHECKING:
-    from .api import compare, evaluate, evaluate_run, evaluate_table, export, load_run, predict_to_file, promote, train
+    from .api import (
+        compare,
+        evaluate,
+        evaluate_run,
+        evaluate_table,
+        export,
+        load_run,
+        predict_to_file,
+        promote,
+        recalibrate,
+        train,
+    )
     from .result import Result
 
 __version__ = "1.0.0"
@@ -22,6 +33,7 @@ __all__ = [
     "load_run",
     "predict_to_file",
     "promote",
+    "recalibrate",
     "train",
 ]
 

@@ -178,11 +178,12 @@ def evaluate_run(
     actions: "pd.DataFrame | str | Path | None" = None,
     fail_on: Conditions = None,
 ) -> "Result":
-    """Check a stored run on newer labelled rows, and write a run folder that says whether to keep it.
+    """Check a stored run on newer rows, and write a run folder that says what to do.
 
     Args:
         folder: A training run that you trust. Its own models, cutoffs and config are used.
-        table: The newer rows. Any that the run has seen are left out.
+        table: The newer rows. Any that the run has seen are left out. With no outcomes, it checks the export and
+            says what the scores imply.
         settings: Changes to the run's own settings, such as how to read this file.
         project, output, verbose, fail_on: As for `train`.
         actions: What `predict` gave for these rows. The models are then judged on the rows that were left alone,
@@ -203,6 +204,45 @@ def evaluate_run(
     )
     conditions.check_run(result)
     return result
+
+
+def recalibrate(
+    folder: str | Path,
+    table: "pd.DataFrame | str | Path",
+    *,
+    settings: GivenSettings = None,
+    project: str | Path = ".",
+    output: str | Path | None = None,
+    verbose: bool = False,
+    actions: "pd.DataFrame | str | Path | None" = None,
+    accept: Names = None,
+) -> "Result":
+    """Fit a slope and an intercept on recent rows, and choose the cutoffs again, as `omnibus recalibrate` does.
+
+    Args:
+        folder, table, settings, project, output, verbose, actions: As for `evaluate_run`.
+        accept: Findings on these rows or on the run that you have looked into.
+
+    Returns:
+        A new run, which can be promoted. Its verdict says what it gains, and whether retraining would do better.
+
+    Raises:
+        CheckFailed: If the table is a broken export or its latest outcomes seem not to be in, and that is not accepted.
+
+    Example:
+        >>> recalibrate("diagnostics/january", june_rows).summary["recalibration"]["best"]
+        'recalibrated'
+    """
+    overrides, accepted = gather_settings(settings, _path(project), {}), Accepted.of(accept)
+
+    from .execution.log import RunLog
+    from .monitoring.recalibrate import recalibrate_run
+    from .store.stored_run import StoredRun
+
+    stored, actions = StoredRun.open(_path(folder)), None if actions is None else _source(actions)
+    return recalibrate_run(
+        stored, _source(table), overrides, _path(project), RunLog(verbose), _optional_path(output), actions, accepted
+    )
 
 
 def predict_to_file(
@@ -307,12 +347,14 @@ def promote(run: str | Path, *, project: str | Path = ".", verbose: bool = False
         CheckFailed: If the run leaks, and that finding is not accepted. Nothing is pinned.
     """
     from .execution.log import RunLog
+    from .monitoring.history import show_promoted
     from .serving.choose_run import pin_run
     from .store.stored_run import StoredRun
 
     stored, log = StoredRun.open(_path(run)), RunLog(verbose)
     accepted = Accepted.of(accept)
     pin_run(stored, _path(project), accepted)
+    show_promoted(_path(project))
     doubts = stored.doubts(accepted)
     for doubt in doubts:
         log.say(doubt, "red")

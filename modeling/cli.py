@@ -184,6 +184,28 @@ def evaluate(
 
 
 @app.command()
+def recalibrate(
+    table: Table,
+    run: Annotated[Path, _option("--run", "DIR", "The run to recalibrate, which you trust.")],
+    actions: Annotated[Path | None, _option("--actions", "FILE", "What predict wrote for these rows.")] = None,
+    target: Target = None,
+    assignments: Assignments = None,
+    output: Output = None,
+    jobs: Jobs = None,
+    accept: Accept = None,
+    debug: Debug = False,
+) -> None:
+    """Fit a run's chances and cutoffs to recent rows, and write that as a new run."""
+    with _plain_errors(debug):
+        from . import api
+
+        given = _settings(None, assignments, {"data.target": target, "jobs": jobs})
+        _finish(
+            api.recalibrate(run, table, settings=given, output=output, verbose=True, actions=actions, accept=accept)
+        )
+
+
+@app.command()
 def compare(
     run_a: Annotated[Path, typer.Argument(metavar="RUN_A", help="A training run that you trust.")],
     run_b: Annotated[Path, typer.Argument(metavar="RUN_B", help="Another.")],

@@ -32,6 +32,10 @@ def describe_error(error: BaseException) -> str:
     return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
 
 
+class NoOutcomes(InputError):
+    """A table in which no row's outcome is known."""
+
+
 class CheckFailed(Exception):
     """A finding stopped the call. A command exits 3 on it.
 

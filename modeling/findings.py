@@ -10,10 +10,12 @@ from .reading.text import name_key
 Names = str | Sequence[str] | None
 # In the order in which they are told: causes come before what may only follow from them.
 CODES = (
+    "harm",
     "payoff_sign",
     "imbalance",
     "leakage",
     "too_good",
+    "late_outcomes",
     "label_overlap",
     "overlap",
     "few_groups",

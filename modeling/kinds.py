@@ -11,6 +11,7 @@ from .checks.leakage import too_good
 from .checks.models import check_models
 from .decision.policies import Decision
 from .decision.trust import HeadToHead, recommend
+from .decision.verdict import Verdict
 from .diagnostics.common.definition import Diagnostic, DiagnosticResult
 from .diagnostics.common.running import ModelEvaluation
 from .findings import Finding
@@ -27,6 +28,7 @@ class FollowUp:
         findings: All the run's findings, with any that it adds.
         changes: A sentence that opens the verdict.
         sentences: Those that follow the verdict, the weightiest first.
+        own_verdict: The verdict, where that is not whom to act on.
         summary, verdict: More keys for summary.json, and for the verdict in it.
         tables: CSVs for the run folder, by name.
         diagnostics: Tables with figures for the run folder.
@@ -35,6 +37,7 @@ class FollowUp:
     findings: list[Finding]
     changes: str = ""
     sentences: list[str] = field(default_factory=list)
+    own_verdict: Verdict | None = None
     summary: dict[str, Any] = field(default_factory=dict)
     verdict: dict[str, Any] = field(default_factory=dict)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
@@ -48,18 +51,25 @@ class RunKind:
         name: Its `kind` in summary.json.
         stores_models: Whether its folder can score new rows.
         checks_not_made: The checks that never apply to it, each with the reason.
-        header, sections: The templates of its report's first screen, and of any sections before the usual ones.
+        header, sections: The templates of its report's first screen, and of what follows.
     """
 
     name: ClassVar[str]
     stores_models: ClassVar[bool] = False
     checks_not_made: ClassVar[Mapping[str, str]] = {}
     header: ClassVar[str] = "run_header.html"
-    sections: ClassVar[tuple[str, ...]] = ()
+    sections: ClassVar[tuple[str, ...]] = (
+        *("run_list.html", "run_alternatives.html", "what_if.html", "run_leaderboard.html", "run_scorecard.html"),
+        *("run_model.html", "next_steps.html", "appendix_run.html", "appendix_checks.html", "appendix_model.html"),
+    )
 
     def recommend(self, models: Models) -> str | None:
         """The model to use, if that can be said without looking at the test rows."""
         return None
+
+    def stated(self, decision: Decision) -> Decision:
+        """As much of the decision as it stands behind."""
+        return decision
 
     def check_models(
         self, models: Models, featured: ModelEvaluation, standings: Mapping[str, HeadToHead], of_data: Sequence[Finding]

@@ -30,7 +30,7 @@ class Words:
         rows = own.rows or f"{own.row}s"
         positives = own.positives or f"{rows} with {target} = {positive}"
         negatives = f"other {rows}" if own.positives else f"{rows} with {target} = {negative}"
-        currency = settings.decision.currency if settings.has_money else ""
+        currency = settings.decision.currency if settings.has_money or settings.decision.outcome_value else ""
         return cls(target, positive, negative, own.action, own.row, rows, positives, negatives, currency)
 
     @property
@@ -44,6 +44,10 @@ class Words:
             digits = 0 if abs(amount) >= 1000 else 4 if 5e-5 <= abs(amount) < 0.01 else 2
         gap = " " if self.currency[-1:].isalpha() else ""
         return f"{'−' if round(amount, digits) < 0 else ''}{self.currency}{gap}{abs(amount):,.{digits}f}"
+
+    def total(self, amount: float) -> str:
+        """An estimated sum of money, to three significant digits."""
+        return self.money(float(f"{amount:.3g}"), 0 if abs(amount) >= 100 else None)
 
 
 def number(value: float | None, digits: int = 3) -> str:

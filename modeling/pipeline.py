@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .checks.data import check_data
-from .dataset.load import Dataset, Holdout, load_dataset
+from .dataset.load import Holdout, load_dataset
 from .diagnostics.common.drawing import model_colours
 from .diagnostics.common.setup import EvaluationSetup
 from .errors import InputError
@@ -20,24 +20,24 @@ from .kinds import Quick, Training
 from .model import train_models
 from .project.folder import open_config, project_code
 from .project.settings import Settings
-from .project.user_code import UserCode
 from .quick import cross_validate, finish_quick_run
 from .reading.read import Source
 from .report.terminal import show_data
 from .result import Result
-from .run import Run, finished, runs_folder, training_pool
-from .serving.background import Background
+from .run import Run, finished, runs_folder, store_for_scoring, training_pool
 from .store.claim import require_empty_or_unfinished
 from .store.portable import finding_models_that_need_the_project
-from .store.probes import write_probes
-from .store.requirements import write_requirements
 from .store.seen_rows import RowRecord
 from .store.summary import describe_data, describe_split
-from .store.text_models import write_text_models
 from .store.write import model_folder, write_estimators
 from .study import RunInfo, check_config
 from .training.fitted import FittedModel
 from .training.specs import check_entries, choose_models, for_text_alone, libraries_of
+
+MONEY_IS_FOR_LATER = (
+    "decision.outcome_value and action_cost put money on a measured effect: in an experiment (data.treatment), or in "
+    "evaluate --actions. To choose whom to act on by money in this run, set decision.payoff."
+)
 
 
 def run_training(
@@ -59,11 +59,8 @@ def run_training(
     if not 0 <= settings.decision.fixed_cutoff <= 1:
         raise InputError(f"decision.cutoff is a probability, from 0 to 1, but is {settings.decision.cutoff:g}.")
     require_empty_or_unfinished(output)
-    if settings.decision.outcome_value:
-        notes = [
-            *notes,
-            "decision.outcome_value and action_cost are not used: they are for experiments (data.treatment).",
-        ]
+    if settings.decision.outcome_value and not settings.decision.payoff:
+        notes = [*notes, MONEY_IS_FOR_LATER]
     code, runs = project_code(project), runs_folder(project)
     with (
         log.catching_warnings(),
@@ -140,14 +137,5 @@ def run_training(
             for model in fitted:
                 write_estimators(model, model_folder(folder, model.name))
             with finding_models_that_need_the_project(fitted, train.features, folder, project) as not_portable:
-                _store_for_scoring(fitted, dataset, code, folder, log)
+                store_for_scoring(fitted, dataset, RowRecord.of(dataset), code, folder, log)
             return run.complete(replace(study, info=replace(study.info, not_portable=not_portable)), folder, pool)
-
-
-def _store_for_scoring(models: list[FittedModel], dataset: Dataset, code: UserCode, folder: Path, log: RunLog) -> None:
-    write_text_models(dataset.schema.text_models, folder, refit=False)
-    write_text_models(dataset.refit_text_models, folder, refit=True)
-    RowRecord.of(dataset).write(folder)
-    write_requirements(folder, code, [model.estimator for model in models])
-    write_probes(dataset, [model_folder(folder, model.name) for model in models], folder, log)
-    Background.of(dataset.train, dataset.make_features, models).write(folder)

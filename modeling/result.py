@@ -75,7 +75,7 @@ class Result:
     @property
     def verdict(self) -> str:
         """The run's conclusion in plain sentences or, if no model finished, why each failed."""
-        if self.models:
+        if self.summary["verdict"]:
             return str(self.summary["verdict"]["text"])
         return " ".join(["Every model failed.", *(f"{failure.rstrip('.')}." for failure in failures(self.summary))])
 
@@ -238,6 +238,8 @@ class Result:
         return predictor_for(StoredRun.open(self._on_disk()))
 
     def _model(self, name: str | None) -> str:
+        if "implied" in self.summary:
+            raise InputError("These rows have no outcomes, so no model was evaluated. The folder has drift.csv.")
         if not self.models:
             raise InputError(f"{self.verdict} So there are no results. The tracebacks are in run.log.")
         if name is not None and name not in self.models:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .comparison import COMPARISONS
+from .dataset.load import Dataset
 from .dataset.schema import Schema
 from .diagnostics.common.definition import Diagnostic
 from .diagnostics.common.running import ModelEvaluation, run_diagnostics
@@ -22,8 +23,13 @@ from .report.index import write_index
 from .report.terminal import show_ending, show_results
 from .report.write import write_pages, write_report
 from .result import Result
+from .serving.background import Background
 from .store.claim import PLANNED, claim_folder, planned_files
+from .store.probes import write_probes
+from .store.requirements import write_requirements
+from .store.seen_rows import RowRecord
 from .store.summary import PARTIAL, opening_summary
+from .store.text_models import write_text_models
 from .store.write import model_folder, write_inputs, write_summary
 from .study import RunInfo, Study, conclude
 from .training.fitted import FittedModel
@@ -124,6 +130,18 @@ class Run:
 def training_pool(settings: Settings, project: Path, code: UserCode, log: RunLog, fresh: bool) -> Pool:
     cache = Cache(settings.cache.folder or runs_folder(project) / ".cache", settings.cache.megabytes, fresh)
     return Pool(log, settings.jobs, settings.seed, code, cache, settings.dask_scheduler, isolated=settings.isolate)
+
+
+def store_for_scoring(
+    models: Sequence[FittedModel], dataset: Dataset, seen: RowRecord, code: UserCode, folder: Path, log: RunLog
+) -> None:
+    """Write what scoring new rows needs, beside the models that are saved already."""
+    write_text_models(dataset.schema.text_models, folder, refit=False)
+    write_text_models(dataset.refit_text_models, folder, refit=True)
+    seen.write(folder)
+    write_requirements(folder, code, [model.estimator for model in models])
+    write_probes(dataset, [model_folder(folder, model.name) for model in models], folder, log)
+    Background.of(dataset.train, dataset.make_features, models).write(folder)
 
 
 def runs_folder(project: Path) -> Path:

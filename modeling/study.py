@@ -115,14 +115,14 @@ def conclude(
     if pairs is None and len(models) > 1:
         pairs = run_diagnostic(Diagnostic.of(pairwise), models).table
     standings = {model.name: standing(model.name, pairs, setup.primary.name) for model in models}
-    decision = decide(case, baselines, setup.test, setup.bootstrap, setup.settings.decision)
+    decision = info.kind.stated(decide(case, baselines, setup.test, setup.bootstrap, setup.settings.decision))
     findings = [*info.findings, *info.kind.check_models(models, models[0], standings, info.findings)]
     findings += check_decision(decision, case.words)
     follow_up = info.kind.follow_up(models, decision, Accepted.of(setup.settings.checks.accept).applied_to(findings))
     findings = follow_up.findings
 
     trust = assess_trust(decision, findings)
-    verdict = word_verdict(
+    verdict = follow_up.own_verdict or word_verdict(
         trust,
         decision,
         standings[case.name],

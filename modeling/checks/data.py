@@ -13,6 +13,7 @@ from ..findings import Accepted, Finding
 from ..phrases import Words, counted, joined
 from .balance import random_arm
 from .drift import drift
+from .late_outcomes import late_in_training
 from .leakage import leakage
 from .overlap import label_overlap, overlap
 
@@ -28,13 +29,14 @@ def check_data(schema: Schema, setup: EvaluationSetup) -> list[Finding]:
         findings += sentinel(schema.columns)
         findings += () if setup.settings.data.is_experiment else random_arm(schema, train)
         findings += label_overlap(schema, train, setup.settings.split)
+        findings += late_in_training(schema, [train] if setup.outer else [train, test], setup.settings)
     if train is not None and not setup.are_training_rows:
         if setup.outer:
             fold = setup.outer[0]
             findings += overlap(schema, fold.train or train, fold.test)
         else:
             findings += overlap(schema, train, test)
-            findings += drift(schema.profiles, test, "test rows", include_empty=True)
+            findings += drift(schema, test, "test rows", include_empty=True)
     return Accepted.of(setup.settings.checks.accept).applied_to(findings)
 
 

@@ -3,28 +3,53 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from ..decision.policies import Decision
 from ..diagnostics.common.running import ModelEvaluation
+from ..stats.arrays import Array
+from ..stats.calibration import calibration_intercept, calibration_slope
+from ..stats.sampling import Z_95, Estimate, Sampling
 from ..stats.significance import auc_estimate
 
 Estimates = Mapping[str, Mapping[str, Any]]
 AUC, RATE, PROFIT = "roc_auc", "positive_rate", "profit"
+SLOPE, INTERCEPT = "calibration_slope", "calibration_intercept"
 
 
-def estimates(model: ModelEvaluation, decision: Decision) -> dict[str, dict[str, float | None]]:
-    """The figures that a later check compares, each with its standard error."""
-    case = model.case
-    found: dict[str, tuple[Any, Any]] = {}
-    if (metrics := model.table("metrics")) is not None:
-        found |= {row["metric"]: (row["value"], row["standard_error"]) for row in metrics.to_dict("records")}
-    if AUC not in found:
-        auc = auc_estimate(case.actual, case.scores, case.sampling)
-        found[AUC] = auc.value, auc.error
-    if model.table("calibration") is not None:
-        for name in ("slope", "intercept"):
-            estimate = model.results["calibration"].facts.estimate(name)
-            found[f"calibration_{name}"] = estimate.value, estimate.error
-    if decision.model == model.name and case.payoffs:
-        found[PROFIT] = decision.chosen.profit, decision.chosen.standard_error
-    found[RATE] = case.rate, case.sampling.error_of_mean(case.actual)
-    return {name: {"value": value, "standard_error": error} for name, (value, error) in found.items()}
+def estimates(model: ModelEvaluation, decision: Decision) -> dict[str, dict[str, Any]]:
+    """The figures that a later check compares. Those that its advice rests on depend on no diagnostic."""
+    case, metrics = model.case, model.table("metrics")
+    rows = [] if metrics is None else metrics.to_dict("records")
+    found = {row["metric"]: _stored(Estimate(row["value"], row["standard_error"])) for row in rows}
+    found[AUC] = _stored(auc_estimate(case.actual, case.scores, case.sampling))
+    if case.probabilities:
+        found |= calibration_estimates(case.actual, case.scores, case.sampling)
+    if case.tuning is not None and case.tuning_scores is not None and not case.setup.outer:
+        of_folds = calibration_estimates(case.tuning.actual, case.tuning_scores, case.tuning.sampling)
+        found |= {name: _pooled(found[name], own) for name, own in of_folds.items()}
+    if decision.model == model.name and decision.chosen.profit is not None:
+        found[PROFIT] = {"value": decision.chosen.profit, "standard_error": decision.chosen.standard_error}
+    found[RATE] = _stored(Estimate(case.rate, case.sampling.error_of_mean(case.actual)))
+    return found
+
+
+def calibration_estimates(actual: Array, scores: Array, sampling: Sampling) -> dict[str, dict[str, Any]]:
+    """The slope and the intercept, each with the number of independent `units` behind it."""
+    return {
+        name: _stored(fit(actual, scores, sampling)) | {"units": sampling.effective_units}
+        for name, fit in ((SLOPE, calibration_slope), (INTERCEPT, calibration_intercept))
+    }
+
+
+def _stored(estimate: Estimate) -> dict[str, Any]:
+    return {"value": estimate.value, "standard_error": estimate.error}
+
+
+def _pooled(of_test: dict[str, Any], of_folds: dict[str, Any]) -> dict[str, Any]:
+    """The mean of the two by their precision, unless they disagree. The test rows alone would hide a costly change."""
+    values, errors = (np.array([of_test[key], of_folds[key]]) for key in ("value", "standard_error"))
+    if not (errors.min() > 0 and np.ptp(values) < Z_95 * np.hypot(*errors)):
+        return of_test
+    pooled = Estimate(float(np.average(values, weights=errors**-2)), float((errors**-2).sum() ** -0.5))
+    return _stored(pooled) | {"units": of_test["units"] + of_folds["units"]}

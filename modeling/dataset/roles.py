@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, listing
+from ..errors import InputError, NoOutcomes, listing
+from ..findings import Accepted
 from ..project.settings import Settings
 from ..reading.cells import Cells
 from ..reading.counted_dates import PER_DAY, counted_days, counted_form
@@ -14,6 +15,7 @@ from ..reading.dates import date_text, days_of, moments_of, read_dates
 from ..reading.text import match_column
 from ..stats.arrays import Array
 from .columns import DATE, Column
+from .late_outcomes import LATE_OUTCOMES, not_yet_known
 from .sample import Payoffs, Sample, group_numbers
 from .schema import Schema
 
@@ -45,13 +47,12 @@ def with_payoffs(rows: Sample, schema: Schema, settings: Settings) -> Sample:
 
 
 def to_evaluate(rows: Sample, schema: Schema, settings: Settings) -> tuple[Sample, list[str]]:
-    """Labelled rows with their roles, less any that stand for nobody, and notes on their weights."""
-    rows = with_roles(rows, schema, settings)
+    """Labelled rows with their roles, less any that stand for nobody or whose outcome is not in yet, and notes."""
+    rows, notes = _with_known_outcomes(with_roles(rows, schema, settings), schema, settings)
     if rows.weights is None:
-        return rows, []
+        return rows, notes
     if settings.data.weight:
         _refuse_lopsided(rows, rows.weights, settings.data.weight)
-    notes = []
     if nobody := int((rows.weights == 0).sum()):
         rows = rows.take(rows.weights > 0)
         notes.append(f"Left out {nobody:,} rows whose weight is 0.")
@@ -61,6 +62,28 @@ def to_evaluate(rows: Sample, schema: Schema, settings: Settings) -> tuple[Sampl
         f"and stand for {rows.sampling.mean(rows.actual):.1%} of the population."
     )
     return rows, notes
+
+
+def _with_known_outcomes(rows: Sample, schema: Schema, settings: Settings) -> tuple[Sample, list[str]]:
+    if rows.times is None or rows.known_at is None or LATE_OUTCOMES in Accepted.of(settings.checks.accept).names:
+        return rows, []
+    are_dates = time_column(schema, settings).kind == DATE
+    if not (late := not_yet_known(rows, are_dates)).any():
+        return rows, []
+    why = (
+        f"By split.gap ({settings.split.gap}), the outcomes from {time_text(rows.times[late].min(), are_dates)} on "
+        "are not in yet"
+    )
+    otherwise = f"If they are in, add {LATE_OUTCOMES} to checks.accept."
+    if late.all():
+        raise NoOutcomes(f"{why}, which leaves no rows. {otherwise}")
+    # A base rate's weights depend on which rows there are.
+    return with_roles(rows.take(~late), schema, settings), [f"{why}, so {late.sum():,} rows are left out. {otherwise}"]
+
+
+def base_rate_weights(actual: Array, rate: float, base_rate: float) -> Array:
+    """The weights that bring rows with this positive rate to the base rate."""
+    return np.asarray(np.where(actual == 1, base_rate / rate, (1 - base_rate) / (1 - rate)))
 
 
 def time_column_name(schema: Schema, settings: Settings) -> str | None:
@@ -103,7 +126,7 @@ def _times(column: pd.Series) -> Array:
 def _weights(rows: Sample, settings: Settings) -> Array | None:
     base_rate, rate = settings.data.base_rate, rows.actual.mean()
     if base_rate is not None and 0 < rate < 1:
-        return np.asarray(np.where(rows.actual == 1, base_rate / rate, (1 - base_rate) / (1 - rate)))
+        return base_rate_weights(rows.actual, rate, base_rate)
     name = settings.data.weight and match_column(settings.data.weight, rows.values.columns)
     if not name:
         return None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, Problems
+from ..errors import NoOutcomes, Problems
 from ..project.settings import DataSettings
 from ..reading.parse import Parser
 from ..reading.raw import Reading
@@ -96,6 +96,11 @@ class Schema:
         """The columns in which equal values mean the same person or thing."""
         return [*filter(None, [self.id]), *self.other_ids]
 
+    @property
+    def time_keys(self) -> list[str]:
+        """The split's time column, if it takes that to tell the rows apart."""
+        return [name for name in self.split_keys if name != self.group]
+
     def ids_of(self, parser: Parser) -> pd.DataFrame | None:
         """Those of the ids and split keys that a table has, as typed; None if it has none."""
         found = {name: match_column(name, parser.table.frame.columns) for name in (*self.id_columns, *self.split_keys)}
@@ -173,7 +178,7 @@ def drop_unlabelled(rows: Sample, source: str) -> tuple[Sample, list[str]]:
     """The rows that have a label, and a note on the others. If none has, an InputError is raised."""
     unlabelled = rows.actual == UNLABELLED
     if unlabelled.all():
-        raise InputError(f"No row of {source} has a target. To score unlabelled rows, use `omnibus predict`.")
+        raise NoOutcomes(f"No row of {source} has a target. To score unlabelled rows, use `omnibus predict`.")
     if not unlabelled.any():
         return rows, []
     return rows.take(~unlabelled), [f"Dropped {unlabelled.sum():,} of the rows of {source}: their target is blank."]

@@ -18,7 +18,7 @@ class Verdict:
 
     Attributes:
         alarm: The doubts about the run. Where there are any, nothing after them gives advice or names money.
-        changes: For a later check, what has moved since training.
+        changes: What has moved since training, or what recalibrating has gained.
         action, result: Whom to act on, and what that achieved on the test rows.
         population: The same for a base of `decision.population` rows.
         model: Which model this is about, and how it fares against the others.
@@ -33,9 +33,14 @@ class Verdict:
     assumption: str = ""
 
     @property
+    def lines(self) -> list[tuple[str, str]]:
+        """Its parts in order, each with its style in a terminal."""
+        leading = [(self.alarm, "bold red"), (self.changes, "bold"), (f"{self.action} {self.result}".strip(), "bold")]
+        return [*leading, (self.population, ""), (self.model, ""), (self.assumption, "dim")]
+
+    @property
     def sentences(self) -> list[str]:
-        in_order = [self.alarm, self.changes, self.action, self.result, self.population, self.model, self.assumption]
-        return [sentence for sentence in in_order if sentence]
+        return [text for text, _ in self.lines if text]
 
 
 def word_verdict(
@@ -55,7 +60,7 @@ def word_verdict(
         words: The user's terms.
         recommended: Whether that model was chosen by cross-validation, rather than for leading on these rows.
         population: The size of the base to state counts and money for.
-        changes: For a later check, the sentence on what has moved.
+        changes: Any sentences that open it.
     """
     model = _model(decision.model, standing, recommended, advise=trust.level == SOUND)
     if trust.level == DOUBTED:

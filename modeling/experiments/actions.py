@@ -1,6 +1,8 @@
 """Join the file that `predict` wrote to the outcomes, to tell the rows that were acted on from those left alone."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,8 @@ from ..dataset.schema import Schema
 from ..errors import InputError, listing
 from ..files import FORMULA_START
 from ..project.settings import DataSettings
-from ..reading.cells import id_text
+from ..reading.cells import Cells, id_text
+from ..reading.dates import read_dates
 from ..reading.parse import Parser
 from ..reading.read import Source, read_table
 from ..reading.text import match_column
@@ -19,6 +22,7 @@ from ..stats.arrays import Array
 from ..stats.measure import PROBABILITY
 
 UNEVEN_LOSS_RATE = 0.01
+FIRST_OUTPUTS = (PROBABILITY, "effect", "rank", "act")
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class CampaignRecord:
         lines: For every line of the file, with an outcome or not: `treated`, `control` and any `arm`.
         notes: What could not be joined.
         caveat: A sentence if outcomes are missing more often in one group than in the other.
+        missing_time: The run's time column, if the rows had to be joined without it.
     """
 
     listed: Array
@@ -40,6 +45,7 @@ class CampaignRecord:
     lines: pd.DataFrame
     notes: list[str]
     caveat: str
+    missing_time: str | None = None
 
     def untreated(self, rows: Sample, among: Array) -> Sample:
         """Those of the rows that were left alone. Each control row also stands for its share of the treated."""
@@ -50,8 +56,12 @@ class CampaignRecord:
         return rows.take(among & self.listed & ~self.treated)
 
 
-def join_actions(source: Source, rows: Sample, schema: Schema, score: str = PROBABILITY) -> CampaignRecord:
-    """Find each row's line in an output of `predict`, by the ids that both have, and read its column `score`.
+def join_actions(
+    source: Source, rows: Sample, schema: Schema, score: str = PROBABILITY, outcomes: Parser | None = None
+) -> CampaignRecord:
+    """Find each row's line in an output of `predict`, by the ids and times that both have, and read its `score`.
+
+    `outcomes` is the rows' table, where the schema does not know which of its columns is the list's time.
 
     Raises:
         InputError: The file is no such output, the ids do not tell the rows apart, or none of them match.
@@ -62,7 +72,15 @@ def join_actions(source: Source, rows: Sample, schema: Schema, score: str = PROB
     if not {"act", score} <= set(table.frame.columns):
         raise InputError(f"--actions takes the file that predict wrote, but {table.source} has no act or no {score}.")
     parser = Parser(table, DataSettings())
-    return read_record(parser, _lines(parser, rows, schema), score)
+    ids = pd.DataFrame() if rows.ids is None else rows.ids
+    times = {name: ids[name] for name in schema.time_keys if name in ids and _in_list(name, parser)}
+    if outcomes:
+        # predict writes the ids and the time first.
+        for name in takewhile(lambda name: name not in FIRST_OUTPUTS, table.frame.columns):
+            if (found := match_column(name, outcomes.table.frame.columns)) and found not in (*ids, "row"):
+                times[found] = outcomes.identifiers(found).iloc[rows.position]
+    record = read_record(parser, _lines(parser, rows, schema, times), score)
+    return replace(record, missing_time=next((name for name in schema.time_keys if name not in times), None))
 
 
 def read_record(parser: Parser, line: Array, score: str) -> CampaignRecord:
@@ -103,34 +121,62 @@ def _flags(parser: Parser, name: str) -> Array:
     return np.asarray(values == 1)
 
 
-def _lines(parser: Parser, rows: Sample, schema: Schema) -> Array:
-    """Each row's position in the file, or −1. As few ids are used as tell the rows apart on both sides."""
-    source, wanted = parser.table.source, [*schema.id_columns, *schema.split_keys]
-    ours, theirs = pd.DataFrame(), pd.DataFrame()
+def _lines(parser: Parser, rows: Sample, schema: Schema, times: Mapping[str, pd.Series]) -> Array:
+    """Each row's position in the file, or −1. It goes by the times, and as few ids as tell the rows apart."""
+    source, day_first = parser.table.source, schema.conventions.get("day_first") is not False
+    wanted = [name for name in (*schema.id_columns, *schema.split_keys) if name not in schema.time_keys]
+    written, ours, theirs = pd.DataFrame(), pd.DataFrame(), pd.DataFrame()
+    for name, values in times.items():
+        listed = parser.identifiers(str(_in_list(name, parser)))
+        ours[name], theirs[name] = _as_times(values, day_first), _as_times(listed, day_first)
+        if not ours[name].isin(theirs[name]).any():
+            raise _for_other_rows(name, source, pd.unique(id_text(values)), pd.unique(id_text(listed)))
     for name in wanted:
-        written = match_column(name, parser.table.frame.columns) or match_column(f"'{name}", parser.table.frame.columns)
-        if written is None or rows.ids is None or name not in rows.ids:
+        if (found := _in_list(name, parser)) is None or rows.ids is None or name not in rows.ids:
             continue
-        ours[name] = id_text(rows.ids[name])
+        ours[name] = written[name] = id_text(rows.ids[name])
         # A CSV puts a quote mark before an id that a spreadsheet would take for a formula.
-        theirs[name] = pd.Series(id_text(parser.identifiers(written))).str.replace(
+        theirs[name] = pd.Series(id_text(parser.identifiers(found))).str.replace(
             f"^'({FORMULA_START})", r"\1", regex=True
         )
-        our_keys, their_keys = (side[(side != "").any(axis=1)] for side in (ours, theirs))
+        our_keys, their_keys = (side[(side[written.columns] != "").any(axis=1)] for side in (ours, theirs))
         if our_keys.duplicated().any() or their_keys.duplicated().any():
             continue
-        found = ours.merge(their_keys.assign(**{" line": their_keys.index}), how="left")[" line"]
-        if found.isna().all():
-            raise InputError(
-                f"No {name} of these rows is in {source}: they have {listing(ours[name][:2])}, and it has "
-                f"{listing(theirs[name][:2])}. Pass the file that was made for these rows."
-            )
-        return np.asarray(found.fillna(-1), dtype=int)
-    if ours.empty:
+        lines = ours.merge(their_keys.assign(**{" line": their_keys.index}), how="left")[" line"]
+        if lines.isna().all():
+            raise _for_other_rows(name, source, ours[name], theirs[name])
+        return np.asarray(lines.fillna(-1), dtype=int)
+    if written.empty:
         remedy = f"Give both the column {wanted[0]!r}." if wanted else "Train with data.id set."
         raise InputError(f"--actions joins {source} to the outcomes by id, and they share none. {remedy}")
-    repeated = pd.concat([side[side.duplicated()] for side in (ours, theirs)]).iloc[:1, 0]
+    remedy = "Keep the rows of one campaign, each once."
+    if "row" in parser.table.frame:
+        numbered = theirs.assign(**{" row": parser.numbers(parser.column("row")), " line": theirs.index})
+        lines = ours.assign(**{" row": rows.position.astype(float)}).merge(numbered, how="left")[" line"]
+        if len(lines) == len(rows) and lines.notna().all():
+            return np.asarray(lines, dtype=int)
+        remedy = "Such rows are told apart by their place, so pass the whole table in the order in which it was scored."
+    repeated = pd.concat([side[side.duplicated()] for side in (ours, theirs)])[written.columns[0]].iloc[:1]
     raise InputError(
-        f"--actions needs one row for each {' and '.join(ours)} in {source} and in the outcomes, but "
-        f"{listing(repeated)} comes more than once. Keep the rows of one campaign, each once."
+        f"--actions needs one row for each {' and '.join([*written, *times])} in {source} and in the outcomes, but "
+        f"{listing(repeated)} comes more than once. {remedy}"
+    )
+
+
+def _in_list(name: str, parser: Parser) -> str | None:
+    return match_column(name, parser.table.frame.columns) or match_column(f"'{name}", parser.table.frame.columns)
+
+
+def _as_times(values: pd.Series, day_first: bool) -> Array:
+    """Dates as their days, since a spreadsheet may have spelt them anew. Anything else stays as it was written."""
+    cells = Cells.of(pd.Series(id_text(values)))
+    dates = read_dates(cells, (cells.text == "").to_numpy())
+    days = dates.preferring(day_first if dates.proven is None else dates.proven)
+    return np.asarray(np.where(dates.is_date, days.astype(str), cells.text.to_numpy(dtype=object))[cells.codes])
+
+
+def _for_other_rows(name: str, source: str, ours: Array | pd.Series, theirs: Array | pd.Series) -> InputError:
+    return InputError(
+        f"No {name} of these rows is in {source}: they have {listing(ours[:2])}, and it has {listing(theirs[:2])}. "
+        "Pass the file that was made for these rows."
     )

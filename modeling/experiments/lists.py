@@ -105,7 +105,9 @@ def read_list(parser: Parser, settings: Settings) -> tuple[Schema, Drawn, list[s
     plain = data.model_copy(update={"treatment": None, "actions": data.actions or ACT, "drop": (*data.drop, *own)})
     schema, rows, notes = type_training_table(parser, settings.model_copy(update={"data": plain}))
     record = (
-        join_actions(data.actions, rows, schema, "rank") if data.actions else read_record(parser, rows.position, "rank")
+        join_actions(data.actions, rows, schema, "rank", parser)
+        if data.actions
+        else read_record(parser, rows.position, "rank")
     )
     if not record.control.any():
         raise InputError(

@@ -18,6 +18,10 @@ UNWANTED = (
     *("abandon", "arrears", "attrit", "cancel", "churn", "complain", "death", "default", "delinquen", "died", "drop"),
     *("exit", "fail", "fraud", "lapse", "left", "lost", "noshow", "quit", "readmi", "relapse", "unsub"),
 )
+WANTED = (
+    *("accept", "bought", "buy", "click", "conver", "donat", "order", "purchas", "renew", "repaid", "respon", "retain"),
+    *("sale", "signup", "stay", "subscri", "upgrad", "visit"),
+)
 NEGATIONS = {"no", "non", "not", "never"}
 
 
@@ -112,6 +116,16 @@ def _costs(decision: DecisionSettings, reader: ArmReader) -> list[float]:
     return [sum(by_arm[arm] * share for arm, share in listed.items())] if listed else [by_arm[arm] for arm in needed]
 
 
-def sounds_unwanted(labels: Labels) -> bool:
+def sounds_unwanted(labels: Labels, positives: str = "") -> bool:
+    """Whether the outcome's name, or the user's word for the `positives`, says that nobody wants it."""
+    return _sounds_like(UNWANTED, labels, positives)
+
+
+def sounds_wanted(labels: Labels, positives: str = "") -> bool:
+    return _sounds_like(WANTED, labels, positives) and not sounds_unwanted(labels, positives)
+
+
+def _sounds_like(starts: tuple[str, ...], labels: Labels, positives: str) -> bool:
     words = name_words(labels.target if value_key(labels.positive) in TRUE_LIKE else labels.positive)
-    return any(word.startswith(UNWANTED) for word in words) and not NEGATIONS.intersection(words)
+    words += name_words(positives)
+    return any(word.startswith(starts) for word in words) and not NEGATIONS.intersection(words)

@@ -1,126 +1,136 @@
-"""A later check's own findings, and its advice, which follows from all the findings as the run's trust does."""
+"""The one piece of advice that a later check gives. It is read from the table of changes and the findings alone."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from ..comparison.estimates import AUC, PROFIT, RATE, Estimates
+from ..comparison.estimates import AUC, INTERCEPT, PROFIT, RATE
+from ..dataset.late_outcomes import LATE_OUTCOMES
+from ..decision.trust import doubts_of
+from ..decision.verdict import Verdict
 from ..diagnostics.common.case import Case
-from ..diagnostics.common.definition import DiagnosticResult
 from ..findings import Finding
 from ..phrases import joined, number, percent
-from ..stats.significance import ALPHA
-from .changes import IDEALS, WORSE, Evidence
-from .drift_table import word_shift
+from .campaign import HARM
+from .changes import IDEALS, LARGE_FALL, UNSETTLED, WORSE
 
 KEEP, RECALIBRATE, RETRAIN, FIX_DATA, TOO_FEW_ROWS = "keep", "recalibrate", "retrain", "fix_data", "too_few_rows"
+STOP_ACTING, AWAIT_OUTCOMES = "stop_acting", "await_outcomes"
 HEADLINES = {
     KEEP: "Keep the model.",
     RECALIBRATE: "Recalibrate the model.",
     RETRAIN: "Retrain the model.",
     FIX_DATA: "Fix the data first.",
     TOO_FEW_ROWS: "Too few rows to judge the model.",
+    AWAIT_OUTCOMES: "Wait for the outcomes to judge the model.",
 }
-# A smaller fall can be beyond noise, and still not be worth a new model.
-SMALLEST_FALL = 0.02
-LARGE_FALL = 0.05
 LACK_OF_ROWS = ("few_positives", "few_groups", "overlap")
-
-
-@dataclass(frozen=True, kw_only=True)
-class LaterInputs:
-    """What a later check knows before it evaluates the models.
-
-    Attributes:
-        model: The one that the stored run recommends.
-        earlier, evidence: Each model's figures on the run's test rows, and the size of those.
-        found_before: The codes of the run's own findings about that model.
-        drift: How the columns and the scores have moved, unless the model cannot score the rows.
-        faults: The findings that point to the export.
-        why_untested: Why these rows cannot be set against the run's test rows, if so.
-        experiment: The effect of acting, if there was a control group.
-        effect: The sentences on what acting achieved, if the actions are known.
-    """
-
-    model: str
-    earlier: Mapping[str, Estimates]
-    evidence: Evidence
-    found_before: frozenset[str] = frozenset()
-    drift: DiagnosticResult | None = None
-    faults: Sequence[Finding] = ()
-    why_untested: str = ""
-    experiment: DiagnosticResult | None = None
-    effect: Sequence[str] = ()
-
-    @property
-    def score_drift(self) -> str:
-        return "" if self.drift is None else str(self.drift.facts["scores"])
+MORE_ROWS = "Check again when there are more new rows with known outcomes."
+AFTER_TRAINING = "Then set the two runs side by side with `omnibus compare`, on rows that neither has seen."
 
 
 @dataclass(frozen=True)
 class Advice:
-    """What to do with the model: a `code` of HEADLINES, the next `step`, the likely `cause`, and the `cost`."""
+    """What to do, under a `code`: the next `step`, the likely `cause`, what the change `cost`, and the `command`."""
 
     code: str
-    headline: str
     step: str
-    cause: str
-    cost: str
+    cause: str = ""
+    cost: str = ""
+    headline: str = ""
+    command: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "headline", self.headline or HEADLINES[self.code])
 
 
-def ranks_worse(figures: pd.DataFrame, model: str) -> Iterator[Finding]:
-    """A fall in AUC beyond noise, and large enough to matter. `figures` are the model's changes, by measure."""
-    if _has_fallen(figures):
-        auc = figures.loc[AUC]
-        evidence = f"{model}'s AUC has fallen from {number(auc['before'])} to {number(auc['now'])}, beyond noise."
-        doubt = "The model picks clearly worse than it did when it was trained."
-        yield Finding("drift", evidence, "Train again on newer rows.", model, serious=True, doubt=doubt)
+@dataclass(frozen=True, kw_only=True)
+class LaterVerdict(Verdict):
+    """A later check's sentences. Its `action` and `result` are the advice, and no longer whom to act on.
+
+    Attributes:
+        effect: What acting achieved, if the actions are known.
+        implied, unseen: Before the outcomes are in: what the scores imply, and what they cannot show.
+    """
+
+    advice: Advice
+    effect: str = ""
+    implied: str = ""
+    unseen: str = ""
+
+    @property
+    def lines(self) -> list[tuple[str, str]]:
+        advice = self.advice
+        told = [self.effect, advice.step, self.changes, advice.cause, advice.cost, self.implied, self.unseen]
+        headline = (advice.headline, "bold red" if self.alarm else "bold")
+        return [headline, *((text, "") for text in told), (self.model, "dim"), (f"Next: {advice.command}", "bold")]
 
 
-def advise(check: LaterInputs, figures: pd.DataFrame, findings: Sequence[Finding], case: Case) -> Advice:
-    """Say what to do. The advice is never to keep a model that a serious finding puts in doubt."""
-    code, step = _choose(check, figures, findings, case)
-    cause = "" if code in (FIX_DATA, TOO_FEW_ROWS) else _cause(check, figures, code)
-    return Advice(code, HEADLINES[code], step, cause, "" if code == TOO_FEW_ROWS else _cost(figures, case))
+def is_export_fault(finding: Finding) -> bool:
+    return finding.code == "drift" and finding.column is not None
 
 
-def _has_fallen(figures: pd.DataFrame) -> bool:
-    return bool(figures["direction"].get(AUC) == WORSE and figures["difference"][AUC] <= -SMALLEST_FALL)
+def advice_on_the_data(findings: Sequence[Finding]) -> Advice | None:
+    """What comes before any judgement of the model: a campaign that did harm, and then a table that is faulty."""
+    serious = [finding for finding in findings if finding.serious]
+    if harm := next((finding for finding in serious if finding.code == HARM), None):
+        return Advice(STOP_ACTING, harm.remedy, headline=harm.doubt)
+    if faults := [finding for finding in serious if is_export_fault(finding)]:
+        step = "Export the table as it was in training, and check again. If the change is meant, accept it or retrain."
+        return Advice(FIX_DATA, step, " ".join(finding.evidence for finding in faults[:3]))
+    if fault := next((finding for finding in serious if finding.code in (LATE_OUTCOMES, "imbalance")), None):
+        return Advice(FIX_DATA, fault.remedy, fault.evidence)
+    return None
 
 
-def _choose(check: LaterInputs, figures: pd.DataFrame, findings: Sequence[Finding], case: Case) -> tuple[str, str]:
-    serious = {finding.code for finding in findings if finding.serious}
-    more_rows = TOO_FEW_ROWS, "Check again when there are more new rows with known outcomes."
-    retrain = RETRAIN, "Train on newer rows, and set the two runs side by side with `omnibus compare`."
-    if any(fault.serious for fault in check.faults):
-        return FIX_DATA, "Export the table as it was in training, and check again. If the change is meant, retrain."
-    if _has_fallen(figures):
-        return retrain
-    if check.why_untested:
-        return TOO_FEW_ROWS, "Check again on a batch from which some of the chosen rows were held back."
-    if serious.intersection(LACK_OF_ROWS):
-        return more_rows
-    newly_found = {finding.code for finding in findings if finding.model == case.name} - check.found_before
-    has_fewer_rows = case.sampling.effective_units < check.evidence.units
-    if serious == {"no_skill"} and "no_skill" in newly_found and has_fewer_rows:
-        # It has not got worse, and fewer rows than showed its skill fail to show it again.
-        return more_rows
-    calibration = figures.reindex(list(IDEALS))
-    has_moved = bool(check.score_drift) or (calibration["p_value"] < ALPHA).any()
-    is_off = (calibration["direction"] == WORSE).any() or ("miscalibrated" in newly_found and has_moved)
-    if is_off and serious <= {"outearned"}:
-        return RECALIBRATE, (
-            "Its ranking has not clearly suffered, but its chances are off, and so is any cutoff that rests on them. "
-            "Training on recent rows sets both again."
+def advise(
+    figures: pd.DataFrame, findings: Sequence[Finding], case: Case, shifts: Sequence[str], may_be_luck: bool
+) -> Advice:
+    """Say what to do. The advice is never to keep a model that is worse, or that a serious finding puts in doubt.
+
+    Args:
+        figures: The model's changes, by measure.
+        findings, case: The check's findings, and the model on these rows.
+        shifts: The columns that have drifted, in words.
+        may_be_luck: Whether a failure to beat the baselines is new, and these rows could be too few to show it.
+    """
+    if of_the_data := advice_on_the_data(findings):
+        return of_the_data
+    serious = [finding for finding in findings if finding.serious]
+    codes, worse = {finding.code for finding in serious}, figures.index[figures["direction"] == WORSE]
+    doubts = " ".join(doubts_of(serious)[:2])
+    if AUC in worse:
+        step = f"It picks worse than it did, which no new cutoff mends. Train on newer rows. {AFTER_TRAINING}"
+        return Advice(RETRAIN, step, _cause(figures, shifts), _cost(figures, case))
+    if codes.intersection(LACK_OF_ROWS):
+        lacking = [finding for finding in serious if finding.code in LACK_OF_ROWS]
+        held_back = "Check again on a batch from which some of the chosen rows were held back."
+        return Advice(TOO_FEW_ROWS, held_back if "--control" in lacking[0].remedy else MORE_ROWS, doubts_of(lacking)[0])
+    # Chances that are off can lose to a baseline in log loss, and their cutoff to a simpler course.
+    if (len(worse) and codes <= {"outearned", "no_skill"}) or codes == {"outearned"}:
+        step = "Its ranking has not clearly suffered, but its chances and its cutoff no longer fit these rows."
+        return Advice(RECALIBRATE, step, _cause(figures, shifts) if len(worse) else doubts, _cost(figures, case))
+    if codes == {"no_skill"} and may_be_luck:
+        return Advice(
+            TOO_FEW_ROWS, MORE_ROWS, "It does not clearly beat the baselines on these rows, as it did before."
         )
     if serious:
-        return retrain
-    step = _reason_to_keep(figures)
-    if any(finding.code == "miscalibrated" and finding.model == case.name for finding in findings):
-        step += " Its chances seem off, as the checks say, but not clearly more than in training."
-    return KEEP, step
+        return Advice(RETRAIN, f"Mend what puts the run in doubt, and train again. {AFTER_TRAINING}", doubts)
+    if (figures["note"] == UNSETTLED).any():
+        return Advice(TOO_FEW_ROWS, f"It may have got worse, but these rows cannot settle that. {MORE_ROWS}")
+    cause = f"The rows have shifted, most in {joined(shifts)}, and the model has kept up." if shifts else ""
+    return Advice(KEEP, _reason_to_keep(figures), cause)
+
+
+def ranks_worse(figures: pd.DataFrame, model: str) -> list[Finding]:
+    """The finding for a fall in AUC that is beyond noise, and large enough to matter."""
+    if figures["direction"].get(AUC) != WORSE:
+        return []
+    evidence = f"{model}'s AUC has fallen from {number(figures['before'][AUC])} to {number(figures['now'][AUC])}."
+    doubt = "The model picks clearly worse than it did when it was trained."
+    return [Finding("drift", evidence, "Train again on newer rows.", model, serious=True, doubt=doubt)]
 
 
 def _reason_to_keep(figures: pd.DataFrame) -> str:
@@ -131,38 +141,35 @@ def _reason_to_keep(figures: pd.DataFrame) -> str:
     return "Nothing here calls for a new one."
 
 
-def _cause(check: LaterInputs, figures: pd.DataFrame, code: str) -> str:
-    columns = [] if check.drift is None or check.drift.table is None else check.drift.table[1:].to_dict("records")
-    shifts = [word_shift(row) for row in columns if row["drifted"]][:3]
-    if code == KEEP:
-        return f"The rows have shifted, though, most in {joined(shifts)}." if shifts else ""
-    if code == RETRAIN and not (figures["direction"] == WORSE).any():
-        return ""
+def _cause(figures: pd.DataFrame, shifts: Sequence[str]) -> str:
     if shifts:
         return f"The likely cause is that the rows have shifted, most in {joined(shifts)}."
-    if not (figures["p_holm"] < ALPHA).any():
-        return ""
-    if code == RECALIBRATE and figures["changed"].get(RATE):
-        return "No column has drifted, so the likely cause is something outside the table that moved the rate."
-    return "No column has drifted, so the likely cause is that the same values now lead to other outcomes."
+    if [name for name in (AUC, *IDEALS) if figures["direction"].get(name) == WORSE] != [INTERCEPT]:
+        return "No column has drifted, so the likely cause is that the same values now lead to other outcomes."
+    late = " Outcomes that are not all in yet would look the same." if figures["difference"][INTERCEPT] < 0 else ""
+    return f"No column has drifted, so the likely cause is something outside the table that moved the rate.{late}"
 
 
 def _cost(figures: pd.DataFrame, case: Case) -> str:
-    words, population = case.words, case.settings.decision.population
+    words, population, sentences = case.words, case.settings.decision.population, []
+    if figures["direction"].get(AUC) == WORSE:
+        sentences.append(
+            f"It now ranks one of the {words.positives} above one of the others {percent(figures['now'][AUC])} of "
+            f"the time, where it did so {percent(figures['before'][AUC])} of the time."
+        )
+    elif figures["direction"].get(INTERCEPT) == WORSE:
+        expected, rate = percent(case.sampling.mean(case.scores)), percent(figures["now"][RATE])
+        sentences.append(f"Its chances average {expected}, where {rate} of these {words.rows} are {words.positives}.")
     if figures["direction"].get(PROFIT) == WORSE:
         profit = figures.loc[PROFIT]
         text = (
             f"At the run's payoffs, the change costs {words.money(-profit['difference'])} per {words.row} "
             f"({words.money(max(-profit['high'], 0))} to {words.money(-profit['low'])})"
         )
-        if not population:
-            return f"{text}."
-        in_all = float(f"{-profit['difference'] * population:.2g}")
-        return f"{text}, or about {words.money(in_all, 0)} over {population:,} {words.rows}."
-    if _has_fallen(figures):
-        auc = figures.loc[AUC]
-        return (
-            f"It now ranks one of the {words.positives} above one of the others {percent(auc['now'])} of the time, "
-            f"where it did so {percent(auc['before'])} of the time."
+        in_all = float(f"{-profit['difference'] * (population or 0):.2g}")
+        sentences.append(
+            f"{text}, or about {words.money(in_all, 0)} over {population:,} {words.rows}." if in_all else f"{text}."
         )
-    return ""
+    elif PROFIT in figures.index:
+        sentences.append("At the run's payoffs, its profit has not clearly fallen.")
+    return " ".join(sentences)

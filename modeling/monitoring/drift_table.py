@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..checks.drift import drifted_columns, score_drift
+from ..checks.drift import drifted_features, score_drift, unseen_share
 from ..dataset.bins import MISSING_LEVEL, POOLED_LEVEL
-from ..dataset.columns import DATE, NUMBER, TEXT
+from ..dataset.columns import CATEGORY, DATE, NUMBER, TEXT, Column
 from ..dataset.profiles import Profile, mean_of
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
@@ -31,10 +31,11 @@ MOST_COLUMNS_DRAWN = 2
 def compute(schema: Schema, rows: Sample, score_profile: Profile, scores: Array) -> DiagnosticResult:
     """A row for the score, and then one for each feature: those that have drifted first, and by PSI."""
     sampling = rows.sampling
-    drifted = drifted_columns(schema.profiles, rows.values, sampling, include_empty=True)
+    drifted = drifted_features(schema, rows, include_empty=True)
     columns = [
         _row(column.name, column.kind, schema.profiles[column.name], rows.values[column.name], sampling)
         | {"drifted": column.name in drifted}
+        | _new_levels(column, rows, drifted.get(column.name))
         for column in schema.features
     ]
     columns.sort(key=lambda row: (not row["drifted"], -row["psi"]))
@@ -43,11 +44,17 @@ def compute(schema: Schema, rows: Sample, score_profile: Profile, scores: Array)
     moved = [*(["the scores"] if sentence else []), *([counted(len(drifted), "column")] if drifted else [])]
     headline = f"There is drift in {joined(moved)}" if moved else "Neither the scores nor any column has drifted"
     drawn = [score, *([row for row in columns if row["drifted"]] or columns[:1])[:MOST_COLUMNS_DRAWN]]
-    return with_headline(pd.DataFrame([score, *columns]).drop(columns="bins"), headline, drawn=drawn, scores=sentence)
+    table = pd.DataFrame([score, *columns]).drop(columns="bins")
+    return with_headline(table, headline, drawn=drawn, scores=sentence, mean_score=sampling.mean(scores))
 
 
-def word_shift(row: Mapping[str, Any]) -> str:
-    """One row of the table in a few words."""
+def shifts_in_words(drift: DiagnosticResult | None) -> list[str]:
+    """The three columns that have drifted most, if any have."""
+    columns = [] if drift is None or drift.table is None else drift.table[1:].to_dict("records")
+    return [_word_shift(row) for row in columns if row["drifted"]][:3]
+
+
+def _word_shift(row: Mapping[str, Any]) -> str:
     if row["measure"] == MEAN:
         return f"{row['column']} (mean from {_short(row['before'])} to {_short(row['now'])})"
     return f"{row['column']} ({row['measure']} from {percent(row['before'])} to {percent(row['now'])})"
@@ -68,6 +75,14 @@ def _row(name: str, kind: str, profile: Profile, values: pd.Series, sampling: Sa
         figures = {"before": profile.mean, "now": mean, "measure": MEAN}
     bins = [(label, then, share) for label, then, share in zip(names, before, now, strict=True) if then or share]
     return {"column": name, "psi": psi, **figures, "noise": noise, "bins": bins}
+
+
+def _new_levels(column: Column, rows: Sample, shift: float | None) -> dict[str, Any]:
+    """New levels hide in the bin of the rare ones, so their share is given where that is the shift."""
+    if shift is None or column.kind != CATEGORY:
+        return {}
+    share = unseen_share(column, rows.values[column.name], rows.sampling)
+    return {"measure": "share of new levels", "before": 0.0, "now": share} if share >= shift else {}
 
 
 def _bin_names(profile: Profile, kind: str) -> list[str]:

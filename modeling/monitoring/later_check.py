@@ -1,4 +1,4 @@
-"""Check a stored run on newer labelled rows, with its own models and cutoffs."""
+"""Check a stored run on newer rows, with its own models and cutoffs."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -7,55 +7,41 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from ..checks.data import check_data
-from ..checks.drift import drift, faulty_export
-from ..checks.overlap import same_table
-from ..dataset.bins import protected_columns
-from ..dataset.columns import ID, UNUSED, type_column
-from ..dataset.load import Holdout, segment_kinds
-from ..dataset.sample import Sample
+from ..checks.drift import drift, faulty_export, suspect_columns
+from ..checks.late_outcomes import late_in_a_batch
+from ..comparison.estimates import INTERCEPT
+from ..dataset.load import Holdout
 from ..dataset.schema import Schema
-from ..dataset.split import describe_classes, has_both_classes
 from ..diagnostics.bands import stored_edges
-from ..diagnostics.common.definition import DiagnosticResult
 from ..diagnostics.common.setup import EvaluationSetup
-from ..errors import InputError
+from ..errors import InputError, NoOutcomes
 from ..evaluation import EvaluationContext
 from ..execution.log import RunLog
 from ..execution.pool import Pool
-from ..experiments.actions import CampaignRecord, join_actions
-from ..findings import Accepted, Finding
-from ..phrases import Words
+from ..findings import Finding
 from ..project.folder import open_config
 from ..project.settings import Settings
-from ..reading.parse import Parser
-from ..reading.read import Source, content_hash, read_table
-from ..reading.text import find_column, match_column, normalise
+from ..reading.read import Source, column_names
+from ..reading.text import match_column
 from ..report.terminal import show_data
 from ..result import Result
 from ..run import Run
-from ..stats.arrays import Array
+from ..stats.arrays import logits
 from ..store.claim import require_empty_or_unfinished
 from ..store.stored_run import StoredRun, score_rows
 from ..store.summary import describe_data
 from ..study import RunInfo, check_config
 from ..training.fitted import FittedModel
-from . import drift_table, effect_of_acting
-from .advice import LaterInputs
-from .changes import Evidence
+from . import drift_table
+from .batch import Batch, later_schema, read_batch, table_name
+from .before_outcomes import check_before_outcomes
+from .campaign import measure_campaign
+from .history import Check, read_checks, record_check
 from .later_kind import Later
-from .new_rows import LaterRows
-
-# A column that gives the outcome away does so in a later table too.
-LASTING_DOUBTS = ("leakage", "too_good")
-ALL_TREATED = Finding(
-    "few_positives",
-    "All the chosen rows were acted on, so only the others can judge the model, and they understate it.",
-    "Next time, pass --control 10% to predict.",
-    serious=True,
-    doubt="Nobody was held back, so there is no telling what would have become of those who were chosen.",
-)
+from .next_command import Commands
 
 
 def recheck_run(
@@ -65,154 +51,105 @@ def recheck_run(
     project: Path,
     log: RunLog,
     output: Path | None,
-    actions_file: Source | None = None,
+    actions: Source | None = None,
 ) -> Result:
-    """Evaluate a stored run's models on a table, and say what has changed. `overrides` go over its settings."""
+    """Check a stored run on a table, with its outcomes or before they are in. `overrides` go over its settings."""
     stored.refuse_an_experiment(
         "evaluate --run",
         "To see what its list achieved, hold some back with predict --control, and train with --actions.",
     )
-    recommended, settings = stored.model_name(None), stored.settings(*overrides)
+    stored.model_name(None)
+    given = Commands(stored, source, actions, stored.settings(*overrides))
     require_empty_or_unfinished(output)
-    schema = _with_new_roles(_with_target(stored, settings), source, settings, stored.settings())
+    with log.catching_warnings():
+        try:
+            result = _check_with_outcomes(given, project, log, output)
+        except NoOutcomes as why:
+            if actions is not None:
+                raise InputError(f"{why} --actions measures what acting changed, so it needs the outcomes.") from why
+            result = check_before_outcomes(given, str(why), project, log, output)
+    record_check(result.summary, stored, project, log)
+    return result
+
+
+def _check_with_outcomes(given: Commands, project: Path, log: RunLog, output: Path | None) -> Result:
+    stored, source, settings = given.stored, given.table, given.settings
+    schema = later_schema(stored, stored.judged_schema, source, settings)
+    _require_the_target(source, schema, settings, stored)
     pool = Pool(log, settings.jobs, settings.seed, stored.code, isolated=settings.isolate)
-    with log.catching_warnings(), open_config(stored.code) as config, pool:
+    with open_config(stored.code) as config, pool:
+        # 1. Load the models, and find the rows that are new to them and were left alone.
         scorer, metrics, diagnostics = check_config(config, settings)
-        models, notes = _load_models(stored, recommended)
-        protected = [column.name for column in protected_columns(schema.columns, settings.data.protected)]
-        table = LaterRows.read(source, schema, settings, [*segment_kinds(schema, settings), *protected])
-        notes += [
-            f"There is no {name!r} column, so fairness leaves it out."
-            for name in protected
-            if name not in table.rows.values
-        ]
-        is_new, findings = _new_rows(table, stored, source, notes)
-        actions = None if actions_file is None else join_actions(actions_file, table.rows, schema)
-        # Drift is that of all the new rows, but only those left alone show what the model foresaw.
-        new = table.rows.take(is_new)
-        rows = stored.make_features.added_to(actions.untreated(table.rows, is_new) if actions else new)
-        if not has_both_classes(rows.actual):
-            which = "rows that were left alone" if actions else "rows"
-            raise InputError(
-                f"The new {which} have {describe_classes(rows.actual)}. Judging a model takes both classes; add rows."
+        models, notes = load_models(stored, judged=True)
+        batch = read_batch(stored, source, schema, settings, given.actions)
+        if batch.base_rate:
+            settings = settings.model_copy(
+                update={"data": settings.data.model_copy(update={"base_rate": batch.base_rate})}
             )
-        setup = EvaluationSetup.of(schema, Holdout(rows), settings, metrics, scorer)
+        setup = EvaluationSetup.of(schema, Holdout(batch.judged), settings, metrics, scorer)
         colours = {name: model["colour"] for name, model in stored.models.items()}
         edges = {name: stored_edges(stored.folder / model["folder"]) for name, model in stored.models.items()}
         setup = replace(setup, colours=colours, band_edges=edges, make_features=stored.make_features)
 
-        later = _later_check(stored, models[recommended], schema, new, Accepted.of(settings.checks.accept))
-        if actions:
-            later = _with_actions(later, actions, table.rows, is_new, setup.words)
-            notes += [*actions.notes, f"The models are judged on the {len(rows):,} rows that were not acted on."]
-        findings += [*later.faults, *check_data(schema, setup), *drift(schema.profiles, new, "new rows")]
-        findings += [*([ALL_TREATED] if later.why_untested else []), *_lasting_doubts(stored)]
-        name = source.name if isinstance(source, Path) else "the DataFrame"
-        data = describe_data(schema, source, name, rows)
-        data |= {"run": stored.folder.name, "rows": len(table.rows), "seen_rows": int((~is_new).sum())}
-        info = RunInfo(Later(later), data, [*table.notes, *notes], findings)
+        # 2. Check the table, and measure what acting achieved. Drift is that of all the new rows.
+        model, new, moved, late = models[stored.model_name(None)], batch.new, None, []
+        # A model that cannot score the rows is reported as failed when it is evaluated.
+        with suppress(InputError):
+            late = late_outcomes(stored, model, batch, schema, settings)
+            if profile := stored.score_profile(model.name, judged=True):
+                moved = drift_table.compute(schema, new, profile, score_rows(stored, model, new))
+        campaign = measure_campaign(batch.rows, batch.actions, schema, settings, setup.words) if batch.actions else None
+        faults = faulty_export(schema, new)
+        findings = [*batch.findings, *faults, *check_data(schema, setup), *drift(schema, new, "new rows")]
+        kind = Later(
+            stored=stored,
+            commands=replace(given, settings=settings, periods=0 if new.times is None else len(np.unique(new.times))),
+            drift=moved,
+            suspects=[own for own in suspect_columns(schema, new) if own.name not in [fault.name for fault in faults]],
+            late=late,
+            campaign=campaign,
+            why_untested="all the rows that it chose were acted on" if batch.has_no_control else "",
+            earlier_checks=read_checks(stored, project),
+            this_check=Check.of(source, new, schema, settings, moved),
+        )
+        data = describe_data(schema, source, table_name(source), batch.judged)
+        data |= {"run": stored.folder.name, "rows": len(batch.rows), "seen_rows": int((~batch.is_new).sum())}
+        info = RunInfo(kind, data, [*batch.notes, *notes], [*findings, *(campaign.findings if campaign else ())])
         run = Run(info, settings, schema, stored.code, project, log)
-        show_data(log, info, schema)
+        show_data(log, replace(info, findings=[]), schema)
 
+        # 3. Evaluate the models. `Later` then tests what has changed, and advises.
         with run.open_folder(output, models, diagnostics) as folder:
             evaluations = run.evaluate(list(models.values()), EvaluationContext(setup, diagnostics, pool), folder)
             return run.finish(evaluations, diagnostics, folder, pool)
 
 
-def _load_models(stored: StoredRun, recommended: str) -> tuple[dict[str, FittedModel], list[str]]:
+def _require_the_target(source: Source, schema: Schema, settings: Settings, stored: StoredRun) -> None:
+    """A table without the run's target has no outcomes yet. A name that the user gave is to be found, or told."""
+    target, columns = schema.labels.target, column_names(source, schema.headers, settings.data)
+    if columns and target == stored.schema.labels.target and not match_column(target, columns):
+        raise NoOutcomes(f"The table has no column {target!r}. If the outcomes have another name, pass it as --target.")
+
+
+def late_outcomes(
+    stored: StoredRun, model: FittedModel, batch: Batch, schema: Schema, settings: Settings
+) -> list[Finding]:
+    """The rows are set against their scores, at the level that those had in the run."""
+    level = stored.models[model.name]["estimates"].get(INTERCEPT, {}).get("value") or 0
+    chances = expit(logits(score_rows(stored, model, batch.judged)) + level)
+    return list(late_in_a_batch(schema, batch.judged, chances, settings))
+
+
+def load_models(stored: StoredRun, *, judged: bool) -> tuple[dict[str, FittedModel], list[str]]:
     """The run's models, and notes. Only the recommended one must have outlived an upgrade."""
-    models, notes = {}, []
+    models, notes, recommended = {}, [], stored.model_name(None)
     for name in stored.models:
         try:
-            models[name] = stored.load_model(name, judged=True)
+            models[name] = stored.load_model(name, judged=judged)
         except InputError as error:
             if name == recommended or not stored.needs_proof(name):
                 raise
             notes.append(f"Left out {name}. {error}")
-    if stored.models[recommended]["refit"]:
+    if judged and stored.models[recommended]["refit"]:
         notes.append("This checks the fits that the run judged, so that figures compare. `predict` uses their refits.")
     return models, [*stored.upgrade_notes(recommended), *notes]
-
-
-def _new_rows(table: LaterRows, stored: StoredRun, source: Source, notes: list[str]) -> tuple[Array, list[Finding]]:
-    is_new, findings = np.ones(len(table.rows), dtype=bool), list[Finding]()
-    if stored.rows is None:
-        notes.append("The run is too old to know its own rows again, so make sure that these are all new.")
-    else:
-        is_new, findings = table.to_judge(stored.rows)
-    return is_new, findings or list(same_table(content_hash(source), stored.summary["data"]["sha256"]))
-
-
-def _later_check(
-    stored: StoredRun, model: FittedModel, schema: Schema, rows: Sample, accepted: Accepted
-) -> LaterInputs:
-    data, profile = stored.summary["data"], stored.score_profile(model.name, judged=True)
-    drifted: DiagnosticResult | None = None
-    # A model that cannot score the rows is reported as failed when it is evaluated.
-    with suppress(InputError):
-        if profile:
-            drifted = drift_table.compute(schema, rows, profile, score_rows(stored, model, rows))
-    return LaterInputs(
-        model=model.name,
-        earlier={name: entry["estimates"] for name, entry in stored.models.items()},
-        evidence=Evidence(data["test_units"], data["test_rarer"]),
-        found_before=frozenset(found["code"] for found in stored.summary["checks"] if found["model"] == model.name),
-        drift=drifted,
-        faults=accepted.applied_to(faulty_export(schema, rows)),
-    )
-
-
-def _with_actions(
-    later: LaterInputs, actions: CampaignRecord, rows: Sample, is_new: Array, words: Words
-) -> LaterInputs:
-    """Add the effect of acting. Chance alone parted the two groups, so rows that the run has seen count too."""
-    if (actions.treated & is_new).any() and not (actions.control & is_new).any():
-        later = replace(later, why_untested="all the rows that it chose were acted on")
-    if not actions.treated.any():
-        return replace(later, effect=["None of these rows was acted on, so there is no effect to measure."])
-    if not actions.control.any():
-        return replace(later, effect=[effect_of_acting.NO_CONTROL])
-    chosen = actions.treated | actions.control
-    result = effect_of_acting.compute(rows.take(chosen), actions.treated[chosen], actions.scores[chosen], words)
-    rates, *on_payoffs = result.facts["sentences"]
-    return replace(later, experiment=result, effect=[rates, *([actions.caveat] if actions.caveat else on_payoffs)])
-
-
-def _lasting_doubts(stored: StoredRun) -> list[Finding]:
-    return [finding for finding in stored.findings if finding.code in LASTING_DOUBTS]
-
-
-def _with_new_roles(schema: Schema, source: Source, settings: Settings, before: Settings) -> Schema:
-    """The schema with any column that this check gives a role, and that training did not read."""
-    data, group = settings.data, settings.split.group
-    named = [(name, "data.segments") for name in data.segments or () if name not in (before.data.segments or ())]
-    named += [(name, "data.protected") for name in data.protected if name not in before.data.protected]
-    if data.weight and data.weight != before.data.weight:
-        named.append((data.weight, "data.weight"))
-    if group and group != before.split.group:
-        named.append((group, "split.group"))
-    if not named:
-        return schema
-    parser = Parser(read_table(source, [schema.labels.target], data), data)
-    columns = {column.name: column for column in schema.columns}
-    for given, setting in named:
-        name = find_column(given, parser.table.frame.columns, setting)
-        known = match_column(name, columns)
-        if known is None or columns[known].kind in (ID, UNUSED):
-            column, _ = type_column(parser, name, categorical=given == group, keep=True)
-            columns[known or name] = replace(column, name=known or name, features=[], excluded=f"named in {setting}")
-    return replace(schema, columns=list(columns.values()), group=match_column(group, columns) if group else None)
-
-
-def _with_target(stored: StoredRun, settings: Settings) -> Schema:
-    """The run's schema. The new table may give the target another name, but not another positive label."""
-    schema, data = stored.judged_schema, settings.data
-    labels = schema.labels
-    same_label = (normalise(labels.positive), normalise(stored.settings().data.positive))
-    if data.positive is not None and normalise(data.positive) not in same_label:
-        raise InputError(
-            f"The run's models predict {labels.positive!r}, so the positive label cannot change. Leave it unset."
-        )
-    if data.target and not match_column(data.target, [labels.target]):
-        return replace(schema, labels=replace(labels, target=data.target))
-    return schema

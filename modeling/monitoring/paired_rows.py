@@ -19,11 +19,14 @@ from ..run import runs_folder
 from ..stats.arrays import Array
 from ..stats.measure import PROBABILITY
 from ..stats.sampling import Sampling
-from ..store.seen_rows import find_seen
 from ..store.stored_run import StoredRun, score_rows
-from .new_rows import LaterRows
+from .new_rows import LaterRows, at_base_rate, base_rate_for
 
 PASS_A_TABLE = "Pass a table of labelled rows that neither run was fitted on."
+OTHER_WEIGHTS = (
+    "The runs weigh these rows differently, so they describe different populations. "
+    "Give both the same data.weight or data.base_rate."
+)
 # These decide which row of a file has which position.
 NUMBERING_SETTINGS = ("data.sheet", "data.header_row", "data.skip_rows", "data.columns", "split.test_path")
 FLATTERING = ("overlap", "label_overlap")
@@ -75,6 +78,7 @@ def shared_test_rows(a: StoredRun, b: StoredRun) -> PairedRows:
 def unseen_rows(a: StoredRun, b: StoredRun, source: Source, overrides: Mapping[str, Any]) -> PairedRows:
     """A table's labelled rows, less those that either run was fitted on. Each run reads it in its own way."""
     samples, scores, notes, fitted, seen = [], [], [], [], []
+    _refuse_other_base_rates(a, b, overrides)
     for run in (a, b):
         if run.rows is None:
             raise InputError(
@@ -85,8 +89,8 @@ def unseen_rows(a: StoredRun, b: StoredRun, source: Source, overrides: Mapping[s
         with run.code.importable():
             scores.append(score_rows(run, run.load_model(name), table.rows))
         samples.append(table.rows.without_columns())
-        fitted.append(table.rows.position[table.fitted_on(run.rows)])
-        seen.append(table.rows.position[find_seen(run.rows.seen, table.fingerprints)])
+        fitted.append(table.rows.position[table.seen_by(run.rows, only_fitted=True)])
+        seen.append(table.rows.position[table.seen_by(run.rows)])
         notes += [f"{run.folder.name}: {note}" for note in (*run.upgrade_notes(name), *table.notes)]
     in_both = np.intersect1d(samples[0].position, samples[1].position)
     kept = np.setdiff1d(in_both, np.concatenate(fitted))
@@ -95,13 +99,20 @@ def unseen_rows(a: StoredRun, b: StoredRun, source: Source, overrides: Mapping[s
     if not len(kept):
         raise InputError(f"Every row of this table is one that a run was fitted on. {PASS_A_TABLE}")
     in_a, in_b = (np.isin(sample.position, kept) for sample in samples)
-    rows = samples[0].take(in_a)
-    sampling, what = (
-        _shared_sampling(rows, samples[1].take(in_b)),
-        f"{counted(len(kept), 'row')} that neither was fitted on",
-    )
+    rows, others = samples[0].take(in_a), samples[1].take(in_b)
+    base_rate = base_rate_for(rows, a, a.settings(overrides)) or base_rate_for(others, b, b.settings(overrides))
+    (rows, weight_notes), (others, _) = (at_base_rate(own, np.arange(len(own)), base_rate) for own in (rows, others))
+    sampling, what = _shared_sampling(rows, others), f"{counted(len(kept), 'row')} that neither was fitted on"
+    notes += weight_notes
     are_test_rows = bool(np.isin(kept, np.concatenate(seen)).any())
     return PairedRows(rows.actual, scores[0][in_a], scores[1][in_b], sampling, what, notes, are_test_rows)
+
+
+def _refuse_other_base_rates(a: StoredRun, b: StoredRun, overrides: Mapping[str, Any]) -> None:
+    """Whichever is nearer to the table's rate would win. A recalibrated run has the rate of its recent rows."""
+    rates = {run.written_settings.get("data.base_rate") for run in (a, b) if "recalibration" not in run.summary}
+    if len(rates) > 1 and not a.settings(overrides).data.base_rate:
+        raise InputError(OTHER_WEIGHTS)
 
 
 def looks_at_test_rows(run: StoredRun, project: Path) -> int:
@@ -152,8 +163,5 @@ def _shared_sampling(a: Sample, b: Sample) -> Sampling:
         np.ones(len(rows)) / len(rows) if rows.weights is None else rows.weights / rows.weights.sum() for rows in (a, b)
     ]
     if not np.allclose(shares[0], shares[1], rtol=1e-6, atol=0):
-        raise InputError(
-            "The runs weigh these rows differently, so they describe different populations. "
-            "Give both the same data.weight or data.base_rate."
-        )
+        raise InputError(OTHER_WEIGHTS)
     return Sampling(len(a), a.weights, b.groups if a.groups is None else a.groups)

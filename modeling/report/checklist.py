@@ -12,9 +12,11 @@ from ..study import Study
 
 FOUND, ACCEPTED, PASSED, NOT_RUN = "found", "accepted", "passed", "not run"
 LOOKS_FOR = {
+    "harm": "A campaign that did harm, or lost money",
     "payoff_sign": "Payoffs that reward a mistake",
     "leakage": "A column that gives the outcome away",
     "too_good": "A model that is all but perfect",
+    "late_outcomes": "Latest outcomes that are not in yet",
     "label_overlap": "Outcomes used before they could be known",
     "overlap": "Test rows that training has seen",
     "few_groups": "Too few groups in the test",
@@ -73,6 +75,8 @@ def _data_obstacles(study: Study) -> Obstacles:
     rarer_rows = 0 if train is None else np.bincount(train.actual, minlength=2).min()
     has_numbers = any(test.values[name].dtype.kind in "fiu" for name in setup.columns if name in test.values)
     return {
+        "harm": [(not study.follow_up.summary.get("campaign"), "no campaign with a control group is measured")],
+        "late_outcomes": [(not split.time and "advice" not in study.follow_up.summary, "the split is not by time")],
         "payoff_sign": [(test.payoffs is None, "there are no payoffs")],
         "leakage": [untrained, (rarer_rows < FEWEST_ROWS, "a class has too few training rows")],
         "label_overlap": [

@@ -16,6 +16,8 @@ from .parameters import dotted_settings
 
 # What picks the test rows, or changes what they count for. Figures from runs that differ in these do not compare.
 OF_THE_TEST = ("split.", "data.weight", "data.base_rate", "data.sheet", "data.skip_rows")
+# The promoted run's checks over time, beside the list.
+HISTORY_FIGURE = "history.png"
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,10 @@ def _groups(listed: list[tuple[Path, dict[str, Any]]]) -> list[list[_Run]]:
 def write_index(runs: Path) -> None:
     listed = list_runs(runs)
     while True:
-        write_file(runs / "index.html", render("index.html", count=len(listed), groups=_groups(listed)))
+        history = HISTORY_FIGURE if (runs / HISTORY_FIGURE).exists() else None
+        write_file(
+            runs / "index.html", render("index.html", count=len(listed), groups=_groups(listed), history=history)
+        )
         # Another run may have finished meanwhile, and this write may have replaced the one that listed it.
         now = list_runs(runs)
         if now == listed:

@@ -72,6 +72,13 @@ def make_quick_page(folder: Path, summary: Mapping[str, Any]) -> None:
     )
 
 
+def make_outlook_page(folder: Path, summary: Mapping[str, Any]) -> None:
+    """The page of a check before the outcomes are in."""
+    added = read_results(folder)
+    shown: dict[str, Any] = {"added": added, "added_figures": Embedder().embed(pictures(added), folder), "failures": []}
+    write_page(folder, "before_outcomes.html", summary=summary, folder_name=folder.resolve().name, **shown)
+
+
 def make_report(folder: Path, summary: Mapping[str, Any]) -> None:
     """The one file to mail, with its figures inside it."""
     folders = _model_folders(folder, summary)
@@ -79,9 +86,12 @@ def make_report(folder: Path, summary: Mapping[str, Any]) -> None:
     featured, several, embedder = summary["decision"]["model"], len(folders) > 1, Embedder()
     results, added = by_model[featured], read_results(folder)
     across = named(pictures(read_results(folder / COMPARISON), COMPARISON), KEY_COMPARISONS if several else ())
+    own = pictures(results)
+    if "profit" not in summary["decision"]:
+        across, own = ([item for item in shown if item.name != "profit"] for shown in (across, own))
     added_figures = embedder.embed(pictures(added), folder)
     comparisons = embedder.embed(across, folder / COMPARISON)
-    own = embedder.embed(pictures(results), folders[featured])
+    own = embedder.embed(own, folders[featured])
     write_page(
         folder,
         "run.html",

@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..dataset.schema import Schema
+from ..decision.verdict import Verdict
 from ..diagnostics.common.drawing import short
 from ..diagnostics.common.running import ModelEvaluation
 from ..execution.log import RunLog, printable
@@ -28,6 +29,8 @@ def show_data(log: RunLog, info: RunInfo, schema: Schema) -> None:
     split = ""
     if not data["test_rows"]:
         split = f": {data['training_rows']:,} to train on. The test rows stay unopened"
+    elif data.get("outer_folds") and "run" in data:
+        split = f": {data['training_rows']:,} to recalibrate on"
     elif data.get("outer_folds"):
         split = f": each is tested on in one of {data['outer_folds']} outer folds, and trained on in the others"
     elif data["training_rows"]:
@@ -37,7 +40,7 @@ def show_data(log: RunLog, info: RunInfo, schema: Schema) -> None:
         log.say(why)
     in_test = f"; {data['test_positives']:,} test rows have it" if data["test_rows"] else ""
     log.say(f"Positive: {labels.target} = {labels.positive} ({labels.why}){in_test}.")
-    if data["training_rows"]:
+    if data["training_rows"] and "run" not in data:
         kinds = Counter(column.kind for column in schema.features)
         log.say(f"Learning from {joined([counted(count, f'{kind} column') for kind, count in kinds.items()])}.")
         _some(log, [f"Excluded {name}: {reason}." for name, reason in data["excluded"].items()])
@@ -76,20 +79,23 @@ def show_results(log: RunLog, study: Study, folder: Path) -> None:
         groups = f"{row['groups']} groups ({counted(row['rows'], 'row')})"
         log.say(f"{study.featured.name}'s {metric_title(row['metric'])} on {groups}: {figure}.", "dim")
     # Serious findings about the data are said again, as they have long scrolled away.
-    show_findings(log, [finding for finding in study.findings if finding.model or finding.serious])
+    is_first_time = study.follow_up.own_verdict is not None
+    show_findings(log, [finding for finding in study.findings if finding.model or finding.serious or is_first_time])
     _show_next_steps(log, study.follow_up.summary)
-    log.say("")
-    verdict = study.verdict
-    lines = [(verdict.alarm, "bold red"), (verdict.changes, "bold"), (f"{verdict.action} {verdict.result}", "bold")]
-    for text, style in [*lines, (verdict.population, ""), (verdict.model, ""), (verdict.assumption, "dim")]:
-        if text:
-            log.say(text, style)
+    show_verdict(log, study.verdict)
     for name in study.scorecards:
         if name in study.costs:
             log.say(study.costs[name].text)
     for place, sentence in enumerate(study.follow_up.sentences):
         log.say(sentence if place else f"\n{sentence}", "" if place else "bold")
     log.say(f"\nThe report can be opened now, after {log.seconds:.0f} s: {_from_here(folder / 'report.html')}")
+
+
+def show_verdict(log: RunLog, verdict: Verdict) -> None:
+    log.say("")
+    for text, style in verdict.lines:
+        if text:
+            log.say(text, style)
 
 
 def show_quick_results(

@@ -43,10 +43,15 @@ def pin_run(run: StoredRun, project: Path, accepted: Accepted) -> None:
 
 
 def default_run(project: Path, source: Source | None, overrides: Mapping[str, Any]) -> ChosenRun:
-    """The run to score this table with, or any table. A pinned run that is gone is never passed over in silence."""
+    """The run to score this table with, or any table."""
+    return promoted_run(project) or _newest_that_fits(project, source, overrides)
+
+
+def promoted_run(project: Path) -> ChosenRun | None:
+    """The pinned run, if there is a pin. One that is gone is never passed over in silence."""
     pin = project / "diagnostics" / PIN_FILE
     if not pin.exists():
-        return _newest_that_fits(project, source, overrides)
+        return None
     folder, *accepted = pin.read_text(encoding="utf-8-sig").strip().split("\n")
     try:
         return ChosenRun(StoredRun.open(project / folder.strip()), "the promoted run", Accepted.of(accepted))

@@ -40,6 +40,8 @@ def hold_back(
     """
     chosen = table["act"].to_numpy() == 1
     control, note = _draw(chosen, chances, rows, schema, share, seed)
+    if _ids(rows, schema)[chosen].duplicated().any():
+        note += " Some ids come more than once, so add the outcomes to this table without sorting or deleting rows."
     return table.assign(**{"act": (chosen & ~control).astype(np.int8), CONTROL: control.astype(np.int8)}), note
 
 

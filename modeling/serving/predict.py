@@ -99,7 +99,7 @@ class Predictor:
         )
         accepted = Accepted.of(request.accept.names, settings.checks.accept)
         rows, notes = schema.read(source, settings.data, labelled=False, optional=_weight_column(settings))
-        rows, weight_notes = _with_blank_weights_filled(rows, settings)
+        rows, weight_notes = with_blank_weights_filled(rows, settings)
         rows = with_roles(rows, schema, settings)
         of_run, spoken_for = self.run.serious_findings(accepted), self._spoken_for(rows)
         checked = rows if spoken_for.all() or not spoken_for.any() else rows.take(spoken_for)
@@ -108,7 +108,7 @@ class Predictor:
         marked = self._mark(name, rows, spoken_for, request, settings.seed)
         table, drifted = (
             marked.table,
-            _with_score_drift(list(drift(schema.profiles, checked, "new rows")), marked.shift),
+            with_score_drift(list(drift(schema, checked, "new rows")), marked.shift),
         )
         notes = [*self.run_notes(name, accepted), *accepted_notes(of_export), *notes, *weight_notes]
         if rows.weights is not None:
@@ -242,7 +242,7 @@ def score_to_file(
     return scored
 
 
-def _with_score_drift(findings: list[Finding], shift: str) -> list[Finding]:
+def with_score_drift(findings: list[Finding], shift: str) -> list[Finding]:
     """One finding, if the columns or the scores have drifted."""
     if not shift:
         return findings
@@ -279,7 +279,7 @@ def _weight_column(settings: Settings) -> list[str]:
     return [settings.data.weight] if settings.data.weight else []
 
 
-def _with_blank_weights_filled(rows: Sample, settings: Settings) -> tuple[Sample, list[str]]:
+def with_blank_weights_filled(rows: Sample, settings: Settings) -> tuple[Sample, list[str]]:
     """A score needs no weight, and rows to score seldom have one, though an export may still have their column."""
     name = settings.data.weight and match_column(settings.data.weight, rows.values.columns)
     if not name or not rows.values[name].hasnans:

@@ -22,6 +22,9 @@ class Line:
     intercept: float
     slope: Estimate
 
+    def __call__(self, scores: Array) -> Array:
+        return np.asarray(expit(self.intercept + self.slope.value * logits(scores)))
+
 
 def reliability(actual: Array, scores: Array, bins: Array, sampling: Sampling) -> pd.DataFrame:
     """Each filled bin's weight (`rows`), `positives`, `mean_score` and `observed_rate`, with that rate's interval.
@@ -137,7 +140,7 @@ def lack_of_fit(actual: Array, scores: Array, line: Line, sampling: Sampling) ->
     estimate, so weights and groups are allowed for. With too few distinct scores to bend between, it is 1.
     """
     inputs = logits(scores)
-    fitted = expit(line.intercept + line.slope.value * inputs)
+    fitted = line(scores)
     curvature = weighted(fitted * (1 - fitted), sampling.weights)
     knots = np.unique(quantiles(inputs, [0.25, 0.5, 0.75], curvature))
     knots = knots[(knots > inputs.min()) & (knots < inputs.max())]

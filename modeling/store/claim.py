@@ -25,10 +25,10 @@ PLANNED = "planned_files"
 PAGE_FILES = ("report.html", FACTS_FILE, PAGE_FILE)
 RUN_FILES = (
     *("summary.json", "requirements.txt", *PAGE_FILES),
-    *(f"{name}.csv" for name in ("columns", "leaderboard", "decision", "changes")),
+    *(f"{name}.csv" for name in ("columns", "leaderboard", "decision", "changes", "recalibration")),
     *(
         f"{name}.{suffix}"
-        for name in ("drift", "experiment", LEARNING_CURVE, *(item.name for item in OF_THE_RUN))
+        for name in ("drift", "experiment", "history", LEARNING_CURVE, *(item.name for item in OF_THE_RUN))
         for suffix in ("csv", "png")
     ),
 )

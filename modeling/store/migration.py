@@ -8,9 +8,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ..comparison.estimates import SLOPE, calibration_estimates
 from ..dataset.profiles import Profile
 from ..decision.trust import DOUBTED
-from ..files import read_csv
+from ..files import jsonable, read_csv
 from ..findings import Finding
 from ..kinds import Training
 from ..reading.numbers import PERCENT
@@ -34,7 +35,10 @@ def upgraded_summary(summary: Json, folder: Path) -> Json:
         summary = _summary_from_1(summary, folder)
     if version < 3:
         checks = [{"column": None, "accepted": False, **finding} for finding in summary["checks"]]
-        models = {name: {"cost": None, **model} for name, model in summary["models"].items()}
+        models = {
+            name: {"cost": None, **_with_calibration(summary, model, folder)}
+            for name, model in summary["models"].items()
+        }
         data = {"has_row_record": True, **summary["data"]}
         summary = {**summary, "checks": checks, "next_steps": [], "data": data, "models": models}
     return summary
@@ -79,6 +83,17 @@ def _score_profile(summary: Json, model: Json, folder: Path) -> Json | None:
         return None
     scores = read_csv(path)[PROBABILITY].to_numpy(dtype=float)
     return asdict(Profile.of_scores(scores, Sampling(len(scores))))
+
+
+def _with_calibration(summary: Json, model: Json, folder: Path) -> Json:
+    """A run that skipped the calibration figure stored no slope or intercept."""
+    path = folder / model.get("folder", "") / "predictions.csv"
+    if summary["kind"] != Training.name or SLOPE in model.get("estimates", {}) or not path.is_file():
+        return model
+    table = read_csv(path)
+    sampling = Sampling(len(table), table["weight"].to_numpy(dtype=float) if "weight" in table else None)
+    found = calibration_estimates(table["actual"].to_numpy(), table[PROBABILITY].to_numpy(dtype=float), sampling)
+    return {**model, "estimates": model["estimates"] | jsonable(found)}
 
 
 def _schema_from_1(schema: Json) -> Json:

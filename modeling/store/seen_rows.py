@@ -1,13 +1,14 @@
 """Find, in a later table, the rows that a run has seen, from fingerprints that hold none of their values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.stats import poisson
 
+from ..dataset.columns import NUMBER
 from ..dataset.load import Dataset
 from ..dataset.roles import time_column_name
 from ..dataset.sample import Sample
@@ -22,9 +23,10 @@ SAME_OUTCOMES = 0.98
 # Where fewer of the known rows are one of a kind, equal features say little.
 TELLING_SHARE = 0.25
 FALSE_ALARM_RATE = 0.001
-
-
-ROWS_FILE = "inputs/rows.npz"
+# Rows are also hashed as rounded to these decimals, as far as that leaves this share of them distinct.
+ROUNDINGS, STILL_DISTINCT = (4, 2, 1, 0), 0.98
+MOST_DECIMALS, ROWS_TO_COUNT_DECIMALS = 10, 2000
+ROWS_FILE, HASHES = "inputs/rows.npz", ("content", "who", "when")
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,14 @@ class Fingerprints:
     when: Array | None = None
 
     @classmethod
-    def of(cls, rows: Sample, schema: Schema, time: str | None) -> "Fingerprints":
-        """The fingerprints of typed rows. `time` is the column in `split.time`, as the schema names it."""
+    def of(cls, rows: Sample, schema: Schema, time: str | None, decimals: int | None = None) -> "Fingerprints":
+        """The fingerprints of typed rows, with their numbers rounded to any `decimals`.
+
+        `time` is the column in `split.time`, as the schema names it.
+        """
         written = rows.as_written
+        if decimals is not None:
+            written = written.round(dict.fromkeys(_numbers(schema), decimals))
         content = _hashed(*(_comparable(written[column.name]) for column in schema.features))
         who = None
         if schema.id is not None and rows.ids is not None and schema.id in rows.ids:
@@ -131,6 +138,22 @@ def _comparable(values: pd.Series) -> Array:
     return np.where(np.isnan(numbers), np.float32("-inf"), numbers + np.float32(0))
 
 
+def _numbers(schema: Schema) -> list[str]:
+    return [column.name for column in schema.features if column.kind == NUMBER]
+
+
+def _usual_decimals(rows: Sample, schema: Schema) -> Array:
+    """For each feature of numbers, the decimals that most of its fractions have. Whole numbers have 0."""
+    usual = []
+    for name in _numbers(schema):
+        values = rows.values[name].to_numpy(dtype=float)
+        values = values[values % 1 > 0]
+        values = values[:: max(1, len(values) // ROWS_TO_COUNT_DECIMALS)]
+        longer = [~np.isclose(values, values.round(places), rtol=1e-13, atol=0) for places in range(MOST_DECIMALS)]
+        usual.append(sum(2 * own.sum() > len(values) for own in longer))
+    return np.array(usual, dtype=int)
+
+
 def _hashed(*columns: Array) -> Array:
     return np.asarray(pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns))), index=False))
 
@@ -143,12 +166,15 @@ class RowRecord:
         seen: The fingerprints of all of them.
         fitted: Which of those the stored models were fitted on.
         test_weights, test_groups: The test rows', in the order of predictions.csv, if they have any.
+        decimals, rounded: How many decimals each feature of numbers has, and the fingerprints at fewer.
     """
 
     seen: Fingerprints
     fitted: Array
     test_weights: Array | None = None
     test_groups: Array | None = None
+    decimals: Array | None = None
+    rounded: dict[int, Fingerprints] = field(default_factory=dict)
 
     @classmethod
     def of(cls, dataset: Dataset) -> "RowRecord":
@@ -157,23 +183,63 @@ class RowRecord:
         parts, time = [train] if dataset.outer else [train, test], time_column_name(schema, settings)
         if dataset.gap and settings.refit:
             parts.append(dataset.gap)
-        seen = Fingerprints.joined([Fingerprints.of(part, schema, time) for part in parts])
+
+        def fingerprints(decimals: int | None) -> Fingerprints:
+            return Fingerprints.joined([Fingerprints.of(part, schema, time, decimals) for part in parts])
+
+        seen, decimals = fingerprints(None), _usual_decimals(train, schema)
+        fewest = STILL_DISTINCT * len(pd.unique(seen.content))
+        rounded = {places: fingerprints(places) if places < decimals.max(initial=0) else seen for places in ROUNDINGS}
+        rounded = {
+            key: own for key, own in rounded.items() if own is not seen and len(pd.unique(own.content)) >= fewest
+        }
         fitted_rows = len(seen.actual) if settings.refit else len(train)
-        return cls(seen, np.arange(len(seen.actual)) < fitted_rows, test.weights, test.groups)
+        return cls(seen, np.arange(len(seen.actual)) < fitted_rows, test.weights, test.groups, decimals, rounded)
+
+    def after(self, earlier: "RowRecord") -> "RowRecord":
+        """With the rows of the run that this one was made from."""
+        rounded = {
+            places: Fingerprints.joined([own, self.rounded.get(places, self.seen)])
+            for places, own in earlier.rounded.items()
+        }
+        seen, fitted = Fingerprints.joined([earlier.seen, self.seen]), np.append(earlier.fitted, self.fitted)
+        return replace(self, seen=seen, fitted=fitted, decimals=earlier.decimals, rounded=rounded)
+
+    def find(self, rows: Sample, schema: Schema, time: str | None, *, only_fitted: bool = False) -> Array:
+        """Which of a later table's rows the run has seen or, with `only_fitted`, was fitted on.
+
+        A number that is rounded twice can end up on the other side, so a rounded export is tried at two lengths.
+        """
+        among = self.fitted | (not only_fitted)
+        seen = find_seen(self.seen.take(among), Fingerprints.of(rows, schema, time))
+        if self.decimals is None:
+            return seen
+        decimals = _usual_decimals(rows, schema)
+        shortest = min(decimals[decimals < self.decimals], default=-1)
+        for places in [places for places in sorted(self.rounded, reverse=True) if places <= shortest][:2]:
+            new = Fingerprints.of(rows, schema, time, places)
+            seen |= find_seen(self.rounded[places].take(among), new) & ~np.isin(new.content, new.content[seen])
+        return seen
 
     @classmethod
     def read(cls, folder: Path) -> "RowRecord":
         try:
             with (folder / ROWS_FILE).open("rb") as stream:
                 arrays = dict(np.load(stream))
-            own = {name: arrays.pop(name, None) for name in ("fitted", "test_weights", "test_groups")}
-            return cls(Fingerprints(**arrays), **own)
+            own = {name: arrays.pop(name, None) for name in ("fitted", "test_weights", "test_groups", "decimals")}
+            rounded = {
+                places: Fingerprints(actual=arrays["actual"], **hashes)
+                for places in ROUNDINGS
+                if (hashes := {name: arrays.pop(key) for name in HASHES if (key := f"{name}_{places}") in arrays})
+            }
+            return cls(Fingerprints(**arrays), **own, rounded=rounded)
         except Exception as error:
             raise InputError(
                 f"{folder / ROWS_FILE} cannot be read ({describe_error(error)}). Copy the run folder whole."
             ) from error
 
     def write(self, folder: Path) -> None:
-        arrays = {**vars(self.seen), **vars(self), "seen": None}
+        arrays = {**vars(self.seen), **vars(self), "seen": None, "rounded": None}
+        arrays |= {f"{name}_{places}": getattr(own, name) for places, own in self.rounded.items() for name in HASHES}
         with replacing(folder / ROWS_FILE) as scratch, scratch.open("wb") as stream:
             np.savez(stream, **{name: values for name, values in arrays.items() if values is not None})

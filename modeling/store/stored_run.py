@@ -41,9 +41,9 @@ from .summary import FORMAT_VERSION, RUNNING
 from .text_models import read_text_models
 
 # These say how the training rows were sampled and split, which is nothing to a later table.
-OF_THE_TRAINING_ROWS = ("data.base_rate", "split.test", "split.test_from", "split.test_path", "split.gap")
+OF_THE_TRAINING_ROWS = ("data.base_rate", "split.test", "split.test_from", "split.test_path")
 # Accepting these for the training table says nothing of the next table.
-PER_TABLE_FINDINGS = ("overlap", "few_groups", "few_positives", "drift", "no_skill", "outearned")
+PER_TABLE_FINDINGS = ("overlap", "late_outcomes", "few_groups", "few_positives", "drift", "no_skill", "outearned")
 
 
 # A batch's features may grow thirtyfold in one-hot encoding.

@@ -85,7 +85,7 @@ def panel_file(folder, case, trust="sound"):
     panel = panel_data(case, decision, trust)
     text = render(
         "what_if.html",
-        page={"what_if": panel, "has_training_rows": case.tuning is not None},
+        page={"what_if": panel},
         summary={"decision": decision},
         words=case.words,
     )

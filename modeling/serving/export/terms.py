@@ -78,7 +78,8 @@ def as_sum(estimator: Any) -> Sum:
         columns = scorecard.card().groupby("column", sort=False)
         return Sum(scorecard.constant_, [_card_term(name, bins) for name, bins in columns], scorecard)
     if not isinstance(estimator, Pipeline):
-        raise NotExportable("it is a blend of models, and a query holds only a scorecard or a logistic regression")
+        what = "a blend of models" if len(members_of(estimator)) > 1 else "another kind of model"
+        raise NotExportable(f"it is {what}, and a query holds only a scorecard or a logistic regression")
     preprocessing, model = estimator["preprocessing"], estimator["model"]
     if members := members_of(model):
         model = members[0][1]

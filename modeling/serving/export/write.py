@@ -117,7 +117,7 @@ def _exportable(run: StoredRun, name: str) -> Sum:
 
 def _nearest(run: StoredRun, refused: str) -> str:
     """The best of the run's models that could be exported, and what it would cost."""
-    for name, stored in sorted(run.models.items(), key=lambda item: -item[1]["cv_score"]):
+    for name, stored in run.models.items():
         if name == refused or stored["baseline"]:
             continue
         try:
@@ -127,7 +127,7 @@ def _nearest(run: StoredRun, refused: str) -> str:
         cost = "It is the recommended model."
         if stored["cost"]:
             cost = stored["cost"]["text"]
-        elif name != (best := run.summary["recommended"]):
+        elif stored["cv_score"] is not None and name != (best := run.summary["recommended"]):
             cost = f"Its CV score is {stored['cv_score']:.4f}, and that of {best} {run.models[best]['cv_score']:.4f}."
         return f"The best model that can be is {name}: pass --model {name}. {cost}"
     return "No other model of this run can be either. Mend that cause, or train a scorecard or a logistic regression."

@@ -1,0 +1,201 @@
+"""Each check of this run, oldest first. Watch for an AUC that slides, and for a rate that parts from the mean score."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..comparison.estimates import AUC, RATE
+from ..dataset.columns import DATE
+from ..dataset.roles import time_column, time_text
+from ..dataset.sample import Sample
+from ..dataset.schema import Schema
+from ..diagnostics.common import drawing
+from ..diagnostics.common.definition import Diagnostic, DiagnosticResult, Facts, with_headline
+from ..errors import InputError
+from ..execution.log import RunLog
+from ..files import write_csv, write_file, write_json
+from ..guidance.history import HISTORY_FOLDER
+from ..phrases import Words, counted
+from ..project.settings import Settings
+from ..reading.read import Source, content_hash
+from ..report.figures import make_png
+from ..report.index import HISTORY_FIGURE, write_index
+from ..run import runs_folder
+from ..serving.choose_run import promoted_run
+from ..store.stored_run import StoredRun
+from .advice import AWAIT_OUTCOMES, KEEP, TOO_FEW_ROWS
+
+MOST_DRAWN = 12
+ALARM, LARGE_PSI = "#a12a1a", 0.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """One check, as the project's history keeps it. What needs outcomes is NaN before they are in.
+
+    Attributes:
+        label, period: What the figure calls it, and the latest time among its rows, if they have any.
+        table_key: Stands for the table's file.
+        expected, psi: The mean score, and how far the scores have drifted.
+        auc, low, high: The AUC, with its 95% interval.
+    """
+
+    label: str
+    period: float | None = None
+    checked: str
+    table_key: str
+    rows: int
+    expected: float = math.nan
+    psi: float = math.nan
+    drifted_columns: int = 0
+    rate: float = math.nan
+    auc: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    advice: str = ""
+
+    @classmethod
+    def of(
+        cls, source: Source, rows: Sample, schema: Schema, settings: Settings, drift: DiagnosticResult | None
+    ) -> "Check":
+        now = datetime.now().astimezone()
+        label, period = source.name.partition(".")[0] if isinstance(source, Path) else f"{now:%Y-%m-%d}", None
+        if rows.times is not None:
+            period = float(rows.times.max())
+            label = time_text(period, time_column(schema, settings).kind == DATE)
+        moved = {}
+        if drift and drift.table is not None:
+            table = drift.table
+            moved = {"psi": table["psi"][0], "drifted_columns": int(table["drifted"][1:].sum())}
+            moved["expected"] = drift.facts["mean_score"]
+        return cls(
+            label=label, period=period, checked=now.isoformat(), table_key=content_hash(source), rows=len(rows), **moved
+        )
+
+    def replaces(self, other: "Check") -> bool:
+        """Whether this is the same table again, or the outcomes of a period that was checked without them."""
+        same_period = self.period is not None and self.period == other.period
+        return self.table_key == other.table_key or (same_period and other.advice == AWAIT_OUTCOMES)
+
+
+def read_checks(stored: StoredRun, project: Path) -> list[Check]:
+    checks: list[Check] = []
+    for path in sorted(_folder(stored, project).glob("*.json")):
+        with suppress(OSError, ValueError, TypeError):
+            own = json.loads(path.read_text(encoding="utf-8"))
+            check = Check(**{key: value for key, value in own.items() if value is not None})
+            checks = [*(other for other in checks if not check.replaces(other)), check]
+    return checks
+
+
+def record_check(summary: Mapping[str, Any], stored: StoredRun, project: Path, log: RunLog) -> None:
+    """Add a finished check to the project's history, wherever its own folder is."""
+    if "check" not in summary:
+        return
+    try:
+        name = f"{datetime.fromisoformat(summary['check']['checked']).timestamp():.6f}.json"
+        write_json(_folder(stored, project) / name, summary["check"])
+        show_promoted(project)
+    except OSError as error:
+        log.say(f"{_folder(stored, project)} cannot be written ({error.strerror}), so the history lacks this check.")
+
+
+def show_promoted(project: Path) -> None:
+    """Draw the promoted run's checks for the list of runs, or clear those of the run that it replaced."""
+    figure, run = runs_folder(project) / HISTORY_FIGURE, None
+    with suppress(InputError):
+        run = chosen.run if (chosen := promoted_run(project)) else None
+    if run and not run.is_experiment and (checks := read_checks(run, project)):
+        labels = run.schema.labels
+        result = compute(checks, run, Words.of(run.settings(), labels.target, labels.positive, labels.negative))
+        write_csv(figure.with_suffix(".csv"), result.table)
+        write_file(figure, make_png(HISTORY, result.table, result.facts))
+    elif figure.exists():
+        figure.unlink()
+        figure.with_suffix(".csv").unlink(missing_ok=True)
+    else:
+        return
+    write_index(figure.parent)
+
+
+def history_with(check: Check, earlier: Sequence[Check], stored: StoredRun, words: Words) -> DiagnosticResult | None:
+    """For a check's own page, unless it is the run's first."""
+    checks = [*(other for other in earlier if not check.replaces(other)), check]
+    return compute(checks, stored, words) if len(checks) > 1 else None
+
+
+def _folder(stored: StoredRun, project: Path) -> Path:
+    """A run is known by when and from what it was made, since its folder may move."""
+    key = hashlib.sha256(f"{stored.summary['created']} {stored.summary['data']['sha256']}".encode()).hexdigest()
+    return runs_folder(project) / HISTORY_FOLDER / "checks" / key[:16]
+
+
+def compute(checks: Sequence[Check], stored: StoredRun, words: Words) -> DiagnosticResult:
+    table = pd.DataFrame(map(asdict, checks))
+    if table["period"].notna().all():
+        table = table.sort_values("period", kind="stable", ignore_index=True)
+    name = stored.model_name(None)
+    trained = {key: stored.models[name]["estimates"][key]["value"] for key in (AUC, RATE)}
+    headline = f"The run {stored.folder.name} has had {counted(len(table), 'check')}, and the latest says: "
+    headline += table["advice"].iloc[-1].replace("_", " ")
+    return with_headline(table.drop(columns=["period", "table_key"]), headline, words=words, model=name, **trained)
+
+
+def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
+    table, colour = table.tail(MOST_DRAWN), drawing.MODEL_COLOURS[0]
+    places, ends = np.arange(len(table)), [-0.5, len(table) - 0.5]
+    ax.axis("off")
+    drawing.grow(ax, 6.6)
+    score, rate, drift = (ax.inset_axes((0.08, bottom, 0.92, 0.2)) for bottom in (0.76, 0.47, 0.18))
+    score.vlines(places, table["low"], table["high"], color=colour, alpha=0.45, linewidth=2.5)
+    score.plot(places, table["auc"], "-o", color=colour, ms=5)
+    rate.plot(places, table["rate"], "-o", color=colour, ms=5)
+    rate.plot(places, table["expected"], "D", color=drawing.INK, mfc="none", ms=6)
+    rate.set_ylim(0, 1.2 * np.nanmax([*table["rate"], *table["expected"], facts.number(RATE)]))
+    drawing.percent_axes(rate, "y")
+    counts = [counted(count, "column") if count else "" for count in table["drifted_columns"]]
+    drift.bar_label(drift.bar(places, table["psi"].fillna(0), 0.5, color=drawing.GREY), counts, fontsize=8, padding=2)
+    drift.set_ylim(0, 1.3 * np.nanmax([*table["psi"], LARGE_PSI]))
+    titles = (
+        "ROC AUC",
+        f"Rate of {drawing.short(facts.words.outcome)}",
+        "Drift in the scores (PSI), and the columns that drifted",
+    )
+    for panel, title in zip((score, rate, drift), titles, strict=True):
+        panel.set(xlim=ends, xticks=[])
+        panel.set_title(title, loc="left", fontsize=10, weight="bold")
+    for panel, name in ((score, AUC), (rate, RATE)):
+        drawing.baseline(panel, ends, [facts.number(name)] * 2, "")
+    size, most = (9, 14) if len(table) <= MOST_DRAWN / 2 else (6.5, 10)
+    for place, row in enumerate(table.itertuples()):
+        under: dict[str, Any] = {
+            "transform": drift.get_xaxis_transform(),
+            "ha": "center",
+            "va": "top",
+            "fontsize": size,
+        }
+        ink = (
+            drawing.INK
+            if row.advice == KEEP
+            else drawing.MUTED
+            if row.advice in (AWAIT_OUTCOMES, TOO_FEW_ROWS)
+            else ALARM
+        )
+        drift.text(place, -0.1, drawing.short(row.label, most), color=drawing.MUTED, **under)
+        drift.text(place, -0.32, row.advice.replace("_", "\n", 1).replace("_", " "), color=ink, weight="bold", **under)
+    ax.plot([], [], "-o", color=colour, ms=5, label="Observed")
+    ax.plot([], [], "D", color=drawing.INK, mfc="none", ms=6, label="Mean score")
+    drawing.baseline(ax, [], [], "In the run's test")
+
+
+HISTORY = Diagnostic("history", "Checks over time", " ".join(str(__doc__).split()), compute, draw)

@@ -1,0 +1,99 @@
+"""A recalibrated run as a kind of run: what it gains over doing nothing, and whether retraining would do better."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+import pandas as pd
+
+from ..decision.policies import Decision
+from ..diagnostics.common.case import Case
+from ..findings import Finding
+from ..kinds import TRAINING_ONLY, FollowUp, Models, RunKind, Training
+from ..phrases import interval, number
+from ..stats.arrays import Array
+from ..stats.calibration import Line
+from ..stats.fast_metrics import log_losses
+from ..stats.significance import auc_estimate
+from ..store.stored_run import StoredRun
+from .next_command import path_text
+
+RECALIBRATED, AS_IT_WAS, RETRAINED = "recalibrated", "as it was", "retrained"
+OF_TRAINING = ("leakage", "label_overlap", "overlap", "random_arm", "sentinel", "overfit", "unweighted")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recalibrated(RunKind):
+    """A stored run's models with new lines and cutoffs. To every command that uses it, it is a training run.
+
+    Attributes:
+        line, before: The recommended model's line, and its scores without that.
+        retrained: Its out-of-fold scores when it is trained afresh on these rows, or why there are none.
+        folder: Where the new run is written.
+    """
+
+    name = Training.name
+    stores_models = True
+    checks_not_made: ClassVar[Mapping[str, str]] = {
+        **TRAINING_ONLY,
+        **dict.fromkeys(OF_TRAINING, "it is made in training only"),
+    }
+
+    stored: StoredRun
+    line: Line
+    before: Array
+    retrained: Array | str
+    folder: Path = Path()
+
+    def recommend(self, models: Models) -> str | None:
+        return next((model.name for model in models if model.name == self.stored.model_name(None)), None)
+
+    def follow_up(self, models: Models, decision: Decision, findings: list[Finding]) -> FollowUp:
+        case = models[0].case
+        scores = {RECALIBRATED: case.scores, AS_IT_WAS: self.before}
+        scores |= {} if isinstance(self.retrained, str) else {RETRAINED: self.retrained}
+        table = pd.DataFrame([_against_recalibrated(option, own, case) for option, own in scores.items()])
+        options = table.set_index("option")
+        best, headline = RECALIBRATED, "Recalibrating helps."
+        if RETRAINED in scores and options["high"][RETRAINED] < 0:
+            best, headline = RETRAINED, "Retraining would do better than recalibrating."
+        elif not options["low"][AS_IT_WAS] > 0:
+            best, headline = AS_IT_WAS, "Recalibrating gains nothing clear."
+        text = (
+            f"On rows that its line was not fitted to, {case.name}'s log loss is "
+            f"{number(options['log_loss'][RECALIBRATED])}, where lower is better. "
+            f"As it was, {_told(options, AS_IT_WAS)} "
+        )
+        if isinstance(self.retrained, str):
+            text += f"Retraining could not be tried: {self.retrained}."
+        else:
+            text += f"Retrained on these rows alone, {_told(options, RETRAINED)}"
+        is_ready = best == RECALIBRATED and not any(finding.serious for finding in findings)
+        command = shlex.join(["omnibus", "promote", path_text(self.folder)]) if is_ready else ""
+        facts = {"intercept": self.line.intercept, "slope": self.line.slope.value, "best": best}
+        facts |= {"headline": headline, "text": text, "command": command, "options": table.to_dict("records")}
+        return FollowUp(
+            findings,
+            changes=f"{headline} {text}",
+            sentences=[f"Next: {command}"] if command else [],
+            summary={"recalibration": facts},
+            tables={"recalibration": table},
+        )
+
+
+def _against_recalibrated(option: str, scores: Array, case: Case) -> dict[str, object]:
+    """Its log loss, and that less the recalibrated model's, with the interval of the paired difference."""
+    sampling, losses = case.sampling, log_losses(case.actual, scores)
+    more = losses - log_losses(case.actual, case.scores)
+    gap = sampling.estimate(sampling.mean(more), sampling.error_of_mean(more))
+    paired = {} if option == RECALIBRATED else {"difference": gap.value, "low": gap.low, "high": gap.high}
+    auc = auc_estimate(case.actual, scores, sampling).value
+    return {"option": option, "log_loss": sampling.mean(losses), "roc_auc": auc, **paired}
+
+
+def _told(options: pd.DataFrame, option: str) -> str:
+    row = options.loc[option]
+    how = "clearly worse" if row["low"] > 0 else "clearly better" if row["high"] < 0 else "within noise of that"
+    return f"it is {number(row['log_loss'])}, which is {how} (the difference is {interval(row['low'], row['high'])})."
