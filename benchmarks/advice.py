@@ -64,7 +64,7 @@ def checks_of_one_run(seed: int) -> list[dict[str, Any]]:
     table = base.with_outcomes(*base.population(base.rows_for(TRAINING_ROWS), Change(), rng, later=False), 0, rng)
     found = []
     with TemporaryDirectory() as project, catch_warnings(action="ignore"):
-        models = ["logistic", "heuristic", "dummy"]
+        models = ["logistic_regression", "heuristic", "dummy"]
         run = modeling.train(table, "churn", models=models, settings=[QUIET, base.settings()], project=Path(project))
         for kind, (right, draw) in KINDS.items():
             change = draw(rng)

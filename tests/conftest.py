@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 
 # Tests that share one of these go to the same process, which then makes it once.
-DEAR_FIXTURES = ("full_run", "browser", "awkward", "run", "households", "refitted_panel", "warehouse")
+DEAR_FIXTURES = ("full_run", "browser", "awkward", "run", "households", "refitted_panel", "warehouse", "live")
 
 
 def pytest_configure(config):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -78,10 +78,10 @@ def advice_on_the_data(findings: Sequence[Finding]) -> Advice | None:
     if harm := next((finding for finding in serious if finding.code == HARM), None):
         return Advice(STOP_ACTING, harm.remedy, headline=harm.doubt)
     if faults := [finding for finding in serious if is_export_fault(finding)]:
-        step = "Export the table as it was in training, and check again. If the change is meant, accept it or retrain."
-        return Advice(FIX_DATA, step, " ".join(finding.evidence for finding in faults[:3]))
+        step = "Export the table as it was in training, and check again. If the change is meant, retrain."
+        return Advice(FIX_DATA, " ".join([*(finding.evidence for finding in faults[:3]), step]))
     if fault := next((finding for finding in serious if finding.code in (LATE_OUTCOMES, "imbalance")), None):
-        return Advice(FIX_DATA, fault.remedy, fault.evidence)
+        return Advice(FIX_DATA, fault.message)
     return None
 
 
@@ -97,7 +97,8 @@ def advise(
         may_be_luck: Whether a failure to beat the baselines is new, and these rows could be too few to show it.
     """
     if of_the_data := advice_on_the_data(findings):
-        return of_the_data
+        is_blameless = of_the_data.code == FIX_DATA and (figures["direction"] == WORSE).any()
+        return replace(of_the_data, cause="The fault in the table can account for that." if is_blameless else "")
     serious = [finding for finding in findings if finding.serious]
     codes, worse = {finding.code for finding in serious}, figures.index[figures["direction"] == WORSE]
     doubts = " ".join(doubts_of(serious)[:2])
@@ -137,8 +138,8 @@ def _reason_to_keep(figures: pd.DataFrame) -> str:
     """Few rows can hide a large fall, which is said rather than passed off as no change."""
     lowest = figures["low"].get(AUC, math.nan)
     if lowest < -LARGE_FALL:
-        return f"Nothing here calls for a new one, though its AUC may have fallen by up to {number(-lowest, 2)} unseen."
-    return "Nothing here calls for a new one."
+        return f"Nothing calls for a new model, though its AUC may have fallen by up to {number(-lowest, 2)} unseen."
+    return "Nothing calls for a new model."
 
 
 def _cause(figures: pd.DataFrame, shifts: Sequence[str]) -> str:

@@ -102,7 +102,7 @@ def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog,
     changes = f"The rows have shifted since training, most in {joined(shifts)}." if shifts else "No column has drifted."
     verdict = LaterVerdict(
         alarm=" ".join(doubts[:2]),
-        changes=f"{changes} {shift or 'The scores are spread as they were.'}",
+        changes=f"{changes} {shift or 'The scores have moved too little to count as drift.'}",
         action=advice.headline,
         result=advice.step,
         model=f"This checks {name} from {stored.folder.name} on {counted(len(rows), 'row')} with no outcomes. {why}",

@@ -54,7 +54,11 @@ class Money:
             text += (
                 f", at a cost of {words.money(each.value)} each ({words.money(each.low)} to {words.money(each.high)})"
             )
-        costs = f"After costs of {amount(self.cost)}" if self.cost else "With no decision.action_cost"
+        costs = (
+            f"After costs of {words.money(self.cost, 0 if self.cost >= 100 else None)}"
+            if self.cost
+            else "With no decision.action_cost"
+        )
         text += f". {costs}, the profit is {amount(profit.value)} ({amount(profit.low)} to {amount(profit.high)})"
         return f"{text}, which is not clearly a gain or a loss." if profit.low <= 0 <= profit.high else f"{text}."
 

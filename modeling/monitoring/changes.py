@@ -166,7 +166,7 @@ def _judge_the_rest(figures: pd.DataFrame, metrics: Sequence[Metric], rows_moved
         elif gain > 0 and (ranks_better or not (shifted or measure in of_classes)):
             figures.loc[measure, "direction"] = BETTER
         else:
-            figures.loc[measure, "note"] = "follows the rows, the rate or the scores' level, and not the ranking"
+            figures.loc[measure, "note"] = "follows the rows or the rate"
 
 
 def word_changes(figures: pd.DataFrame, model: str, words: Words) -> str:
@@ -175,7 +175,11 @@ def word_changes(figures: pd.DataFrame, model: str, words: Words) -> str:
 
     def span(measure: str) -> str:
         say = words.money if measure == PROFIT else percent if measure == RATE else number
-        return f"from {say(figures['before'][measure])} to {say(figures['now'][measure])}"
+        before, now = (
+            say(round(figures[side][measure], 3) if measure in IDEALS else figures[side][measure])
+            for side in ("before", "now")
+        )
+        return f"from {before} to {now}"
 
     leading = [name for name in (AUC, PROFIT, INTERCEPT, SLOPE) if name in moved.index]
     parts = [f"the positive rate has gone {span(RATE)}"] if RATE in moved.index else []

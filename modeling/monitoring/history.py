@@ -84,8 +84,7 @@ class Check:
 
     def replaces(self, other: "Check") -> bool:
         """Whether this is the same table again, or the outcomes of a period that was checked without them."""
-        same_period = self.period is not None and self.period == other.period
-        return self.table_key == other.table_key or (same_period and other.advice == AWAIT_OUTCOMES)
+        return self.table_key == other.table_key or (self.label == other.label and other.advice == AWAIT_OUTCOMES)
 
 
 def read_checks(stored: StoredRun, project: Path) -> list[Check]:

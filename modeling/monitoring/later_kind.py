@@ -17,7 +17,7 @@ from ..phrases import counted
 from ..stats.significance import auc_estimate
 from ..store.stored_run import StoredRun
 from ..store.tables import MONEY_COLUMNS
-from .advice import LaterVerdict, advise, is_export_fault, ranks_worse
+from .advice import FIX_DATA, LaterVerdict, advise, is_export_fault, ranks_worse
 from .campaign import EXPERIMENT, Campaign
 from .changes import UNSETTLED, WORSE, Evidence, compare_estimates, word_changes
 from .drift_table import DRIFT, shifts_in_words
@@ -26,7 +26,7 @@ from .next_command import Commands
 
 # A lead over the baselines that took the test's rows to show is sure to show again only on this many times as many.
 TIMES_AS_MANY = 4
-ALLOWED_FOR = "The advice at the top allows for this."
+ALLOWED_FOR = "The advice allows for this."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,10 +81,12 @@ class Later(RunKind):
         case, changes, campaign = models[0].case, self._changes(models, decision), self.campaign
         figures = changes[changes["model"] == case.name].set_index("measure")
         accepted = Accepted.of(case.settings.checks.accept)
-        findings = accepted.applied_to([*findings, *self._explanations(figures), *ranks_worse(figures, case.name)])
+        findings = accepted.applied_to([*findings, *self._explanations(figures)])
         had_skill = not any(own.code == "no_skill" and own.model == case.name for own in self.stored.findings)
         may_be_luck = had_skill and case.sampling.effective_units < TIMES_AS_MANY * self._evidence.units
         advice = advise(figures, findings, case, shifts_in_words(self.drift), may_be_luck)
+        if advice.code != FIX_DATA:
+            findings = accepted.applied_to([*findings, *ranks_worse(figures, case.name)])
         verdict = LaterVerdict(
             alarm=" ".join(doubts_of(findings)[:2]),
             changes=word_changes(figures, case.name, case.words),

@@ -12,7 +12,7 @@ from ..decision.policies import Decision
 from ..diagnostics.common.case import Case
 from ..findings import Finding
 from ..kinds import TRAINING_ONLY, FollowUp, Models, RunKind, Training
-from ..phrases import interval, number
+from ..phrases import number
 from ..stats.arrays import Array
 from ..stats.calibration import Line
 from ..stats.fast_metrics import log_losses
@@ -62,14 +62,13 @@ class Recalibrated(RunKind):
         elif not options["low"][AS_IT_WAS] > 0:
             best, headline = AS_IT_WAS, "Recalibrating gains nothing clear."
         text = (
-            f"On rows that its line was not fitted to, {case.name}'s log loss is "
-            f"{number(options['log_loss'][RECALIBRATED])}, where lower is better. "
-            f"As it was, {_told(options, AS_IT_WAS)} "
+            f"Log loss, where lower is better, is {number(options['log_loss'][RECALIBRATED])} with the new chances, on "
+            f"rows that they were not fitted to. Doing nothing gives {_told(options, AS_IT_WAS)}. "
         )
         if isinstance(self.retrained, str):
             text += f"Retraining could not be tried: {self.retrained}."
         else:
-            text += f"Retrained on these rows alone, {_told(options, RETRAINED)}"
+            text += f"Retraining on these rows alone gives {_told(options, RETRAINED)}."
         is_ready = best == RECALIBRATED and not any(finding.serious for finding in findings)
         command = shlex.join(["omnibus", "promote", path_text(self.folder)]) if is_ready else ""
         facts = {"intercept": self.line.intercept, "slope": self.line.slope.value, "best": best}
@@ -95,5 +94,5 @@ def _against_recalibrated(option: str, scores: Array, case: Case) -> dict[str, o
 
 def _told(options: pd.DataFrame, option: str) -> str:
     row = options.loc[option]
-    how = "clearly worse" if row["low"] > 0 else "clearly better" if row["high"] < 0 else "within noise of that"
-    return f"it is {number(row['log_loss'])}, which is {how} (the difference is {interval(row['low'], row['high'])})."
+    how = "clearly worse" if row["low"] > 0 else "clearly better" if row["high"] < 0 else "the same within noise"
+    return f"{number(row['log_loss'])}, which is {how}"

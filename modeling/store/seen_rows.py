@@ -24,7 +24,7 @@ SAME_OUTCOMES = 0.98
 TELLING_SHARE = 0.25
 FALSE_ALARM_RATE = 0.001
 # Rows are also hashed as rounded to these decimals, as far as that leaves this share of them distinct.
-ROUNDINGS, STILL_DISTINCT = (4, 2, 1, 0), 0.98
+ROUNDINGS, STILL_DISTINCT = (4, 3, 2, 1, 0), 0.98
 MOST_DECIMALS, ROWS_TO_COUNT_DECIMALS = 10, 2000
 ROWS_FILE, HASHES = "inputs/rows.npz", ("content", "who", "when")
 
@@ -208,7 +208,7 @@ class RowRecord:
     def find(self, rows: Sample, schema: Schema, time: str | None, *, only_fitted: bool = False) -> Array:
         """Which of a later table's rows the run has seen or, with `only_fitted`, was fitted on.
 
-        A number that is rounded twice can end up on the other side, so a rounded export is tried at two lengths.
+        A number that is rounded twice can end up on the other side, so a rounded export is tried at three lengths.
         """
         among = self.fitted | (not only_fitted)
         seen = find_seen(self.seen.take(among), Fingerprints.of(rows, schema, time))
@@ -216,7 +216,7 @@ class RowRecord:
             return seen
         decimals = _usual_decimals(rows, schema)
         shortest = min(decimals[decimals < self.decimals], default=-1)
-        for places in [places for places in sorted(self.rounded, reverse=True) if places <= shortest][:2]:
+        for places in [places for places in sorted(self.rounded, reverse=True) if places <= shortest][:3]:
             new = Fingerprints.of(rows, schema, time, places)
             seen |= find_seen(self.rounded[places].take(among), new) & ~np.isin(new.content, new.content[seen])
         return seen

@@ -108,7 +108,9 @@ def test_a_renamed_category_is_named_first(full_run):
         check(full_run, table, fail_on=["serious"])
     later = failed.value.result
     assert later.summary["advice"] == "fix_data"
-    assert later.verdict.startswith("In plan, '<b>Monthly' is new and 'Month-to-month' has all but gone")
+    assert later.verdict.startswith(
+        "Fix the data first. In plan, '<b>Monthly' is new and 'Month-to-month' has all but gone"
+    )
     assert "<b>Monthly" not in (later.folder / "report.html").read_text(encoding="utf-8")
 
 
@@ -195,9 +197,9 @@ def test_calls_that_work_are_measured_and_do_not_make_the_model_look_wrong(full_
     assert found["control_rows"][1:].sum() == found["control_rows"][0] == 480
     rate = np.average(churned[~treated], weights=np.where(control, 5, 1)[~treated])
     assert changes(later)["now"]["positive_rate"] == pytest.approx(rate)
-    assert f"breaks even at £{9 / -found['effect'][0]:.2f}" in later.verdict
+    assert "£" not in later.verdict and "profit" not in later.summary["decision"] | dict(changes(later)["now"])
     lost = check(full_run, outcomes[~(treated & churned & (table.index % 2 == 0))], actions=path)
-    assert "Do not rely on this effect" in lost.verdict
+    assert "Do not rely on this effect" in lost.verdict and lost.summary["advice"] == "fix_data"
     with pytest.raises(InputError, match="more than once"):
         check(full_run, pd.concat([outcomes, outcomes[5:6]]), actions=path)
     with pytest.raises(InputError, match="No customer_id of these rows"):
@@ -234,9 +236,9 @@ def test_a_weighted_panel_is_held_back_by_group_joined_by_time_and_compared(proj
     assert compare(run.folder, run.folder, pd.concat(months)).rows == 4500 - run.summary["data"]["training_rows"]
 
 
-def test_the_auc_gets_half_of_the_false_alarms_and_the_rest_share_the_other():
-    values = {"roc_auc": 0.035, "positive_rate": 0.04, "profit": 0.02}
+def test_the_deciding_figures_have_their_own_part_of_the_false_alarms():
+    values = {"roc_auc": 0.035, "calibration_slope": 0.01, "positive_rate": 0.04, "profit": 0.02}
     before, now = ({name: {"value": side * v, "standard_error": 0.01} for name, v in values.items()} for side in (0, 1))
     table = compare_estimates(before, now, (Evidence(1000, 100),) * 2, [])
-    auc, rate, profit = table["p_value"]
-    assert list(table["p_holm"]) == pytest.approx([2 * auc, 4 * rate, 2 * profit])
+    auc, slope, rate, profit = table["p_value"]
+    assert list(table["p_holm"]) == pytest.approx([2 * auc / 0.7, slope / 0.7, 2 * rate / 0.3, profit / 0.3])
