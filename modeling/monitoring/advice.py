@@ -115,7 +115,7 @@ def advise(
         return Advice(RECALIBRATE, step, _cause(figures, shifts) if len(worse) else doubts, _cost(figures, case))
     if codes == {"no_skill"} and may_be_luck:
         return Advice(
-            TOO_FEW_ROWS, MORE_ROWS, "It does not clearly beat the baselines on these rows, as it did before."
+            TOO_FEW_ROWS, MORE_ROWS, "It beat the baselines in training, but does not clearly do so on these rows."
         )
     if serious:
         return Advice(RETRAIN, f"Mend what puts the run in doubt, and train again. {AFTER_TRAINING}", doubts)

@@ -10,7 +10,7 @@ from ..checks.drift import drift, faulty_export, suspect_columns
 from ..comparison.estimates import AUC, INTERCEPT, RATE
 from ..dataset.roles import time_column_name, with_roles
 from ..dataset.sample import Sample
-from ..decision.rules import deciding_rule
+from ..decision.rules import deciding_rule, keep_top
 from ..decision.trust import DOUBTED, THIN, Trust, doubts_of
 from ..execution.log import RunLog
 from ..execution.pool import Pool
@@ -36,7 +36,7 @@ from ..store.write import write_summary
 from ..study import RunInfo
 from . import drift_table
 from .advice import AWAIT_OUTCOMES, Advice, LaterVerdict, advice_on_the_data
-from .batch import lasting_doubts, table_name
+from .batch import lasting_doubts, later_schema, table_name
 from .changes import IDEALS, was_off
 from .history import HISTORY, Check, history_with, read_checks
 from .later_kind import Later, with_one_remedy
@@ -76,7 +76,8 @@ class Implied:
 
 def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog, output: Path | None) -> Result:
     """Use the model that `predict` does. `why` says how the table was found to have no outcomes."""
-    stored, source, settings, schema = given.stored, given.table, given.settings, given.stored.schema
+    stored, source, settings = given.stored, given.table, given.settings
+    schema = later_schema(stored, stored.schema, source, settings)
     name, time, labels = stored.model_name(None), time_column_name(schema, settings), schema.labels
     words = Words.of(settings, labels.target, labels.positive, labels.negative)
     optional = list(filter(None, [schema.group, settings.data.weight, time]))
@@ -150,7 +151,8 @@ def _implied(stored: StoredRun, name: str, rows: Sample, scores: Array) -> Impli
     The count's interval has the luck of these rows, and the doubt in the level of the run's own chances.
     """
     chances, sampling = _chances(stored, name, scores), rows.sampling
-    acted = deciding_rule(stored.rules(name)).act(scores, rows)
+    rule = deciding_rule(stored.rules(name))
+    acted = keep_top(rule.act(scores, rows), rule.ranking(scores, rows.payoffs), rule.max_rows or len(rows))
     spread = chances * (1 - chances)
     # The rows of a group may share their luck.
     luck = weighted(np.sqrt(spread), rows.weights)

@@ -81,7 +81,8 @@ def recalibrate_run(
         _refuse_unfit(batch, scores[name], name)
 
         # 2. Fit each model's line on all those rows, and again without each fold, by which it is judged.
-        dataset = _in_folds(batch, schema, _for_the_new_run(settings, batch, accepted), source, config)
+        schema = replace(schema, labels=stored.schema.labels)
+        dataset = _in_folds(batch, schema, _for_the_new_run(settings, schema, batch, accepted), source, config)
         settings, rows = dataset.settings, dataset.train
         fitted = [_with_lines(model, scores[own], dataset) for own, model in models.items()]
         retrained = _retrained(name, config, dataset, scorer, pool)
@@ -92,6 +93,7 @@ def recalibrate_run(
         findings += drift(schema, rows, "recent rows")
         data = describe_data(schema, source, dataset.source, rows) | describe_split(dataset)
         data |= {"run": stored.folder.name, "rows": len(batch.rows), "seen_rows": int((~batch.is_new).sum())}
+        data["split"]["test"] = "cross_validation"
         kind = Recalibrated(stored=stored, line=fit_line(rows, scores[name]), before=scores[name], retrained=retrained)
         run = Run(
             RunInfo(kind, data, [*batch.notes, *notes], accepted.applied_to(findings)),
@@ -138,9 +140,9 @@ def _refuse_unfit(batch: Batch, scores: Array, name: str) -> None:
         )
 
 
-def _for_the_new_run(settings: Settings, batch: Batch, accepted: Accepted) -> Settings:
+def _for_the_new_run(settings: Settings, schema: Schema, batch: Batch, accepted: Accepted) -> Settings:
     """The run is made from one table, and its lines are fitted on all of that."""
-    data = settings.data.model_copy(update={"base_rate": batch.base_rate})
+    data = settings.data.model_copy(update={"base_rate": batch.base_rate, "target": schema.labels.target})
     checks = settings.checks.model_copy(update={"accept": accepted.names})
     return settings.model_copy(update={"data": data, "checks": checks, "refit": False})
 

@@ -112,6 +112,7 @@ def _model_obstacles(study: Study) -> Obstacles:
         "no_skill": [no_intervals],
         "outearned": [
             (case.payoffs is None, "there are no payoffs"),
+            (decision.chosen.profit is None, "a campaign's check does without the payoffs"),
             (decision.states_precision, "the limits give up profit knowingly"),
             (decision.tie and not decision.chosen.count, "a tie leaves nobody chosen"),
             no_intervals,
