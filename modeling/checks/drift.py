@@ -174,6 +174,8 @@ def _suspicion(column: Column, profile: Profile, values: pd.Series, sampling: Sa
     share, usual = _share_at(values.mode().iloc[0], profile, values, sampling)
     if share - usual >= MORE_GAPS:
         return f"{column.name} has one and the same value in {percent(share)} of the rows, as if filled in."
+    # Numbers that have shrunk around the edge of a bin fill its neighbour too.
+    before, now = (np.convolve(shares[:-1], [1, 1]) for shares in (before, now))
     if (now - before)[crowded := (now - before).argmax()] >= CROWDED:
         return (
             f"{column.name} has {percent(now[crowded])} of the rows in a range that held {percent(before[crowded])} "

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import numpy as np
 import pandas as pd
-from scipy.stats import fisher_exact
+from scipy.stats import fisher_exact, ttest_ind
 
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
@@ -79,12 +79,12 @@ def join_actions(
         for name in takewhile(lambda name: name not in FIRST_OUTPUTS, table.frame.columns):
             if (found := match_column(name, outcomes.table.frame.columns)) and found not in (*ids, "row"):
                 times[found] = outcomes.identifiers(found).iloc[rows.position]
-    record = read_record(parser, _lines(parser, rows, schema, times), score)
+    record = read_record(parser, _lines(parser, rows, schema, times), score, rows.weights)
     return replace(record, missing_time=next((name for name in schema.time_keys if name not in times), None))
 
 
-def read_record(parser: Parser, line: Array, score: str) -> CampaignRecord:
-    """What `predict`'s columns say on these lines of a table. A row whose line is −1 is not in it."""
+def read_record(parser: Parser, line: Array, score: str, weights: Array | None = None) -> CampaignRecord:
+    """What `predict`'s columns say on these lines, for rows of these weights. A row whose line is −1 is not in it."""
     table, names = parser.table, parser.table.frame.columns
     treated = _flags(parser, "act")
     control = _flags(parser, "control") if "control" in names else np.zeros(len(treated), dtype=bool)
@@ -106,7 +106,12 @@ def read_record(parser: Parser, line: Array, score: str) -> CampaignRecord:
         notes.append(f"{(~has_outcome).sum():,} rows of {table.source} have no outcome here.")
     counts = [[int((arm & ~has_outcome).sum()), int((arm & has_outcome).sum())] for arm in (treated, control)]
     caveat = ""
-    if control.any() and fisher_exact(counts).pvalue < UNEVEN_LOSS_RATE:
+    is_uneven = control.any() and fisher_exact(counts).pvalue < UNEVEN_LOSS_RATE
+    if is_uneven and weights is not None:
+        # Outcomes that were sampled on purpose are missing unevenly too, but their weights make up for that.
+        stood_for = np.bincount(line[listed], weights[listed], minlength=len(treated))
+        is_uneven = ttest_ind(stood_for[treated], stood_for[control], equal_var=False).pvalue < UNEVEN_LOSS_RATE
+    if is_uneven:
         caveat = (
             f"Do not rely on this effect: outcomes are missing for {counts[0][0]:,} of the {treated.sum():,} acted on, "
             f"but {counts[1][0]:,} of the {control.sum():,} held back, so the two groups are no longer alike."

@@ -16,7 +16,7 @@ from ..stats.significance import ALPHA, holm, two_sided_p
 BETTER, WORSE = "better", "worse"
 IDEALS = {SLOPE: 1, INTERCEPT: 0}
 # These decide the advice. A smaller change can be beyond noise, and still not be worth acting on.
-SMALLEST_CHANGES = {AUC: 0.02, SLOPE: 0.1, INTERCEPT: 0.15}
+SMALLEST_CHANGES = {AUC: 0.02, SLOPE: 0.15, INTERCEPT: 0.15}
 # Their part of the chance of a false alarm. All other figures share the rest.
 DECIDING_PART = 0.7
 # A fall in AUC, or in the profit's share, that is never put down to who the rows are.
@@ -127,7 +127,8 @@ def _judge_calibration(figures: pd.DataFrame, before: Estimates) -> None:
         elif row["changed"]:
             note = "" if is_further else "no longer what the cutoffs were chosen for"
             figures.loc[measure, ["direction", "note"]] = WORSE, note
-        elif row["p_value"] < POSSIBLE:
+        # A slope that may have risen is no worry: the scores would tell the rows apart better than they claim.
+        elif row["p_value"] < POSSIBLE and not (measure == SLOPE and row["difference"] > 0):
             figures.loc[measure, "note"] = UNSETTLED
 
 

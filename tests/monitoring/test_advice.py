@@ -52,6 +52,7 @@ def test_a_released_run_that_skipped_calibration_gets_it_from_its_predictions():
         ("usage", lambda table: 0, "usage is 0 in 100% of the rows"),
         ("usage", lambda table: 0.05, "usage has the same value in every row"),
         ("usage", lambda table: table["usage"] / 100, "as if in another unit"),
+        ("usage", lambda table: (table["usage"] - table["usage"].mean()) / 12, "as if in another unit"),
         ("usage", lambda table: table["usage"].where(table.index % 3 == 0, 0), "as if filled in"),
     ],
 )

@@ -72,6 +72,17 @@ def test_where_nothing_says_which_way_is_good_no_harm_is_claimed(project):
     assert later.summary["advice"] != "stop_acting" and "If that is the wrong way, stop acting" in later.verdict
 
 
+def test_outcomes_that_are_sampled_and_weighted_are_not_taken_for_lost(project):
+    run = quick_train(project, clean_table(6000).assign(weight=1.0), {"data.weight": "weight"}, models=["logistic"])
+    outcomes, listed = campaign(run, 0.28, clean_table(9000, seed=1))
+    stayed = outcomes["churn"] == "no"
+    kept = outcomes.assign(weight=np.where(stayed, 3, 1))[~stayed | (outcomes.index % 3 == 0)]
+    later = check(run, kept, actions=listed)
+    assert later.summary["advice"] == "stop_acting"
+    assert later.summary["campaign"]["low"] < 0.28 < later.summary["campaign"]["high"]
+    assert check(run, kept.assign(weight=1.0), actions=listed).summary["advice"] == "fix_data"
+
+
 def test_a_panel_s_list_is_joined_only_to_its_own_month(project):
     run = quick_train(
         project, panel(range(1, 11)), {"split.time": "month", "split.group": "customer_id"}, models=["logistic"]
