@@ -112,7 +112,8 @@ def advise(
     # Chances that are off can lose to a baseline in log loss, and their cutoff to a simpler course.
     if (len(worse) and codes <= {"outearned", "no_skill"}) or codes == {"outearned"}:
         step = "Its ranking has not clearly suffered, but its chances and its cutoff no longer fit these rows."
-        return Advice(RECALIBRATE, step, _cause(figures, shifts) if len(worse) else doubts, _cost(figures, case))
+        cause = f"{doubts} {_cause(figures, shifts) if len(worse) else ''}".strip()
+        return Advice(RECALIBRATE, step, cause, _cost(figures, case))
     if codes == {"no_skill"} and may_be_luck:
         return Advice(
             TOO_FEW_ROWS, MORE_ROWS, "It beat the baselines in training, but does not clearly do so on these rows."

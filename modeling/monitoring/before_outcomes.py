@@ -12,6 +12,7 @@ from ..dataset.roles import time_column_name, with_roles
 from ..dataset.sample import Sample
 from ..decision.rules import deciding_rule, keep_top
 from ..decision.trust import DOUBTED, THIN, Trust, doubts_of
+from ..errors import InputError
 from ..execution.log import RunLog
 from ..execution.pool import Pool
 from ..files import read_csv, write_json
@@ -82,7 +83,9 @@ def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog,
     words = Words.of(settings, labels.target, labels.positive, labels.negative)
     optional = list(filter(None, [schema.group, settings.data.weight, time]))
     rows, notes = schema.read(source, settings.data, labelled=False, optional=optional)
-    rows, weight_notes = with_blank_weights_filled(rows.take(~describes_nobody(rows, schema)), settings)
+    if (is_empty := describes_nobody(rows, schema)).all():
+        raise InputError(f"Every row of {table_name(source)} is blank. Export the table again.")
+    rows, weight_notes = with_blank_weights_filled(rows.take(~is_empty), settings)
     rows = with_roles(rows, schema, for_these_rows(settings, rows, time))
     with stored.code.importable():
         scores = score_rows(stored, stored.load_model(name), rows)

@@ -51,7 +51,7 @@ def test_a_gap_in_numbered_periods_and_one_that_leaves_few():
     [
         ({"gap": "6"}, "needs a whole number and a unit, such as 90 days"),
         ({"gap": "14 months"}, "too few for two folds"),
-        ({"gap": "9 years"}, r"split.gap 9 years, there are 0 rows to train on"),
+        ({"gap": "9 years"}, r"split.gap \(9 years\), .* leaves no rows"),
         ({"test_from": "01/07/2024"}, "year-month-day"),
         ({"test_from": "2030-01-01"}, "runs from 2022-01-01 to 2024-06-01"),
         ({"time": None}, "needs time"),

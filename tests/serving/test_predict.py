@@ -115,7 +115,11 @@ def test_a_later_check_on_the_same_rows_finds_the_same_figures(full_run):
     later = evaluate_run(full_run.folder, rows, settings=only("calibration"))
     changes = pd.read_csv(later.folder / "changes.csv")
     assert {"log_loss", "calibration_slope", "profit"} <= set(changes["measure"])
-    assert changes["difference"].abs().max() < 1e-12
+    # The run's side of these two also counts its cross-validated rows.
+    pooled = changes["measure"].isin(["calibration_slope", "calibration_intercept"])
+    assert changes["difference"][~pooled].abs().max() < 1e-12
+    slope = changes.set_index(["model", "measure"])["now"]["logistic", "calibration_slope"]
+    assert slope == pytest.approx(full_run.table("calibration", "logistic")["slope"].iloc[0])
     assert later.summary["decision"]["cutoff"] == full_run.summary["decision"]["cutoff"]
 
 
@@ -130,9 +134,8 @@ def test_a_later_check_says_what_has_changed_and_is_silent_otherwise(full_run, t
     assert done.returncode == 0, done.stderr
     page = (tmp_path / "later" / "report.html").read_text(encoding="utf-8")
     for text in (done.stdout, page):
-        assert all(
-            part in text for part in ("logistic is worse in profit from £", "ROC AUC from", "training rows in usage")
-        )
+        for part in ("logistic is worse in ROC AUC from", "profit from £", "most in usage"):
+            assert part in text
     changes = pd.read_csv(tmp_path / "later" / "changes.csv").set_index(["model", "measure"])["direction"]["logistic"]
     assert list(changes[["log_loss", "roc_auc", "calibration_slope", "profit"]]) == ["worse"] * 4
     assert pd.isna(changes["positive_rate"])
@@ -140,7 +143,7 @@ def test_a_later_check_says_what_has_changed_and_is_silent_otherwise(full_run, t
         evaluate_run(full_run.folder, table, settings={"decision.capacity": 0.1})
 
 
-def test_the_verdict_leads_with_an_alternative_that_clearly_earns_more(project):
+def test_a_later_check_names_an_alternative_that_clearly_earns_more(project):
     run = quick_train(project, settings={"decision.payoff": {"true_positive": 41, "false_positive": -9}})
     table = clean_table(6000, seed=1)
     # Few stay now, so that calling everybody pays, though the model still beats the baselines.
@@ -148,7 +151,8 @@ def test_the_verdict_leads_with_an_alternative_that_clearly_earns_more(project):
     later = evaluate_run(run.folder, table, settings=only())
     everybody = np.where(table["churn"] == "yes", 41, -9).mean()
     assert later.summary["standing"]["beats"] == ["heuristic", "dummy"]
-    assert later.verdict.startswith(f"Acting on everybody clearly earns more on these rows: {everybody:.2f} per row")
+    assert later.summary["advice"] == "recalibrate"
+    assert f"Acting on everybody clearly earns more on these rows: {everybody:.2f} per row" in later.verdict
     assert "Use logistic" not in later.verdict
     assert "Since training, the positive rate has gone from" in later.verdict
 
