@@ -163,4 +163,6 @@ class FailOn:
         model = (summary["decision"] or {}).get("model")
         changes = summary.get("changes", ())
         worse = [row["measure"] for row in changes if row["model"] == model and row["direction"] == WORSE]
+        if WORSE in self.words and "implied" in summary:
+            raise CheckFailed(f"[{WORSE}] The table has no outcomes, so the model may have got worse unseen.", result)
         self.check(result, summary["checks"], worse)

@@ -63,6 +63,10 @@ class RunKind:
         *("run_model.html", "next_steps.html", "appendix_run.html", "appendix_checks.html", "appendix_model.html"),
     )
 
+    @property
+    def why_this_model(self) -> str:
+        return "the best in cross-validation"
+
     def recommend(self, models: Models) -> str | None:
         """The model to use, if that can be said without looking at the test rows."""
         return None

@@ -127,10 +127,11 @@ def conclude(
         decision,
         standings[case.name],
         setup.words,
-        recommended=recommended is not None,
+        recommended_as=info.kind.why_this_model if recommended else "",
         population=setup.settings.decision.population,
         changes=follow_up.changes,
     )
+    names_money = trust.level != DOUBTED and decision.chosen.profit is not None
     return Study(
         info=info,
         diagnostics=diagnostics,
@@ -139,7 +140,7 @@ def conclude(
         recommended=recommended,
         comparison=comparison,
         standing=standings[case.name],
-        costs=costs_of_choosing(models, trust.level != DOUBTED) if recommended and info.kind.stores_models else {},
+        costs=costs_of_choosing(models, names_money) if recommended and info.kind.stores_models else {},
         decision=decision,
         trust=trust,
         verdict=verdict,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..stats.thresholds import Counts
 from .rules import FIXED, Rule, ScoresAndRules, first_left_out, room
 
 CHOSEN, NOBODY, EVERYBODY, TIE = "chosen", "nobody", "everybody", "tie"
+MONEY_COLUMNS = ["profit", "low", "high", "standard_error", "advantage", "advantage_low", "advantage_high"]
 FEWEST_ACTED_ROWS = 10
 # A tie is worth naming if it leaves this share of the capacity unused.
 UNUSED_CAPACITY = 0.05
@@ -94,6 +96,11 @@ class Decision:
     @property
     def clearly_pays(self) -> bool:
         return (self.nobody.advantage_low or 0) > 0
+
+    def without_money(self) -> "Decision":
+        no_money: dict[str, Any] = dict.fromkeys(MONEY_COLUMNS)
+        chosen, *alternatives = (replace(policy, **no_money) for policy in self.policies)
+        return replace(self, chosen=chosen, alternatives=alternatives)
 
 
 @dataclass(frozen=True)

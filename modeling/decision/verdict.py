@@ -49,7 +49,7 @@ def word_verdict(
     standing: HeadToHead,
     words: Words,
     *,
-    recommended: bool,
+    recommended_as: str,
     population: int | None = None,
     changes: str = "",
 ) -> Verdict:
@@ -58,11 +58,11 @@ def word_verdict(
     Args:
         trust, decision, standing: The featured model's.
         words: The user's terms.
-        recommended: Whether that model was chosen by cross-validation, rather than for leading on these rows.
+        recommended_as: Why that model was chosen. It is empty if the model only leads on these rows.
         population: The size of the base to state counts and money for.
         changes: Any sentences that open it.
     """
-    model = _model(decision.model, standing, recommended, advise=trust.level == SOUND)
+    model = _model(decision.model, standing, recommended_as, advise=trust.level == SOUND)
     if trust.level == DOUBTED:
         return Verdict(
             alarm=" ".join(trust.doubts[:MOST_DOUBTS]),
@@ -201,7 +201,7 @@ def rounded(value: float, down: bool = False) -> float:
     return float(((value + 1e-9) // unit if down else round(value / unit)) * unit)
 
 
-def _model(name: str, standing: HeadToHead, recommended: bool, advise: bool) -> str:
+def _model(name: str, standing: HeadToHead, recommended_as: str, advise: bool) -> str:
     relations = [
         f"{verb} {joined(names, word)}"
         for verb, names, word in (
@@ -213,10 +213,10 @@ def _model(name: str, standing: HeadToHead, recommended: bool, advise: bool) -> 
     ]
     if not relations:
         return f"These figures are for {name}, the only model."
-    rows = "the test rows" if recommended else "these rows"
+    rows = "the test rows" if recommended_as else "these rows"
     compared = capitalised(f"by {metric_title(standing.metric)} on {rows} it {', and '.join(relations)}.")
-    if recommended:
-        return f"{'Use' if advise else 'These figures are for'} {name}, the best in cross-validation. {compared}"
+    if recommended_as:
+        return f"{'Use' if advise else 'These figures are for'} {name}, {recommended_as}. {compared}"
     return (
         f"These figures are for {name}, which leads on these rows. With no training rows to choose by, "
         f"no model is recommended. {compared}"

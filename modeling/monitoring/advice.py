@@ -28,7 +28,7 @@ HEADLINES = {
 }
 LACK_OF_ROWS = ("few_positives", "few_groups", "overlap")
 MORE_ROWS = "Check again when there are more new rows with known outcomes."
-AFTER_TRAINING = "Then set the two runs side by side with `omnibus compare`, on rows that neither has seen."
+AFTER_TRAINING = "Then set the two runs side by side with omnibus compare, on rows that neither has seen."
 
 
 @dataclass(frozen=True)
@@ -173,5 +173,8 @@ def _cost(figures: pd.DataFrame, case: Case) -> str:
             f"{text}, or about {words.money(in_all, 0)} over {population:,} {words.rows}." if in_all else f"{text}."
         )
     elif PROFIT in figures.index:
-        sentences.append("At the run's payoffs, its profit has not clearly fallen.")
+        profit = figures.loc[PROFIT]
+        before, now, low, high = (words.money(profit[key]) for key in ("before", "now", "low", "high"))
+        change = "" if math.isnan(profit["low"]) else f" The change lies between {low} and {high}."
+        sentences.append(f"At the run's payoffs, its profit has gone from {before} to {now} per {words.row}.{change}")
     return " ".join(sentences)

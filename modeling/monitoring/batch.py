@@ -44,6 +44,7 @@ class Batch:
         judged: The new rows that were left alone, with their features. Only they show what the model foresaw.
         actions: What was done to each of the `rows`, if that is known.
         base_rate: The rate that the rows were weighted to, if any.
+        has_late_rows: Whether `split.gap` has left out rows whose outcomes are not in yet.
         findings: Those on the rows that were seen, and the run's own that still hold.
     """
 
@@ -52,12 +53,18 @@ class Batch:
     judged: Sample
     actions: CampaignRecord | None
     base_rate: float | None
+    has_late_rows: bool
     notes: list[str]
     findings: list[Finding]
 
     @property
     def new(self) -> Sample:
         return self.rows.take(self.is_new)
+
+    @property
+    def overlap(self) -> Finding | None:
+        """The finding that the run has seen these rows, if too few are new to judge it by."""
+        return next((own for own in self.findings if own.code == "overlap" and own.serious), None)
 
     @property
     def has_no_control(self) -> bool:
@@ -105,6 +112,7 @@ def read_batch(stored: StoredRun, source: Source, schema: Schema, settings: Sett
         judged=stored.make_features.added_to(judged),
         actions=record,
         base_rate=base_rate,
+        has_late_rows=table.has_late_rows,
         notes=[*notes, *weight_notes],
         findings=[*findings, *lasting_doubts(stored)],
     )

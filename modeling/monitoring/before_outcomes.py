@@ -38,7 +38,7 @@ from ..study import RunInfo
 from . import drift_table
 from .advice import AWAIT_OUTCOMES, Advice, LaterVerdict, advice_on_the_data
 from .batch import lasting_doubts, later_schema, table_name
-from .changes import IDEALS, was_off
+from .changes import FEWEST_OF_A_CLASS, IDEALS, was_off
 from .history import HISTORY, Check, history_with, read_checks
 from .later_kind import Later, with_one_remedy
 from .new_rows import for_these_rows
@@ -75,18 +75,38 @@ class Implied:
     profit: float | None
 
 
-def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog, output: Path | None) -> Result:
-    """Use the model that `predict` does. `why` says how the table was found to have no outcomes."""
+def read_without_outcomes(given: Commands) -> tuple[Sample, Array, list[str]]:
+    """The table's rows that are not blank, which of them the run has seen, and notes."""
     stored, source, settings = given.stored, given.table, given.settings
     schema = later_schema(stored, stored.schema, source, settings)
-    name, time, labels = stored.model_name(None), time_column_name(schema, settings), schema.labels
-    words = Words.of(settings, labels.target, labels.positive, labels.negative)
+    time = time_column_name(schema, settings)
     optional = list(filter(None, [schema.group, settings.data.weight, time]))
     rows, notes = schema.read(source, settings.data, labelled=False, optional=optional)
     if (is_empty := describes_nobody(rows, schema)).all():
         raise InputError(f"Every row of {table_name(source)} is blank. Export the table again.")
     rows, weight_notes = with_blank_weights_filled(rows.take(~is_empty), settings)
     rows = with_roles(rows, schema, for_these_rows(settings, rows, time))
+    is_seen = stored.rows.find(rows, schema, time) if stored.rows else np.zeros(len(rows), dtype=bool)
+    return rows, is_seen, [*notes, *weight_notes]
+
+
+def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog, output: Path | None) -> Result:
+    """Use the model that `predict` does. `why` says how the table was found to have no outcomes."""
+    stored, source, settings = given.stored, given.table, given.settings
+    schema = later_schema(stored, stored.schema, source, settings)
+    name, labels = stored.model_name(None), schema.labels
+    words = Words.of(settings, labels.target, labels.positive, labels.negative)
+    if settings.data.base_rate:
+        raise InputError(
+            "data.base_rate weights the rows by their outcomes, and these have none. Leave it out, and check a table "
+            "of the whole population."
+        )
+    every_row, is_seen, notes = read_without_outcomes(given)
+    if is_seen.all():
+        notes.append("The run was trained or tested on all these rows, so they say nothing of newer ones.")
+    rows = every_row.take(~is_seen | is_seen.all())
+    if stored.written_settings.get("data.base_rate"):
+        why += " They are taken to be the whole population, and no sample by outcome."
     with stored.code.importable():
         scores = score_rows(stored, stored.load_model(name), rows)
     profile = stored.score_profile(name)
@@ -111,15 +131,15 @@ def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog,
         result=advice.step,
         model=f"This checks {name} from {stored.folder.name} on {counted(len(rows), 'row')} with no outcomes. {why}",
         advice=replace(advice, command=given.following(advice.code)),
-        implied=_in_words(implied, stored, name, words) if implied else "",
+        implied=_in_words(implied, rows, stored, name, words) if implied else "",
         unseen=UNSEEN,
     )
     check = replace(Check.of(source, rows, schema, settings, moved), advice=advice.code)
     history = history_with(check, read_checks(stored, project), stored, words)
 
     data = describe_data(schema, source, table_name(source), rows.take(np.arange(0)))
-    data |= {"run": stored.folder.name, "rows": len(rows), "seen_rows": 0}
-    notes = [*notes, *weight_notes, *stored.upgrade_notes(name)]
+    data |= {"run": stored.folder.name, "rows": len(every_row), "seen_rows": len(every_row) - len(rows)}
+    notes = [*notes, *stored.upgrade_notes(name)]
     run = Run(
         RunInfo(BeforeOutcomes(), data, notes, with_one_remedy(findings)), settings, schema, stored.code, project, log
     )
@@ -185,7 +205,9 @@ def _chances(stored: StoredRun, name: str, scores: Array) -> Array:
     return line(scores) if line else scores
 
 
-def _in_words(implied: Implied, stored: StoredRun, name: str, words: Words) -> str:
+def _in_words(implied: Implied, rows: Sample, stored: StoredRun, name: str, words: Words) -> str:
+    if implied.rate * len(rows) < FEWEST_OF_A_CLASS:
+        return f"These {words.rows} are too few for their scores to imply much."
     then = {key: own["value"] for key, own in stored.models[name]["estimates"].items()}
     count, low, high, reached = (
         number(round(own) if own == own else own, 0)
@@ -197,9 +219,11 @@ def _in_words(implied: Implied, stored: StoredRun, name: str, words: Words) -> s
         f"The AUC would be {number(implied.roc_auc, 2)}, against {number(then[AUC], 2)}. The run's rule picks "
         f"{implied.chosen:,.0f} {words.rows}, among them about {reached} {words.positives}."
     )
+    if rows.weights is not None:
+        text += f" All this is weighted: the {len(rows):,} rows stand for {rows.sampling.total:,.0f} {words.rows}."
     if implied.profit is None:
         return text
     return (
         f"{text} At your payoffs, which are an estimate, acting on them would gain {words.money(implied.profit)} "
-        f"per {words.row} in the table."
+        f"per {words.row}, picked or not."
     )

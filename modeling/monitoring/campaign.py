@@ -78,6 +78,10 @@ def measure_campaign(
     wanted = is_wanted(chosen, schema, settings)
     money = measure_money(chosen, treated, effect, schema, settings)
     worth = money.in_words(words) if money else NO_MONEY
+    if money and chosen.weights is not None:
+        worth += (
+            f" These totals are weighted: those acted on stand for {chosen.sampling.sum(treated):,.0f} {words.rows}."
+        )
     if wanted is None and effect.is_clear:
         worth = f"If that is the wrong way, stop acting. {NO_MONEY}"
     doubt = ""

@@ -159,6 +159,9 @@ def _judge_the_rest(figures: pd.DataFrame, metrics: Sequence[Metric], rows_moved
     is_worse, ranks_better = (figures["direction"] == WORSE).any(), figures["direction"].get(AUC) == BETTER
     shifted = rows_moved or bool(figures["changed"].get(RATE)) or is_worse
     for measure, row in figures.drop(index=[*SMALLEST_CHANGES, RATE], errors="ignore").iterrows():
+        # Once the model is found worse, what that costs is no longer one test among many.
+        if measure == PROFIT and is_worse and row["high"] < 0:
+            figures.loc[measure, ["changed", "direction", "note"]] = True, WORSE, ""
         if not (row["changed"] and (gain := signs.get(str(measure), 0) * row["difference"])):
             continue
         is_costly = measure == PROFIT and -gain >= LARGE_LOSS * abs(row["before"]) and not rows_moved

@@ -27,11 +27,12 @@ from ..files import write_csv, write_file, write_json
 from ..guidance.history import HISTORY_FOLDER
 from ..phrases import Words, counted
 from ..project.settings import Settings
-from ..reading.read import Source, content_hash
+from ..reading.read import Source
 from ..report.figures import make_png
 from ..report.index import HISTORY_FIGURE, write_index
 from ..run import runs_folder
 from ..serving.choose_run import promoted_run
+from ..store.seen_rows import Fingerprints
 from ..store.stored_run import StoredRun
 from .advice import AWAIT_OUTCOMES, KEEP, TOO_FEW_ROWS
 
@@ -45,7 +46,7 @@ class Check:
 
     Attributes:
         label, period: What the figure calls it, and the latest time among its rows, if they have any.
-        table_key: Stands for the table's file.
+        rows_key: Stands for its new rows' features.
         expected, psi: The mean score, and how far the scores have drifted.
         auc, low, high: The AUC, with its 95% interval.
     """
@@ -53,7 +54,7 @@ class Check:
     label: str
     period: float | None = None
     checked: str
-    table_key: str
+    rows_key: str
     rows: int
     expected: float = math.nan
     psi: float = math.nan
@@ -69,7 +70,10 @@ class Check:
         cls, source: Source, rows: Sample, schema: Schema, settings: Settings, drift: DiagnosticResult | None
     ) -> "Check":
         now = datetime.now().astimezone()
-        label, period = source.name.partition(".")[0] if isinstance(source, Path) else f"{now:%Y-%m-%d}", None
+        label, period = (
+            Path(source.name.removesuffix(".gz")).stem if isinstance(source, Path) else f"{now:%Y-%m-%d}",
+            None,
+        )
         if rows.times is not None:
             period = float(rows.times.max())
             label = time_text(period, time_column(schema, settings).kind == DATE)
@@ -78,13 +82,13 @@ class Check:
             table = drift.table
             moved = {"psi": table["psi"][0], "drifted_columns": int(table["drifted"][1:].sum())}
             moved["expected"] = drift.facts["mean_score"]
-        return cls(
-            label=label, period=period, checked=now.isoformat(), table_key=content_hash(source), rows=len(rows), **moved
-        )
+        key = hashlib.sha256(np.sort(Fingerprints.of(rows, schema, None).content).tobytes()).hexdigest()
+        return cls(label=label, period=period, checked=now.isoformat(), rows_key=key, rows=len(rows), **moved)
 
     def replaces(self, other: "Check") -> bool:
-        """Whether this is the same table again, or the outcomes of a period that was checked without them."""
-        return self.table_key == other.table_key or (self.label == other.label and other.advice == AWAIT_OUTCOMES)
+        """Whether these are the same rows again, or the outcomes of a period that was checked without them."""
+        is_awaited = self.period is not None and other.advice == AWAIT_OUTCOMES
+        return self.period == other.period and (self.rows_key == other.rows_key or is_awaited)
 
 
 def read_checks(stored: StoredRun, project: Path) -> list[Check]:
@@ -147,7 +151,7 @@ def compute(checks: Sequence[Check], stored: StoredRun, words: Words) -> Diagnos
     trained = {key: stored.models[name]["estimates"][key]["value"] for key in (AUC, RATE)}
     headline = f"The run {stored.folder.name} has had {counted(len(table), 'check')}, and the latest says: "
     headline += table["advice"].iloc[-1].replace("_", " ")
-    return with_headline(table.drop(columns=["period", "table_key"]), headline, words=words, model=name, **trained)
+    return with_headline(table.drop(columns=["period", "rows_key"]), headline, words=words, model=name, **trained)
 
 
 def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:

@@ -37,7 +37,7 @@ from ..study import RunInfo, check_config
 from ..training.fitted import FittedModel
 from . import drift_table
 from .batch import Batch, later_schema, read_batch, table_name
-from .before_outcomes import check_before_outcomes
+from .before_outcomes import check_before_outcomes, read_without_outcomes
 from .campaign import measure_campaign
 from .history import Check, read_checks, record_check
 from .later_kind import Later
@@ -82,6 +82,8 @@ def _check_with_outcomes(given: Commands, project: Path, log: RunLog, output: Pa
         scorer, metrics, diagnostics = check_config(config, settings)
         models, notes = load_models(stored, judged=True)
         batch = read_batch(stored, source, schema, settings, given.actions)
+        if batch.overlap and not given.actions and _has_new_rows_without_outcomes(given, batch):
+            raise NoOutcomes("The table's new rows have none yet.")
         if batch.base_rate:
             settings = settings.model_copy(
                 update={"data": settings.data.model_copy(update={"base_rate": batch.base_rate})}
@@ -103,7 +105,7 @@ def _check_with_outcomes(given: Commands, project: Path, log: RunLog, output: Pa
         findings = [*batch.findings, *faults, *check_data(schema, setup), *drift(schema, new, "new rows")]
         kind = Later(
             stored=stored,
-            commands=replace(given, settings=settings, periods=0 if new.times is None else len(np.unique(new.times))),
+            commands=replace(given, settings=settings, labelled=batch.rows, has_late_rows=batch.has_late_rows),
             drift=moved,
             suspects=[own for own in suspect_columns(schema, new) if own.name not in [fault.name for fault in faults]],
             late=late,
@@ -122,6 +124,11 @@ def _check_with_outcomes(given: Commands, project: Path, log: RunLog, output: Pa
         with run.open_folder(output, models, diagnostics) as folder:
             evaluations = run.evaluate(list(models.values()), EvaluationContext(setup, diagnostics, pool), folder)
             return run.finish(evaluations, diagnostics, folder, pool)
+
+
+def _has_new_rows_without_outcomes(given: Commands, batch: Batch) -> bool:
+    rows, is_seen, _ = read_without_outcomes(given)
+    return not np.isin(rows.position[~is_seen], batch.rows.position).all()
 
 
 def _require_the_target(source: Source, schema: Schema, settings: Settings, stored: StoredRun) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import pandas as pd
 
@@ -16,7 +16,6 @@ from ..kinds import TRAINING_ONLY, FollowUp, Models, RunKind
 from ..phrases import counted
 from ..stats.significance import auc_estimate
 from ..store.stored_run import StoredRun
-from ..store.tables import MONEY_COLUMNS
 from .advice import FIX_DATA, LaterVerdict, advise, is_export_fault, ranks_worse
 from .campaign import EXPERIMENT, Campaign
 from .changes import UNSETTLED, WORSE, Evidence, compare_estimates, word_changes
@@ -63,11 +62,7 @@ class Later(RunKind):
 
     def stated(self, decision: Decision) -> Decision:
         """The payoffs are a guess at what acting achieves, which a campaign's check does without."""
-        if self.campaign is None:
-            return decision
-        no_money: dict[str, Any] = dict.fromkeys(MONEY_COLUMNS)
-        chosen, *alternatives = (replace(policy, **no_money) for policy in decision.policies)
-        return replace(decision, chosen=chosen, alternatives=alternatives)
+        return decision.without_money() if self.campaign else decision
 
     def check_models(
         self, models: Models, featured: ModelEvaluation, standings: Mapping[str, HeadToHead], of_data: Sequence[Finding]
@@ -85,6 +80,7 @@ class Later(RunKind):
         had_skill = not any(own.code == "no_skill" and own.model == case.name for own in self.stored.findings)
         may_be_luck = had_skill and case.sampling.effective_units < TIMES_AS_MANY * self._evidence.units
         advice = advise(figures, findings, case, shifts_in_words(self.drift), may_be_luck)
+        advice = replace(advice, step=f"{advice.step} {self.commands.caveat(advice.code)}".strip())
         if advice.code != FIX_DATA:
             findings = accepted.applied_to([*findings, *ranks_worse(figures, case.name)])
         verdict = LaterVerdict(

@@ -27,19 +27,23 @@ WITHIN_NOISE = 3
 
 @dataclass(frozen=True)
 class LaterRows:
-    """A later table's labelled rows, with their roles but no base rate yet, and notes on reading them."""
+    """A later table's labelled rows, with their roles but no base rate yet, and notes on reading them.
+
+    `has_late_rows` says that `split.gap` has left some out, as their outcomes are not in yet.
+    """
 
     rows: Sample
     schema: Schema
     time: str | None
     notes: list[str]
+    has_late_rows: bool
 
     @classmethod
     def read(cls, source: Source, schema: Schema, settings: Settings, optional: Sequence[str] = ()) -> "LaterRows":
         time = time_column_name(schema, settings)
         optional = [*optional, *filter(None, [schema.group, settings.data.weight, time])]
         rows, notes = schema.read(source, settings.data, labelled=True, optional=optional)
-        rows, weight_notes = to_evaluate(rows, schema, for_these_rows(settings, rows, time))
+        count, (rows, weight_notes) = len(rows), to_evaluate(rows, schema, for_these_rows(settings, rows, time))
         notes += weight_notes
         if schema.group and rows.groups is None:
             notes.append(f"There is no {schema.group!r} column, so the rows are taken to be independent.")
@@ -47,7 +51,7 @@ class LaterRows:
             notes.append(f"There is no {settings.data.weight!r} column, so the rows count alike.")
         if time and time not in rows.values:
             notes.append(f"There is no {time!r} column, so a row that has not changed since training counts as seen.")
-        return cls(rows, schema, time, notes)
+        return cls(rows, schema, time, notes, rows.known_at is not None and len(rows) < count)
 
     def seen_by(self, record: RowRecord, *, only_fitted: bool = False) -> Array:
         """Which of the rows a run has seen or, with `only_fitted`, was fitted on."""

@@ -2,18 +2,23 @@
 
 import json
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+from ..dataset.load import known_before
 from ..dataset.project_settings import OF_ONE_FILE
+from ..dataset.sample import Sample
+from ..dataset.split import choose_test_rows, has_both_classes, make_folds
+from ..errors import InputError
 from ..project.settings import Settings
 from ..reading.read import Source
 from ..store.stored_run import OF_THE_TRAINING_ROWS, StoredRun
 from .advice import KEEP, RECALIBRATE, RETRAIN, STOP_ACTING, TOO_FEW_ROWS
 
-# A split by time needs a period for the test, one for each of at least two folds, and one to start from.
-FEWEST_PERIODS = 8
+NOT_BY_TIME = "These rows span too few periods for a split by time, so the command tests on a random share of them."
 
 
 @dataclass(frozen=True)
@@ -21,14 +26,16 @@ class Commands:
     """What a check was given. A file that the user has yet to make is named in capitals.
 
     Attributes:
-        periods: How many different times the table has.
+        labelled: The table's rows whose outcomes are in, if it has any.
+        has_late_rows: Whether it also has rows whose outcomes are, by `split.gap`, not in yet.
     """
 
     stored: StoredRun
     table: Source
     actions: Source | None
     settings: Settings
-    periods: int = 0
+    labelled: Sample | None = None
+    has_late_rows: bool = False
 
     def following(self, advice: str) -> str:
         run, table = (
@@ -37,6 +44,8 @@ class Commands:
         )
         listed = path_text(self.actions) if isinstance(self.actions, Path) else "LIST.csv"
         actions = [] if self.actions is None else ["--actions", listed]
+        if advice in (STOP_ACTING, RETRAIN) and self.has_late_rows and self._time_folds is None:
+            table = "ROWS_WITH_OUTCOMES.csv"
         if advice == KEEP:
             control = ["--control", "10%"] if self.stored.schema.id or self.stored.schema.group else []
             words = ["predict", "NEXT_ROWS.csv", "--run", run, *control, "--output", "NEXT_LIST.csv"]
@@ -51,6 +60,25 @@ class Commands:
             table = "MORE_ROWS.csv" if advice == TOO_FEW_ROWS else table
             words = ["evaluate", table, "--run", run, *actions, *self._changes()]
         return shlex.join(["omnibus", *words])
+
+    def caveat(self, advice: str) -> str:
+        """What to know of the command for this advice, if anything."""
+        return NOT_BY_TIME if advice == RETRAIN and self.settings.split.time and self._time_folds is None else ""
+
+    @cached_property
+    def _time_folds(self) -> int | None:
+        """As many of the run's folds as a split of these rows by time allows. None if it allows no such split."""
+        rows, split = self.labelled, self.settings.split
+        if rows is None or rows.times is None:
+            return None
+        is_test = choose_test_rows(rows, split.test_share, self.settings.seed)
+        train, test = (rows.without_columns().take(own) for own in (~is_test, is_test))
+        train = train.take(known_before(train, test))
+        for folds in range(split.folds, 1, -1) if all(has_both_classes(own.actual) for own in (train, test)) else ():
+            with suppress(InputError):
+                make_folds(train, self.settings.model_copy(update={"split": split.model_copy(update={"folds": folds})}))
+                return folds
+        return None
 
     def _changes(self) -> list[str]:
         """The settings that this check was given, as far as they say what the table is or is worth."""
@@ -68,9 +96,12 @@ class Commands:
         written = self.stored.written_settings
         stale = [key for key in (*OF_ONE_FILE, *OF_THE_TRAINING_ROWS) if written.get(key) and key != "data.path"]
         cleared: dict[str, object] = dict.fromkeys(stale)
-        if self.settings.split.time and (self.periods < FEWEST_PERIODS or self.settings.split.gap):
-            drop = [*self.settings.data.drop, *[self.settings.split.time] * (self.periods > 0)]
+        split, has_times = self.settings.split, self.labelled is not None and self.labelled.times is not None
+        if split.time and self._time_folds is None:
+            drop = [*self.settings.data.drop, *[split.time] * has_times]
             cleared |= {"split.time": False, "split.gap": None, "data.drop": drop}
+        elif split.time and self._time_folds != split.folds:
+            cleared["split.folds"] = self._time_folds
         file = path_text(self.stored.folder / "inputs" / "settings.yaml")
         return ["--settings", file, *_flags(cleared), *self._changes()]
 

@@ -40,7 +40,9 @@ from ..training.recalibration import fit_line, recalibrated
 from ..training.scoring import Scorer
 from ..training.specs import check_entries, choose_models
 from .batch import Batch, later_schema, read_batch, table_name
+from .campaign import measure_campaign
 from .later_check import late_outcomes, load_models
+from .next_command import Commands
 from .recalibrated_kind import Recalibrated
 
 FOLDS, FEWEST_OF_A_CLASS = 5, 20
@@ -91,10 +93,20 @@ def recalibrate_run(
         setup = replace(setup, colours=colours, make_features=stored.make_features)
         findings = [*batch.findings, *faults, *payoff_sign(rows, setup.words), *too_few(setup)]
         findings += drift(schema, rows, "recent rows")
+        campaign = measure_campaign(batch.rows, batch.actions, schema, settings, setup.words) if batch.actions else None
+        findings += campaign.findings if campaign else ()
         data = describe_data(schema, source, dataset.source, rows) | describe_split(dataset)
         data |= {"run": stored.folder.name, "rows": len(batch.rows), "seen_rows": int((~batch.is_new).sum())}
         data["split"]["test"] = "cross_validation"
-        kind = Recalibrated(stored=stored, line=fit_line(rows, scores[name]), before=scores[name], retrained=retrained)
+        commands = Commands(stored, source, actions, stored.settings(*overrides), batch.rows, batch.has_late_rows)
+        kind = Recalibrated(
+            stored=stored,
+            line=fit_line(rows, scores[name]),
+            before=scores[name],
+            retrained=retrained,
+            campaign=campaign,
+            commands=commands,
+        )
         run = Run(
             RunInfo(kind, data, [*batch.notes, *notes], accepted.applied_to(findings)),
             settings,
@@ -124,8 +136,10 @@ def recalibrate_run(
 
 def _refuse_unfit(batch: Batch, scores: Array, name: str) -> None:
     rows = batch.judged
-    if overlap := next((own for own in batch.findings if own.code == "overlap" and own.serious), None):
-        raise InputError(f"{overlap.evidence} Recalibrate on newer rows, which it has not seen.")
+    if batch.actions and batch.actions.caveat:
+        raise InputError(f"{batch.actions.caveat} Find the missing outcomes, and recalibrate then.")
+    if batch.overlap:
+        raise InputError(f"{batch.overlap.evidence} Recalibrate on newer rows, which it has not seen.")
     if batch.has_no_control:
         raise InputError(
             "All the chosen rows were acted on, so nothing shows what the highest scores mean. Recalibrate on a "

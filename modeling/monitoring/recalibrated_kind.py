@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -18,9 +18,12 @@ from ..stats.calibration import Line
 from ..stats.fast_metrics import log_losses
 from ..stats.significance import auc_estimate
 from ..store.stored_run import StoredRun
-from .next_command import path_text
+from .advice import KEEP, RETRAIN, STOP_ACTING
+from .campaign import HARM, Campaign
+from .next_command import Commands, path_text
 
 RECALIBRATED, AS_IT_WAS, RETRAINED = "recalibrated", "as it was", "retrained"
+STILL_OFF = "A slope and an intercept cannot mend that. Train again, before reading them as chances."
 OF_TRAINING = ("leakage", "label_overlap", "overlap", "random_arm", "sentinel", "overfit", "unweighted")
 
 
@@ -31,6 +34,7 @@ class Recalibrated(RunKind):
     Attributes:
         line, before: The recommended model's line, and its scores without that.
         retrained: Its out-of-fold scores when it is trained afresh on these rows, or why there are none.
+        campaign: What acting on these rows achieved, if the actions are known.
         folder: Where the new run is written.
     """
 
@@ -45,7 +49,17 @@ class Recalibrated(RunKind):
     line: Line
     before: Array
     retrained: Array | str
+    campaign: Campaign | None
+    commands: Commands
     folder: Path = Path()
+
+    @property
+    def why_this_model(self) -> str:
+        return f"the model that {self.stored.folder.name} chose"
+
+    def stated(self, decision: Decision) -> Decision:
+        """A measured effect takes the place of the payoffs' guess."""
+        return decision.without_money() if self.campaign else decision
 
     def recommend(self, models: Models) -> str | None:
         return next((model.name for model in models if model.name == self.stored.model_name(None)), None)
@@ -69,17 +83,27 @@ class Recalibrated(RunKind):
             text += f"Retraining could not be tried: {self.retrained}."
         else:
             text += f"Retraining on these rows alone gives {_told(options, RETRAINED)}."
-        is_ready = best == RECALIBRATED and not any(finding.serious for finding in findings)
-        command = shlex.join(["omnibus", "promote", path_text(self.folder)]) if is_ready else ""
+        if self.campaign:
+            text = " ".join(filter(None, [text, self.campaign.effect, self.campaign.worth]))
+        command = self._command(best, findings)
         facts = {"intercept": self.line.intercept, "slope": self.line.slope.value, "best": best}
         facts |= {"headline": headline, "text": text, "command": command, "options": table.to_dict("records")}
         return FollowUp(
-            findings,
+            [replace(own, remedy=STILL_OFF) if own.code == "miscalibrated" else own for own in findings],
             changes=f"{headline} {text}",
             sentences=[f"Next: {command}"] if command else [],
             summary={"recalibration": facts},
             tables={"recalibration": table},
         )
+
+    def _command(self, best: str, findings: list[Finding]) -> str:
+        serious = {finding.code for finding in findings if finding.serious}
+        if HARM in serious:
+            return self.commands.following(STOP_ACTING)
+        if best == RETRAINED:
+            return self.commands.following(RETRAIN)
+        promote = shlex.join(["omnibus", "promote", path_text(self.folder)])
+        return "" if serious else promote if best == RECALIBRATED else self.commands.following(KEEP)
 
 
 def _against_recalibrated(option: str, scores: Array, case: Case) -> dict[str, object]:

@@ -24,10 +24,12 @@ def run_contents(study: Study, indexed: bool) -> Contents:
     """For the run's report. `indexed` says that the folder above holds the list of runs."""
     case, decision, kind = study.featured.case, study.decision, study.info.kind
     settings, split = case.settings, case.settings.split
+    # The panel would bring back the payoffs that a campaign's run does without.
+    has_panel = "what_if.html" in kind.sections and (decision.chosen.profit is not None or not case.payoffs)
     return {
         **_about_the_rows(study.featured),
         "header": kind.header,
-        "sections": kind.sections,
+        "sections": [name for name in kind.sections if has_panel or name != "what_if.html"],
         "indexed": indexed,
         "featured": case.name,
         "rate": case.rate,
@@ -39,7 +41,7 @@ def run_contents(study: Study, indexed: bool) -> Contents:
         "policies": [{**asdict(policy), "is_chosen": policy is decision.chosen} for policy in decision.policies],
         "nobody": decision.nobody,
         "payoffs": {outcome: amount_in_words(amount, case.words) for outcome, amount in settings.decision.payoff or ()},
-        "what_if": panel_data(case, decision, study.trust.level) if "what_if.html" in kind.sections else None,
+        "what_if": panel_data(case, decision, study.trust.level) if has_panel else None,
         **_leaderboard(study),
         "estimators": final_estimators(case.estimator),
         "scorecards": study.scorecards if kind.stores_models else [],

@@ -7,7 +7,7 @@ from ..errors import CheckFailed
 from ..findings import Finding
 
 # Under these, a list would likely pick the wrong rows. Other serious findings say that it may gain little.
-SPOIL_A_LIST = ("payoff_sign", "imbalance", "leakage", "too_good", "label_overlap", "overlap")
+SPOIL_A_LIST = ("harm", "payoff_sign", "imbalance", "leakage", "too_good", "label_overlap", "overlap")
 
 
 def refuse_unaccepted(run_name: str, of_run: Sequence[Finding], of_export: Sequence[Finding] = ()) -> None:

@@ -13,6 +13,7 @@ from ..dataset.load import Dataset
 from ..dataset.roles import time_column_name
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
+from ..dataset.target import UNLABELLED
 from ..errors import InputError, describe_error
 from ..files import replacing
 from ..reading.cells import id_text
@@ -79,6 +80,8 @@ def find_seen(known: Fingerprints, new: Fingerprints) -> Array:
     A copy has the same features and, where both sides have one, the same time. Rows are matched by id first, and
     the rest by their features alone, if more of them match than chance explains.
     """
+    if not (has_outcomes := bool((new.actual != UNLABELLED).all())):
+        known = replace(known, actual=np.full_like(known.actual, UNLABELLED))
     timed = known.when is not None and new.when is not None
     old_content, new_content = (side.when if timed and side.when is not None else side.content for side in (known, new))
     contents, counts = np.unique(old_content, return_counts=True)
@@ -93,7 +96,7 @@ def find_seen(known: Fingerprints, new: Fingerprints) -> Array:
         elif was_rare.mean() >= TELLING_SHARE:
             # An idle account looks the same in every snapshot, so it is a copy only if the other rows are too.
             seen |= same_case & (is_rare | (again[was_rare].mean() >= again[~was_rare].mean() / 2))
-        elif np.isin(new_rows, old_rows).sum() >= SAME_OUTCOMES * same_case.sum():
+        elif has_outcomes and np.isin(new_rows, old_rows).sum() >= SAME_OUTCOMES * same_case.sum():
             seen |= _first_copies(old_rows, new_rows, share=1)
     rest = np.flatnonzero(~same_case)
     if share := _copied_share(old_content, new_content[rest]):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..dataset.columns import Column
 from ..dataset.sample import Sample
+from ..decision.policies import MONEY_COLUMNS
 from ..diagnostics.common.case import Case
 from ..stats.arrays import Array, are_probabilities
 from ..stats.fast_metrics import log_losses
@@ -15,7 +16,6 @@ from ..study import Study
 
 MOST_WORST_ROWS = 100
 POLICY_COLUMNS = ["policy", "label", "share", "count", "positives", "reached", "lift", "note"]
-MONEY_COLUMNS = ["profit", "low", "high", "standard_error", "advantage", "advantage_low", "advantage_high"]
 
 
 def prediction_table(rows: Sample, scores: Array, predicted: Array | None, acted: Array | None = None) -> pd.DataFrame:
@@ -71,7 +71,7 @@ def leaderboard(study: Study) -> pd.DataFrame:
 
 def policies(study: Study) -> pd.DataFrame:
     table = pd.DataFrame([asdict(policy) for policy in study.decision.policies]).rename(columns={"name": "policy"})
-    return table[POLICY_COLUMNS + MONEY_COLUMNS if study.featured.case.payoffs else POLICY_COLUMNS]
+    return table[POLICY_COLUMNS + MONEY_COLUMNS if study.decision.chosen.profit is not None else POLICY_COLUMNS]
 
 
 def column_table(columns: Sequence[Column]) -> pd.DataFrame:

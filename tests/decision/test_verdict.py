@@ -65,7 +65,14 @@ def test_no_combination_contradicts_itself_or_advises_after_a_doubt(given):
         decision = decide(model, [], rows, Bootstrap(rows.sampling, 100, 0), settings.decision)
         for standing, findings, recommended in itertools.product(STANDINGS, FINDINGS, (True, False)):
             trust = assess_trust(decision, findings)
-            verdict = word_verdict(trust, decision, standing, words, recommended=recommended, population=50_000)
+            verdict = word_verdict(
+                trust,
+                decision,
+                standing,
+                words,
+                recommended_as="the best in cross-validation" * recommended,
+                population=50_000,
+            )
             text = " ".join(verdict.sentences)
             assert not re.search(r"\b(nan|None|inf)\b|–|  |\.\.", f"{text} {word_rule(decision, words)}"), text
             if any(finding.serious for finding in findings):

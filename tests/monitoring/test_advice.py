@@ -170,3 +170,20 @@ def test_a_model_whose_chances_were_always_off_is_kept_until_they_move(project):
     table = batch()
     implied = evaluate_run(run.folder, table.drop(columns="churn")).summary["implied"]
     assert implied["low"] < chances(table).sum() < implied["high"] < run.predict(table)["1_prob"].sum()
+
+
+def test_the_command_to_retrain_keeps_the_time_and_the_gap_where_the_rows_allow(project):
+    def lost(table):
+        return with_churn(table, chances(table, usage=0))
+
+    old = panel(range(1, 13), year=2022)
+    run = quick_train(project, old, PANEL | {"split.gap": "2 months"}, models=["logistic"])
+    new = lost(panel(range(1, 7), year=2023))
+    pd.concat([old, new]).to_csv("all.csv", index=False)
+    later = check(run, "all.csv")
+    data = follow(later).summary["data"]
+    assert later.summary["advice"] == "retrain" and data["split"]["time"] == "month" and data["gap_rows"]
+    recent = lost(panel([3, 4, 5, 6], 900, year=2023))
+    recent.assign(churn=recent["churn"].where(recent["month"] < "2023-05", "no")).to_csv("recent.csv", index=False)
+    advice = check(run, "recent.csv").summary["verdict"]["advice"]
+    assert "train ROWS_WITH_OUTCOMES.csv" in advice["command"] and "too few periods" in advice["step"]

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from modeling import CheckFailed, InputError, load_run, promote
 from tests.monitoring.support import batch, check, panel
-from tests.support import quick_train
+from tests.support import clean_table, quick_train
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -59,3 +59,32 @@ def test_the_promoted_run_s_checks_are_kept_in_order_wherever_they_were_written(
     assert (later.folder / "history.png").exists() and 'src="history.png"' in index.read_text(encoding="utf-8")
     promote(quick_train(project, models=["logistic"]).folder, project=project)
     assert not history.exists() and "history.png" not in index.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("keeps_old_outcomes", [True, False])
+def test_seen_rows_cannot_hide_a_broken_column(live, keeps_old_outcomes):
+    old, new = clean_table(6000), batch(600).drop(columns="churn")
+    old = old if keeps_old_outcomes else old.drop(columns="churn")
+    later = check(live, pd.concat([old, new.assign(usage=0)]))
+    assert (later.summary["advice"], later.summary["data"]["seen_rows"]) == ("fix_data", 6000)
+    implied = check(live, pd.concat([old, new])).summary["implied"]
+    assert implied["positives"] == pytest.approx(live.predict(new)["1_prob"].sum())
+
+
+def test_what_needs_outcomes_is_never_passed_over(live):
+    table = batch(600).rename(columns={"churn": "left"})
+    with pytest.raises(CheckFailed, match="no outcomes"):
+        check(live, table, fail_on="worse")
+    with pytest.raises(InputError, match="base_rate"):
+        check(live, table, {"data.base_rate": 0.1})
+    with pytest.raises(InputError, match="blank"):
+        check(live, table[:5].drop(columns="left").map(lambda _: None))
+    assert "too few" in check(live, table[:3]).summary["verdict"]["implied"]
+
+
+def test_one_file_name_can_hold_each_month_in_turn(live, project):
+    for seed, outcomes in ((1, False), (2, False), (2, True)):
+        batch(600, seed).drop(columns=[] if outcomes else "churn").to_csv("export.2026.csv", index=False)
+        later = check(live, "export.2026.csv", project=project)
+    history = pd.read_csv(later.folder / "history.csv")
+    assert list(history["label"]) == ["export.2026"] * 2 and list(history["rate"].notna()) == [False, True]

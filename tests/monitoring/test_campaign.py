@@ -80,6 +80,7 @@ def test_outcomes_that_are_sampled_and_weighted_are_not_taken_for_lost(project):
     later = check(run, kept, actions=listed)
     assert later.summary["advice"] == "stop_acting"
     assert later.summary["campaign"]["low"] < 0.28 < later.summary["campaign"]["high"]
+    assert "These totals are weighted" in check(run, kept, MONEY, actions=listed).verdict
     assert check(run, kept.assign(weight=1.0), actions=listed).summary["advice"] == "fix_data"
 
 

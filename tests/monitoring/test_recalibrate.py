@@ -61,7 +61,7 @@ def test_the_advice_s_command_makes_a_run_that_is_then_kept(live):
 
 def test_it_says_when_retraining_or_doing_nothing_is_as_good(live):
     lost = recalibrate(live, batch(usage=0.3))
-    assert lost.verdict.startswith("Retraining would do better") and "promote" not in lost.verdict
+    assert lost.verdict.startswith("Retraining would do better") and "Next: omnibus train" in lost.verdict
     assert recalibrate(live, batch(1000)).verdict.startswith("Recalibrating gains nothing clear.")
 
 
@@ -106,6 +106,19 @@ def test_a_campaign_s_rows_count_only_if_left_alone(live):
     assert [facts["intercept"], facts["slope"]] == pytest.approx(line, abs=1e-3)
     with pytest.raises(InputError, match="held back"):
         recalibrate(live, outcomes, actions=live.predict(table))
+
+
+def test_recalibrating_does_not_hide_what_a_campaign_measured(live):
+    table = clean_table(5000, seed=1)
+    listed = live.predict(table, control=0.25)
+    outcomes = with_churn(table, chances(table, 0.6) + 0.25 * listed["act"])
+    new = recalibrate(live, outcomes, actions=listed)
+    assert new.verdict.startswith("Stop acting: it did harm.") and "£" not in new.verdict
+    assert "promote" not in new.verdict and "best in cross-validation" not in new.verdict
+    with pytest.raises(CheckFailed, match="harm"):
+        new.predict(table)
+    with pytest.raises(InputError, match="no longer alike"):
+        recalibrate(live, outcomes[(listed["control"] == 0) | (table.index % 2 == 0)], actions=listed)
 
 
 def test_a_panel_is_recalibrated_on_one_month(project):
