@@ -176,5 +176,8 @@ def _cost(figures: pd.DataFrame, case: Case) -> str:
         profit = figures.loc[PROFIT]
         before, now, low, high = (words.money(profit[key]) for key in ("before", "now", "low", "high"))
         change = "" if math.isnan(profit["low"]) else f" The change lies between {low} and {high}."
-        sentences.append(f"At the run's payoffs, its profit has gone from {before} to {now} per {words.row}.{change}")
+        moved = f"has gone from {before} to {now} per {words.row}.{change}"
+        if profit["difference"] >= 0:
+            moved = f"has not fallen: it is {now} per {words.row}, against {before} in training."
+        sentences.append(f"At the run's payoffs, its profit {moved}")
     return " ".join(sentences)
