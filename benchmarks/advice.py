@@ -1,6 +1,7 @@
 """A later check's advice, measured as a classifier: whole checks of real runs, on batches whose change is known."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -42,9 +43,11 @@ def advice_for(run: Result, base: Base, change: Change, rows: int, rng: np.rando
     if change.campaign is not None:
         actions = run.predict(table, control=CONTROL)
         chances = np.clip(chances + change.campaign * actions["act"].to_numpy(), 0, 1)
-    with TemporaryDirectory() as project:
-        table = base.with_outcomes(table, chances, change.late, rng)
+    table = base.with_outcomes(table, chances, change.late, rng)
+    # A small batch may have no positive at all.
+    with TemporaryDirectory() as project, suppress(modeling.InputError):
         return str(modeling.evaluate_run(str(run.folder), table, actions=actions, project=project).summary["advice"])
+    return "refused"
 
 
 def cost_of(run: Result, base: Base, change: Change) -> float:
