@@ -29,7 +29,7 @@ from ..reading.text import match_column
 from ..report.terminal import show_data
 from ..result import Result
 from ..run import Run
-from ..stats.arrays import logits
+from ..stats.arrays import Array, logits
 from ..store.claim import require_empty_or_unfinished
 from ..store.stored_run import StoredRun, score_rows
 from ..store.summary import describe_data
@@ -97,9 +97,10 @@ def _check_with_outcomes(given: Commands, project: Path, log: RunLog, output: Pa
         model, new, moved, late = models[stored.model_name(None)], batch.new, None, []
         # A model that cannot score the rows is reported as failed when it is evaluated.
         with suppress(InputError):
-            late = late_outcomes(stored, model, batch, schema, settings)
+            scores, is_judged = score_rows(stored, model, new), np.isin(new.position, batch.judged.position)
+            late = late_outcomes(stored, scores[is_judged], batch, schema, settings)
             if profile := stored.score_profile(model.name, judged=True):
-                moved = drift_table.compute(schema, new, profile, score_rows(stored, model, new))
+                moved = drift_table.compute(schema, new, profile, scores)
         campaign = measure_campaign(batch.rows, batch.actions, schema, settings, setup.words) if batch.actions else None
         faults = faulty_export(schema, new)
         findings = [*batch.findings, *faults, *check_data(schema, setup), *drift(schema, new, "new rows")]
@@ -138,12 +139,10 @@ def _require_the_target(source: Source, schema: Schema, settings: Settings, stor
         raise NoOutcomes(f"The table has no column {target!r}. If the outcomes have another name, pass it as --target.")
 
 
-def late_outcomes(
-    stored: StoredRun, model: FittedModel, batch: Batch, schema: Schema, settings: Settings
-) -> list[Finding]:
-    """The rows are set against their scores, at the level that those had in the run."""
-    level = stored.models[model.name]["estimates"].get(INTERCEPT, {}).get("value") or 0
-    chances = expit(logits(score_rows(stored, model, batch.judged)) + level)
+def late_outcomes(stored: StoredRun, scores: Array, batch: Batch, schema: Schema, settings: Settings) -> list[Finding]:
+    """The judged rows are set against the recommended model's scores, at the level that those had in the run."""
+    level = stored.models[stored.model_name(None)]["estimates"].get(INTERCEPT, {}).get("value") or 0
+    chances = expit(logits(scores) + level)
     return list(late_in_a_batch(schema, batch.judged, chances, settings))
 
 

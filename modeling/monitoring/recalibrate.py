@@ -75,11 +75,11 @@ def recalibrate_run(
         scorer, metrics, diagnostics = check_config(config, settings)
         models, notes = load_models(stored, judged=False)
         batch = read_batch(stored, source, schema, settings, actions)
+        scores = {own: score_rows(stored, model, batch.judged) for own, model in models.items()}
         faults = accepted.applied_to(
-            [*faulty_export(schema, batch.new), *late_outcomes(stored, models[name], batch, schema, settings)]
+            [*faulty_export(schema, batch.new), *late_outcomes(stored, scores[name], batch, schema, settings)]
         )
         refuse_unaccepted(stored.folder.name, [], faults)
-        scores = {own: score_rows(stored, model, batch.judged) for own, model in models.items()}
         _refuse_unfit(batch, scores[name], name)
 
         # 2. Fit each model's line on all those rows, and again without each fold, by which it is judged.
