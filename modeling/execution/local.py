@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 from concurrent.futures import BrokenExecutor, Future
 from multiprocessing import resource_tracker
 from pathlib import Path
@@ -58,6 +59,9 @@ class LocalWorkers:
     def close(self) -> None:
         executor, self._executor = self._executor, None
         if executor:
+            # loky's own thread crashes if it is told to kill before it has passed every call on.
+            while not all(future.running() or future.done() for future in self._unfinished):
+                time.sleep(0.001)
             # Only killing needs psutil, so idle workers are just told to end.
             executor.shutdown(kill_workers=bool(self._unfinished))
 

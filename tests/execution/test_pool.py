@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -15,9 +16,10 @@ import psutil
 import pytest
 
 from modeling.execution.dispatch import WORKER_DIED
+from modeling.execution.local import LocalWorkers
 from modeling.execution.log import RunLog
 from modeling.execution.pool import Failure, Pool, Shared, Task
-from modeling.execution.worker import OUT_OF_MEMORY
+from modeling.execution.worker import OUT_OF_MEMORY, Call, Invocation, dumps
 from tests.execution.test_faults import all_gone, posix_only, wait_for
 from tests.processes import environment
 
@@ -139,3 +141,21 @@ for _ in range(2):
 """
     done = subprocess.run([sys.executable, "-c", script], env=environment(), capture_output=True, encoding="utf-8")
     assert (done.stdout.split(), done.stderr) == (["2400000"] * 2, "")
+
+
+def test_workers_can_be_stopped_the_moment_that_they_are_given_work(tmp_path, monkeypatch):
+    crashes = []
+    monkeypatch.setattr(threading, "excepthook", crashes.append)
+    call = Call(dumps(Invocation(time.sleep, [60], [])), None, 0)
+
+    def start_and_stop():
+        workers = LocalWorkers(2, tmp_path)
+        for _ in range(workers.capacity):
+            workers.submit(call)
+        workers.close()
+
+    # A thread of its own, as the workers' owner blocks Ctrl-C.
+    with ThreadPoolExecutor(1) as owner:
+        for _ in range(20):
+            owner.submit(start_and_stop).result(timeout=30)
+    assert crashes == []
