@@ -47,9 +47,12 @@ def _stored(estimate: Estimate) -> dict[str, Any]:
 
 
 def _pooled(of_test: dict[str, Any], of_folds: dict[str, Any]) -> dict[str, Any]:
-    """The mean of the two by their precision, unless they disagree. The test rows alone would hide a costly change."""
+    """The mean of the two by their precision, as the test rows alone would hide a costly change.
+
+    If they disagree, the test rows' figure stands, and the other is kept beside it.
+    """
     values, errors = (np.array([of_test[key], of_folds[key]]) for key in ("value", "standard_error"))
     if not (errors.min() > 0 and np.ptp(values) < Z_95 * np.hypot(*errors)):
-        return of_test
+        return of_test | {"cross_validated": of_folds["value"]}
     pooled = Estimate(float(np.average(values, weights=errors**-2)), float((errors**-2).sum() ** -0.5))
     return _stored(pooled) | {"units": of_test["units"] + of_folds["units"]}

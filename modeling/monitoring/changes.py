@@ -115,6 +115,13 @@ def was_off(before: Estimates, measure: str) -> bool:
     return bool(abs(value - IDEALS[measure]) > max(CLEARLY_OFF * error, SMALLEST_CHANGES[measure]))
 
 
+def _cutoffs_allow_for(before: Estimates, measure: str) -> bool:
+    """The cutoffs come from the cross-validated rows, so they allow for nothing that only the test rows showed."""
+    when_chosen = before[measure].get("cross_validated")
+    seemed_right = when_chosen is not None and abs(when_chosen - IDEALS[measure]) <= SMALLEST_CHANGES[measure]
+    return was_off(before, measure) and not seemed_right
+
+
 def _judge_calibration(figures: pd.DataFrame, before: Estimates) -> None:
     """The cutoffs allow for chances that were off in training, so then a move either way upsets them."""
     for measure in figures.index.intersection(list(IDEALS)):
@@ -122,7 +129,7 @@ def _judge_calibration(figures: pd.DataFrame, before: Estimates) -> None:
         is_further = abs(row["now"] - ideal) > abs(row["before"] - ideal)
         if not abs(row["difference"]) >= SMALLEST_CHANGES[measure]:
             figures.loc[measure, "note"] = "too small to matter" if row["changed"] else row["note"]
-        elif not (is_further or was_off(before, measure)):
+        elif not (is_further or _cutoffs_allow_for(before, measure)):
             figures.loc[measure, "direction"] = BETTER if row["changed"] else ""
         elif row["changed"]:
             note = "" if is_further else "no longer what the cutoffs were chosen for"

@@ -242,3 +242,10 @@ def test_the_deciding_figures_have_their_own_part_of_the_false_alarms():
     table = compare_estimates(before, now, (Evidence(1000, 100),) * 2, [])
     auc, slope, rate, profit = table["p_value"]
     assert list(table["p_holm"]) == pytest.approx([2 * auc / 0.7, slope / 0.7, 2 * rate / 0.3, profit / 0.3])
+
+
+@pytest.mark.parametrize("cross_validated, direction", [(0.98, "better"), (0.45, "worse")])
+def test_a_slope_that_returns_to_one_is_worse_only_if_the_cutoffs_allowed_for_it(cross_validated, direction):
+    before = {"calibration_slope": {"value": 0.67, "standard_error": 0.06, "cross_validated": cross_validated}}
+    now = {"calibration_slope": {"value": 0.97, "standard_error": 0.05}}
+    assert list(compare_estimates(before, now, (Evidence(2000, 400),) * 2, [])["direction"]) == [direction]
