@@ -59,8 +59,8 @@ class RunKind:
     checks_not_made: ClassVar[Mapping[str, str]] = {}
     header: ClassVar[str] = "run_header.html"
     sections: ClassVar[tuple[str, ...]] = (
-        *("run_list.html", "run_alternatives.html", "what_if.html", "run_leaderboard.html", "run_scorecard.html"),
-        *("run_model.html", "next_steps.html", "appendix_run.html", "appendix_checks.html", "appendix_model.html"),
+        *("run_decision.html", "what_if.html", "run_models.html"),
+        *("run_closer_look.html", "next_steps.html", "appendix.html"),
     )
 
     @property

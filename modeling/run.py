@@ -106,7 +106,7 @@ class Run:
         with self.log.timing("after_verdict"):
             by_folder = {model_folder(folder, model.name): model for model in study.models}
             study = replace(study, models=complete_folders(by_folder, study.diagnostics, pool))
-        summary = write_pages(study, folder, self.log)
+        summary = write_pages(study, folder, self.log, self.is_indexed(folder))
         show_ending(self.log, summary, folder / "report.html")
         return self.ended(summary, folder, study)
 

@@ -1,7 +1,7 @@
 """What acting on a model's scores achieves on the test rows, beside the alternatives."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,14 @@ from ..stats.arrays import Array
 from ..stats.bootstrap import Bootstrap
 from ..stats.sampling import Sampling
 from ..stats.thresholds import Counts
-from .rules import FIXED, Rule, ScoresAndRules, first_left_out, room
+from .rules import FIXED, YOUDEN, Rule, ScoresAndRules, first_left_out, room
 
 CHOSEN, NOBODY, EVERYBODY, TIE = "chosen", "nobody", "everybody", "tie"
 MONEY_COLUMNS = ["profit", "low", "high", "standard_error", "advantage", "advantage_low", "advantage_high"]
 FEWEST_ACTED_ROWS = 10
 # A tie is worth naming if it leaves this share of the capacity unused.
 UNUSED_CAPACITY = 0.05
+TOP_SHARES = (0.1, 0.2, 0.5)
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class Decision:
         tied_share: The share of rows in a tie for which the capacity has no room.
         break_even: The chance above which acting pays, if there is one for all rows.
         states_precision: Whether `decision.min_precision` or `min_recall` bounds it.
+        capacity_cutoff: The lowest ranking that it acts on, if the capacity runs out above the rule's own cutoff.
+        reach: Where no setting says how many to act on, the share of the positives in each of some top shares.
     """
 
     model: str
@@ -74,6 +77,8 @@ class Decision:
     tied_share: float = 0.0
     break_even: float | None = None
     states_precision: bool = False
+    capacity_cutoff: float | None = None
+    reach: dict[float, float] = field(default_factory=dict)
 
     @property
     def policies(self) -> list[Policy]:
@@ -131,6 +136,7 @@ def decide(
     if rows.payoffs:
         policies = _with_money(policies, options, rows.actual, rows.payoffs, bootstrap)
     chosen, *alternatives = policies
+    clear_lift = _has_clear_lift(model.acted, rows.actual, bootstrap.sampling)
     return Decision(
         model=model.name,
         rule=model.decision_rule,
@@ -138,11 +144,18 @@ def decide(
         chosen=chosen,
         alternatives=alternatives,
         acted_rows=int(model.acted.sum()),
-        clear_lift=_has_clear_lift(model.acted, rows.actual, bootstrap.sampling),
+        clear_lift=clear_lift,
         tied_share=rows.sampling.mean((tie.acted > 0) & (tie.acted < 1)) if tie else 0.0,
         break_even=rows.payoffs.break_even if rows.payoffs else None,
         states_precision=bool(settings.min_precision or settings.min_recall),
+        capacity_cutoff=model.capacity_cutoff(model.decision_rule, rows),
+        reach=_reach(model.scores, rows) if model.decision_rule.name == YOUDEN and clear_lift else {},
     )
+
+
+def _reach(scores: Array, rows: Sample) -> dict[float, float]:
+    everybody = _Option(EVERYBODY, "", np.ones(len(rows), dtype=bool))
+    return {share: _counted(_cut_to_capacity(everybody, scores, rows, share), rows).reached for share in TOP_SHARES}
 
 
 def _has_clear_lift(acted: Array, actual: Array, sampling: Sampling) -> bool:

@@ -105,6 +105,18 @@ class ScoresAndRules:
         """Whom the decision acts on."""
         return self.acts[self.decision_rule.name]
 
+    def capacity_cutoff(self, rule: Rule, rows: Sample) -> float | None:
+        """The lowest ranking that the rule acts on, if it wants more of these rows than there is room for."""
+        acted, wanted = self.acts[rule.name], rule.wants(self.scores, rows.payoffs)
+        if not acted.any() or rows.sampling.sum(wanted) <= room(rule.capacity, rows.sampling.total):
+            return None
+        return float(rule.ranking(self.scores, rows.payoffs)[acted].min())
+
+    def applied_cutoff(self, rule: Rule, rows: Sample) -> float | None:
+        """The rule's cutoff or, if the capacity runs out before that, where it does."""
+        at_capacity = self.capacity_cutoff(rule, rows)
+        return rule.cutoff if at_capacity is None else at_capacity
+
 
 def deciding_rule(rules: Mapping[str, Rule]) -> Rule:
     """The rule that makes the decision."""

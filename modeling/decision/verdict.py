@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..phrases import Words, capitalised, joined, metric_title, number, percent
 from .policies import Decision, Policy
-from .rules import EXPECTED_GAIN, PROFIT, YOUDEN
+from .rules import EXPECTED_GAIN, PROFIT, YOUDEN, Rule
 from .trust import DOUBTED, SOUND, HeadToHead, Trust
 
 ASSUMPTION = "The payoffs are your estimate of what acting achieves; the model does not measure that."
@@ -62,7 +62,7 @@ def word_verdict(
         population: The size of the base to state counts and money for.
         changes: Any sentences that open it.
     """
-    model = _model(decision.model, standing, recommended_as, advise=trust.level == SOUND)
+    model = word_standing(decision.model, standing, recommended_as, advise=trust.level == SOUND)
     if trust.level == DOUBTED:
         return Verdict(
             alarm=" ".join(trust.doubts[:MOST_DOUBTS]),
@@ -71,6 +71,8 @@ def word_verdict(
             result=_for_the_record(decision, words),
             model=model,
         )
+    if decision.reach:
+        return _without_an_aim(decision, words, model, changes)
     has_money = decision.chosen.profit is not None
     return Verdict(
         changes=changes,
@@ -84,9 +86,15 @@ def word_verdict(
 
 def word_rule(decision: Decision, words: Words) -> str:
     """How the deciding rule picks its rows."""
-    rule = decision.rule
+    rule, applied = decision.rule, decision.capacity_cutoff
     if rule.fills_capacity:
-        return f"The decision takes the highest scores, up to the capacity of {percent(rule.capacity)}."
+        ends = f" On these rows, that ends at {_ranking(rule, applied, words)}." if applied is not None else ""
+        return f"The decision takes the highest scores, up to the capacity of {percent(rule.capacity)}.{ends}"
+    if applied is not None:
+        return (
+            f"The cutoff on these rows is {_ranking(rule, applied, words)}, where the capacity of "
+            f"{percent(rule.capacity)} runs out. With more room it would be {_ranking(rule, rule.cutoff or 0, words)}."
+        )
     limits = [f"a capacity of {percent(rule.capacity)}"] if rule.capacity else []
     if decision.states_precision:
         limits.append("the limits on precision and recall")
@@ -98,9 +106,39 @@ def word_rule(decision: Decision, words: Words) -> str:
     aim = aims.get(rule.name, "the best one")
     if rule.cutoff is None:
         return f"There is no cutoff. The aim was {aim}{within}."
-    if rule.ranks_by == EXPECTED_GAIN:
-        return f"The cutoff is an expected gain of {words.money(round(rule.cutoff, 6))}: {aim}{within}."
-    return f"The cutoff is a score of {number(rule.cutoff)}: {aim}{within}."
+    return f"The cutoff is {_ranking(rule, rule.cutoff, words)}: {aim}{within}."
+
+
+def word_stored_rule(rule: Rule, words: Words) -> str:
+    """The cutoffs that a rule brings to new rows."""
+    if rule.cutoff is None or rule.cutoff_alone is None:
+        return "There is no cutoff."
+    alone = f"A {words.row} that is scored alone needs {_ranking(rule, rule.cutoff_alone, words)}."
+    if rule.fills_capacity:
+        return f"It takes the highest scores, up to the capacity of {percent(rule.capacity)}. {alone}"
+    within = f", within a capacity of {percent(rule.capacity)}" if rule.capacity else ""
+    return f"The cutoff is {_ranking(rule, rule.cutoff, words)}{within}. {alone if rule.each_cutoff else ''}".strip()
+
+
+def _ranking(rule: Rule, value: float, words: Words) -> str:
+    is_gain = rule.ranks_by == EXPECTED_GAIN
+    return f"an expected gain of {words.money(round(value, 6))}" if is_gain else f"a score of {number(value)}"
+
+
+def _without_an_aim(decision: Decision, words: Words, model: str, changes: str) -> Verdict:
+    """With no payoffs and no limit, nothing says how many are worth acting on."""
+    (share, reached), *others = decision.reach.items()
+    more = joined([f"the top {percent(own)} hold {percent(held)}" for own, held in others])
+    return Verdict(
+        changes=changes,
+        action=f"The top {percent(share)} of {words.rows} hold {percent(reached)} of {words.positives}.",
+        result=f"{capitalised(more)}. To learn how many are worth acting on, set decision.payoff or decision.capacity.",
+        model=model,
+        assumption=(
+            f"Until then, the decision takes the top {percent(decision.chosen.share)}, which parts the two classes "
+            f"best and reaches {percent(decision.chosen.reached)} of {words.positives}."
+        ),
+    )
 
 
 def _for_the_record(decision: Decision, words: Words) -> str:
@@ -142,13 +180,17 @@ def _result(decision: Decision, words: Words) -> str:
         return f"{text}."
     nobody = decision.nobody
     amount = f"{words.money(nobody.advantage_low)} to {words.money(nobody.advantage_high)}"
-    text += f". The {_kind_of_gain(nobody)}, against doing nothing, is {amount} per {words.row}."
+    text += f". The {kind_of_gain(nobody.profit)}, against doing nothing, is {amount} per {words.row}."
     return text if decision.clearly_pays else f"{text} That is not clearly better than doing nothing."
 
 
-def _kind_of_gain(nobody: Policy) -> str:
-    """Where doing nothing costs money, what acting gains is a saving."""
-    return "saving" if (nobody.profit or 0) < 0 else "profit"
+def kind_of_gain(doing_nothing: float | None) -> str:
+    """What to call the gain from acting. It is the whole profit only if doing nothing earns and costs nothing."""
+    return "profit" if not doing_nothing else "saving" if doing_nothing < 0 else "extra profit"
+
+
+def _a_gain(nobody: Policy) -> str:
+    return f"{'an' if (nobody.profit or 0) > 0 else 'a'} {kind_of_gain(nobody.profit)}"
 
 
 def _tie(decision: Decision, words: Words, money: bool = True) -> str:
@@ -163,7 +205,7 @@ def _tie(decision: Decision, words: Words, money: bool = True) -> str:
     text += f" Filling it with a random pick from them would reach {percent(tie.reached)} of {words.positives}"
     if money and tie.profit is not None and decision.nobody.profit is not None:
         gain = words.money(tie.profit - decision.nobody.profit)
-        text += f", for a {_kind_of_gain(decision.nobody)} of about {gain} per {words.row}"
+        text += f", for {_a_gain(decision.nobody)} of about {gain} per {words.row}"
     return f"{text}."
 
 
@@ -191,7 +233,7 @@ def _population(decision: Decision, words: Words, size: int) -> str:
     text = f"Of {size:,} {words.rows}, that is about {acted:,.0f}, reaching about {reached:,.0f} {words.positives}"
     if nobody.advantage_low is not None and nobody.advantage_high is not None:
         low, high = (words.money(rounded(end * size), 0) for end in (nobody.advantage_low, nobody.advantage_high))
-        text += f", for a {_kind_of_gain(nobody)} of {low} to {high} in all"
+        text += f", for {_a_gain(nobody)} of {low} to {high} in all"
     return text + "."
 
 
@@ -201,7 +243,8 @@ def rounded(value: float, down: bool = False) -> float:
     return float(((value + 1e-9) // unit if down else round(value / unit)) * unit)
 
 
-def _model(name: str, standing: HeadToHead, recommended_as: str, advise: bool) -> str:
+def word_standing(name: str, standing: HeadToHead, recommended_as: str, advise: bool) -> str:
+    """Which model this is about, and how it fares against the others."""
     relations = [
         f"{verb} {joined(names, word)}"
         for verb, names, word in (

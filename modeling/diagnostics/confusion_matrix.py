@@ -27,16 +27,17 @@ def compute(case: Case) -> DiagnosticResult:
 
 
 def _row(case: Case, rule: Rule) -> dict[str, object]:
-    counts = case.counts(rule.name)
+    counts, cutoff = case.counts(rule.name), case.applied_cutoff(rule, case.setup.test)
     notes = {
-        "no useful cutoff": rule.cutoff is None,
+        "no useful cutoff": cutoff is None,
+        "the cutoff is where the capacity runs out": cutoff != rule.cutoff,
         "no precision or lift: no row is flagged": not counts.acted,
         "the cutoff is on expected gain": rule.ranks_by == EXPECTED_GAIN,
         "counts are cross-fitted": case.cross_fitted and rule.name != FIXED and not rule.fills_capacity,
     }
     return {
         "rule": rule.name,
-        "cutoff": np.nan if rule.cutoff is None else rule.cutoff,
+        "cutoff": np.nan if cutoff is None else cutoff,
         **{name: count.item() for name, count in vars(counts).items()},
         **{name: float(getattr(counts, name)()) for name in ("fpr", "fnr", "precision", "lift")},
         "note": "; ".join(note for note, holds in notes.items() if holds),

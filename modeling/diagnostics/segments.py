@@ -78,7 +78,8 @@ def compute(case: Case, results: Mapping[Any, BySegment]) -> DiagnosticResult:
     """The facts name the table's rows of most interest, by index and worst first.
 
     `weakest` are the REACHED rows of the segments that miss the most positives beyond what the `overall` share
-    reached would miss. `losing` are the GAIN rows of those in which acting loses the most money in all.
+    reached would miss, the lowest share first. `losing` are the GAIN rows of those in which acting loses the most
+    money in all.
     """
     names = [metric.name for metric in _metrics(case)]
     gains = None if case.payoffs is None else np.where(case.acted, case.payoffs.gain_from_acting(case.actual), 0)
@@ -93,6 +94,7 @@ def compute(case: Case, results: Mapping[Any, BySegment]) -> DiagnosticResult:
     overall = float(case.counts(case.decision_rule.name).recall())
     reached, gained = (of_decision[of_decision["metric"] == name] for name in (REACHED, GAIN))
     weakest = _worst(table, (overall - reached["value"]) * reached["positives"], SHOWN)
+    weakest.sort(key=lambda row: table["value"][row])
     losing = _worst(table, -gained["value"] * gained["rows"], SHOWN_LOSING)
     return with_headline(
         table,

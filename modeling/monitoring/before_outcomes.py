@@ -19,6 +19,7 @@ from ..files import read_csv, write_json
 from ..findings import Accepted
 from ..kinds import RunKind
 from ..phrases import Words, counted, joined, number, percent
+from ..report.contents import other_pages
 from ..report.pages import make_outlook_page
 from ..report.terminal import show_ending, show_findings, show_verdict
 from ..report.write import write_added
@@ -157,7 +158,7 @@ def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog,
         added = ((drift_table.DRIFT, moved), (HISTORY, history))
         write_added([(item, result) for item, result in added if result], folder, pool)
         summary = ended(opening_summary(run.info) | more)
-        write_json(folder / PAGE_FILE, {"words": words, "featured": name, "indexed": run.is_indexed(folder)})
+        write_json(folder / PAGE_FILE, {"words": words, "featured": name, "pages": other_pages(run.is_indexed(folder))})
         make_outlook_page(folder, summary)
         write_summary(folder, summary)
         for note in notes:

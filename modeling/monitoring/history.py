@@ -1,4 +1,4 @@
-"""Each check of this run, oldest first. Watch for an AUC that slides, and for a rate that parts from the mean score."""
+"""A run's later checks over time: how the project keeps them, and their figure."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ from ..phrases import Words, counted
 from ..project.settings import Settings
 from ..reading.read import Source
 from ..report.figures import make_png
-from ..report.index import HISTORY_FIGURE, write_index
+from ..report.index import HISTORY_PICTURE, write_index
 from ..run import runs_folder
 from ..serving.choose_run import promoted_run
 from ..store.seen_rows import Fingerprints
@@ -115,7 +115,7 @@ def record_check(summary: Mapping[str, Any], stored: StoredRun, project: Path, l
 
 def show_promoted(project: Path) -> None:
     """Draw the promoted run's checks for the list of runs, or clear those of the run that it replaced."""
-    figure, run = runs_folder(project) / HISTORY_FIGURE, None
+    figure, run = runs_folder(project) / HISTORY_PICTURE.source, None
     with suppress(InputError):
         run = chosen.run if (chosen := promoted_run(project)) else None
     if run and not run.is_experiment and (checks := read_checks(run, project)):
@@ -123,12 +123,11 @@ def show_promoted(project: Path) -> None:
         result = compute(checks, run, Words.of(run.settings(), labels.target, labels.positive, labels.negative))
         write_csv(figure.with_suffix(".csv"), result.table)
         write_file(figure, make_png(HISTORY, result.table, result.facts))
-    elif figure.exists():
-        figure.unlink()
-        figure.with_suffix(".csv").unlink(missing_ok=True)
     else:
-        return
-    write_index(figure.parent)
+        figure.unlink(missing_ok=True)
+        figure.with_suffix(".csv").unlink(missing_ok=True)
+    if run:
+        write_index(figure.parent)
 
 
 def history_with(check: Check, earlier: Sequence[Check], stored: StoredRun, words: Words) -> DiagnosticResult | None:
@@ -201,4 +200,4 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     drawing.baseline(ax, [], [], "In the run's test")
 
 
-HISTORY = Diagnostic("history", "Checks over time", " ".join(str(__doc__).split()), compute, draw)
+HISTORY = Diagnostic(HISTORY_PICTURE.name, HISTORY_PICTURE.title, HISTORY_PICTURE.guide, compute, draw)

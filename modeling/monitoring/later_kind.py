@@ -43,8 +43,8 @@ class Later(RunKind):
     checks_not_made: ClassVar[Mapping[str, str]] = TRAINING_ONLY
     header = "later_answer.html"
     sections = (
-        *("later_campaign.html", "later_changes.html", "later_drift.html", "run_leaderboard.html", "run_model.html"),
-        *("appendix_run.html", "appendix_checks.html", "appendix_model.html", "later_command.html"),
+        *("later_campaign.html", "later_changes.html", "later_drift.html", "run_models.html"),
+        *("run_closer_look.html", "appendix.html", "later_command.html"),
     )
 
     stored: StoredRun
@@ -56,6 +56,10 @@ class Later(RunKind):
     why_untested: str
     earlier_checks: Sequence[Check]
     this_check: Check
+
+    @property
+    def why_this_model(self) -> str:
+        return "the model in use"
 
     def recommend(self, models: Models) -> str | None:
         return next((model.name for model in models if model.name == self.stored.model_name(None)), None)

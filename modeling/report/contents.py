@@ -4,17 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ..decision.trust import doubts_of
-from ..decision.verdict import word_rule
+from ..decision.rules import deciding_rule
+from ..decision.trust import SOUND, doubts_of
+from ..decision.verdict import kind_of_gain, word_rule, word_standing, word_stored_rule
+from ..diagnostics.common.case import Case
 from ..diagnostics.common.running import ModelEvaluation
 from ..findings import Finding
-from ..phrases import metric_title
+from ..phrases import capitalised, metric_title
 from ..stats.measure import CLASS
 from ..stats.sampling import Estimate
 from ..study import Study
 from .checklist import checklist
 from .fonts import characters_without_font
-from .parameters import amount_in_words, final_estimators, settings_by_section
+from .parameters import amount_in_words, settings_by_section
+from .recipe import recipe_of
 from .what_if import panel_data
 
 Contents = dict[str, Any]
@@ -23,19 +26,24 @@ Contents = dict[str, Any]
 def run_contents(study: Study, indexed: bool) -> Contents:
     """For the run's report. `indexed` says that the folder above holds the list of runs."""
     case, decision, kind = study.featured.case, study.decision, study.info.kind
-    settings, split = case.settings, case.settings.split
+    settings, split, refit = case.settings, case.settings.split, case.model and case.model.refit
     # The panel would bring back the payoffs that a campaign's run does without.
     has_panel = "what_if.html" in kind.sections and (decision.chosen.profit is not None or not case.payoffs)
     return {
         **_about_the_rows(study.featured),
         "header": kind.header,
         "sections": [name for name in kind.sections if has_panel or name != "what_if.html"],
-        "indexed": indexed,
+        "pages": _pages(study, indexed),
         "featured": case.name,
+        "featured_as": _featured_as(study),
+        "higher_is_better": study.setup.primary.greater_is_better,
         "rate": case.rate,
         "are_probabilities": case.probabilities,
         "has_groups": case.sampling.groups is not None,
         "rule_in_words": word_rule(decision, case.words),
+        "refit_rule": refit and word_stored_rule(deciding_rule({rule.name: rule for rule in refit.rules}), case.words),
+        "reach": list(decision.reach.items()),
+        "kind_of_gain": kind_of_gain(decision.nobody.profit),
         "fills_capacity": decision.rule.fills_capacity,
         "clear_lift": decision.clear_lift,
         "policies": [{**asdict(policy), "is_chosen": policy is decision.chosen} for policy in decision.policies],
@@ -43,7 +51,8 @@ def run_contents(study: Study, indexed: bool) -> Contents:
         "payoffs": {outcome: amount_in_words(amount, case.words) for outcome, amount in settings.decision.payoff or ()},
         "what_if": panel_data(case, decision, study.trust.level) if has_panel else None,
         **_leaderboard(study),
-        "estimators": final_estimators(case.estimator),
+        "recipe": _recipe(case),
+        "has_text": bool(case.setup.text_models),
         "scorecards": study.scorecards if kind.stores_models else [],
         "checks": checklist(study),
         "split": {
@@ -61,14 +70,25 @@ def run_contents(study: Study, indexed: bool) -> Contents:
     }
 
 
-def model_contents(model: ModelEvaluation, findings: Sequence[Finding], study: Study | None) -> Contents:
+def model_contents(
+    model: ModelEvaluation, findings: Sequence[Finding], study: Study | None, indexed: bool = False
+) -> Contents:
     """For a model's page. `study` is the one that it is part of, if any."""
     case, findings = model.case, sorted(findings, key=lambda finding: finding.order)
     counts, policies = case.counts(case.decision_rule.name), study.decision.alternatives if study else []
+    payoffs = None if study and study.decision.chosen.profit is None else case.payoffs
+    blend = case.model and case.model.logit_sum
+    weights = {name: blend.weights[name] for name in blend.used} if blend else {}
     return {
         **_about_the_rows(model),
         "title": model.name,
-        "in_run": study is not None,
+        "pages": study and _pages(study, indexed),
+        "standing": _standing(model, study) if study else "",
+        "primary": case.setup.primary.name,
+        "members": sorted(weights, key=lambda name: -weights[name]),
+        "recipe": _recipe(case),
+        "gain": case.sampling.mean(case.acted * payoffs.gain_from_acting(case.actual)) if payoffs else None,
+        "kind_of_gain": kind_of_gain(case.sampling.mean(payoffs.if_left_alone(case.actual)) if payoffs else None),
         "doubts": study.trust.doubts if study else doubts_of(findings),
         "findings": findings,
         "rule_in_words": case.rule_in_words,
@@ -87,15 +107,57 @@ def quick_contents(models: Sequence[ModelEvaluation], gaps: Mapping[str, Estimat
     metrics = models[0].case.setup.leading_metrics
     return {
         **_about_the_rows(models[0]),
-        "indexed": indexed,
+        "pages": other_pages(indexed),
         "metrics": [{"name": metric.name, "greater_is_better": metric.greater_is_better} for metric in metrics],
         "gaps": {name: [gap.value, gap.low, gap.high] for name, gap in gaps.items()},
     }
 
 
-def comparison_contents(study: Study) -> Contents:
-    title = "All models compared"
-    return {**_about_the_rows(study.featured), "title": title, "in_run": True, "doubts": study.trust.doubts}
+def comparison_contents(study: Study, indexed: bool) -> Contents:
+    standing, name = study.standing, study.featured.name
+    return {
+        **_about_the_rows(study.featured),
+        "title": "All models compared",
+        "pages": _pages(study, indexed),
+        "doubts": study.trust.doubts,
+        "standing": word_standing(name, standing, study.info.kind.why_this_model if study.recommended else "", advise=False),
+        "primary": standing.metric,
+        "against_the_first": {
+            f"Clearly worse than {name}": standing.beats,
+            "No clear difference": standing.cannot_be_told_from,
+            "Clearly better": standing.loses_to,
+        },
+    }
+
+
+def other_pages(indexed: bool, colours: Mapping[str, str] | None = None, compared: bool = False) -> Contents:
+    """Where a page can link to: the list of runs, the models that have these colours, and their comparison."""
+    return {"indexed": indexed, "models": colours or {}, "compared": compared}
+
+
+def _pages(study: Study, indexed: bool) -> Contents:
+    return other_pages(indexed, {model.name: model.case.colour for model in study.models}, len(study.models) > 1)
+
+
+def _featured_as(study: Study) -> str:
+    if study.recommended is None:
+        return "Leads on these rows"
+    kind = study.info.kind
+    return "Recommended" if study.trust.level == SOUND and kind.stores_models else capitalised(kind.why_this_model)
+
+
+def _standing(model: ModelEvaluation, study: Study) -> str:
+    """The model's place in the run, in a sentence or two."""
+    first, standing = study.featured.name, study.standing
+    if model.name == first:
+        return f"{_featured_as(study)}."
+    relation = "is clearly worse than" if model.name in standing.beats else "cannot be told from"
+    relation = "is clearly better than" if model.name in standing.loses_to else relation
+    return f"{'A baseline. ' * model.case.baseline}By {metric_title(standing.metric)}, it {relation} {first}."
+
+
+def _recipe(case: Case) -> Contents | None:
+    return None if case.estimator is None else recipe_of(case.estimator)
 
 
 def _about_the_rows(model: ModelEvaluation) -> Contents:

@@ -9,7 +9,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from ..diagnostics.common.drawing import short
+from ..diagnostics.common.drawing import GREY, short
 from ..execution.log import RunLog, printable
 from ..execution.pool import Pool
 from ..experiments.amounts import in_money, in_points, money_digits
@@ -21,6 +21,7 @@ from ..phrases import number
 from ..store.results import PAGE_FILE, read_results, write_results
 from ..store.summary import failures
 from ..store.write import model_folder
+from .contents import other_pages
 from .fonts import characters_without_font
 from .gallery import LEARNER_QUESTIONS, Embedder, by_question, left_out, pictures
 from .pages import write_page
@@ -50,16 +51,16 @@ def write_contents(study: ExperimentStudy, folder: Path, indexed: bool) -> None:
     ]
     shared = {
         "words": design.words,
+        "pages": other_pages(indexed, dict.fromkeys((own.name for own in study.learners), GREY)),
         "test_rows": len(design.dataset.test),
         "weighted": design.rows.weights is not None,
         "without_font": characters_without_font("".join(map(str, names))),
     }
     for own in study.learners:
-        about = {"title": own.name, "in_run": True, "doubts": study.trust.doubts}
+        about = {"title": own.name, "doubts": study.trust.doubts}
         write_json(model_folder(folder, own.name) / PAGE_FILE, shared | about)
     value = settings.decision.outcome_value
     about_the_run = {
-        "indexed": indexed,
         "featured": study.featured,
         "digits": max((money_digits(policy.gain) or 0 for policy in study.decision.policies), default=0) or None,
         "has_groups": design.rows.groups is not None,
@@ -94,9 +95,8 @@ def make_experiment_pages(folder: Path, summary: Mapping[str, Any], featured: st
         failures=failures(summary),
         models=models,
         arms=of_run["arms"].table.to_dict("records"),
-        figures={picture.name: picture for picture in figures},
+        figures=figures,
         left_out=[*left_out(of_run), *left_out(of_learner)],
-        folder_name=folder.resolve().name,
     )
 
 

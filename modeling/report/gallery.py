@@ -10,23 +10,25 @@ from ..diagnostics.common.definition import DONE
 from ..files import safe_name
 from ..store.results import StoredResult
 
+# Of each question's figures, the first two that there are lead, and the others fold away.
 QUESTIONS = {
-    "How good is it, and how sure is that?": ("metrics", "resampling", "bias_variance"),
-    "Does it put the right rows first?": ("roc", "precision_recall", "concordance", "ks", "distribution", "bands"),
-    "What does acting on it achieve?": ("gains", "lift", "cutoffs", "confusion_matrix", "profit", "decision_curve"),
-    "Can its scores be read as chances?": ("calibration", "probability_lift"),
-    "For whom does it work?": ("segments", "fairness"),
-    "What does it go by?": ("importance", "effects", "words", "coefficients", "points"),
+    "Does it rank?": ("roc", "gains", "precision_recall", "lift", "bands", "distribution", "ks", "concordance"),
+    "Can its chances be believed?": ("calibration", "probability_lift"),
+    "What does it earn?": ("profit", "confusion_matrix", "cutoffs", "decision_curve"),
+    "Where does it fail?": ("segments", "fairness"),
+    "Why does it score so?": ("importance", "effects", "points", "words", "coefficients"),
+    "How sure is all this?": ("metrics", "resampling", "bias_variance"),
 }
 COMPARING_QUESTIONS = {
     "Do the models really differ?": ("pairwise", "delong", "mcnemar", "cochrans_q"),
-    "Where do they differ?": ("roc", "gains", "lift", "calibration", "profit"),
+    "Where do they differ?": ("gains", "profit", "roc", "calibration", "lift"),
 }
 LEARNER_QUESTIONS = {
     "Does it find whom acting changes?": ("uplift_curve", "effect_bands"),
     "What does acting on it earn?": ("profit_by_share",),
 }
 OTHER_QUESTION = "What else was looked at?"
+LEADING = 2
 # With the text and the what-if panel, this keeps the report under 3 MB.
 MOST_EMBEDDED_BYTES = 2_500_000
 
@@ -59,15 +61,25 @@ def left_out(results: Mapping[str, StoredResult]) -> list[StoredResult]:
     return [item for item in results.values() if item.status != DONE]
 
 
-def by_question(
-    shown: Sequence[Picture], questions: Mapping[str, Sequence[str]] = QUESTIONS
-) -> dict[str, list[Picture]]:
-    """The figures under the questions that they answer. The user's own come last."""
-    question_of = {name: question for question, names in questions.items() for name in names}
-    groups: dict[str, list[Picture]] = {question: [] for question in (*questions, OTHER_QUESTION)}
-    for picture in shown:
-        groups[question_of.get(picture.name, OTHER_QUESTION)].append(picture)
-    return {question: group for question, group in groups.items() if group}
+@dataclass(frozen=True)
+class Question:
+    """A question with the figures that answer it: the `leading` ones, and the `further` ones that fold away."""
+
+    text: str
+    leading: list[Picture]
+    further: list[Picture]
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [*self.leading, *self.further]
+
+
+def by_question(shown: Sequence[Picture], questions: Mapping[str, Sequence[str]] = QUESTIONS) -> list[Question]:
+    """The figures under the questions that they answer. The user's own come last, and are never folded."""
+    groups = {text: named(shown, names) for text, names in questions.items()}
+    asked = [Question(text, group[:LEADING], group[LEADING:]) for text, group in groups.items() if group]
+    others = [picture for picture in shown if not any(picture in group for group in groups.values())]
+    return [*asked, Question(OTHER_QUESTION, others, [])] if others else asked
 
 
 def named(shown: Sequence[Picture], names: Sequence[str]) -> list[Picture]:

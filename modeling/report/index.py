@@ -1,23 +1,45 @@
 """The list of a project's runs."""
 
 import json
+import os
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import yaml
 
-from ..files import write_file
-from ..kinds import Experiment, Quick, Training
+from ..comparison.estimates import AUC
+from ..files import read_csv, write_file
+from ..kinds import Experiment, GivenScores, Quick, Training
+from ..phrases import joined, metric_title, number
+from ..store.pin import read_pin
 from ..store.stored_run import list_runs
+from .gallery import Picture
 from .pages import render
 from .parameters import dotted_settings
 
 # What picks the test rows, or changes what they count for. Figures from runs that differ in these do not compare.
 OF_THE_TEST = ("split.", "data.weight", "data.base_rate", "data.sheet", "data.skip_rows")
 # The promoted run's checks over time, beside the list.
-HISTORY_FIGURE = "history.png"
+HISTORY_PICTURE = Picture(
+    "history",
+    "Checks over time",
+    "Each check of the run, oldest first. Watch for an AUC that slides, and for a rate that parts from the mean score.",
+    "The AUC, the rate, the drift and the advice in each check",
+    "history.png",
+    "figure-history",
+)
+# What to call one run of each kind, and a group of them.
+KINDS = {
+    Training.name: ("A full run", "full runs"),
+    Quick.name: ("A quick run", "quick runs"),
+    Experiment.name: ("An experiment", "experiments"),
+    GivenScores.name: ("Scores made elsewhere", "scores"),
+}
+LATER_CHECKS, MOST_NAMED = ("A later check", "later checks"), 6
 
 
 @dataclass(frozen=True)
@@ -25,17 +47,56 @@ class _Run:
     """One run, with its settings by dotted key and the contents of its copy of the user's code by file name."""
 
     folder: Path
+    link: str
     summary: dict[str, Any]
     settings: dict[str, str]
     code: dict[str, bytes]
+    checks: list["_Run"] = field(default_factory=list)
 
     @classmethod
-    def of(cls, folder: Path, summary: dict[str, Any]) -> "_Run":
+    def of(cls, folder: Path, summary: dict[str, Any], runs: Path) -> "_Run":
         inputs, settings, code = folder / "inputs", {}, {}
         with suppress(OSError, ValueError, AttributeError, yaml.YAMLError):
             code = {path.relative_to(inputs).as_posix(): path.read_bytes() for path in inputs.rglob("*.py")}
             settings = dotted_settings(yaml.safe_load((inputs / "settings.yaml").read_text(encoding="utf-8")))
-        return cls(folder, summary, settings, code)
+        link = quote(Path(os.path.relpath(folder / "report.html", runs)).as_posix())
+        return cls(folder, link, summary, settings, code)
+
+    @property
+    def what(self) -> str:
+        if "recalibration" in self.summary:
+            return f"A recalibration of {self.summary['data']['run']}"
+        return KINDS.get(self.summary.get("kind", ""), LATER_CHECKS)[0]
+
+    @property
+    def what_they_are(self) -> str:
+        if "recalibration" in self.summary:
+            return "recalibrations"
+        return KINDS.get(self.summary.get("kind", ""), LATER_CHECKS)[1]
+
+    @property
+    def model(self) -> str | None:
+        return (self.summary.get("decision") or {}).get("model") or self.summary.get("recommended")
+
+    @property
+    def scores(self) -> dict[str, str]:
+        """Its model's headline figures, by their titles."""
+        own = self.summary.get("models", {}).get(self.model, {})
+        if "estimates" not in own:
+            return {"CV score": number(own["cv_score"], 4)} if "cv_score" in own else {}
+        names = [name for name in (self.summary["standing"]["metric"], AUC) if name in own["estimates"]]
+        return {metric_title(name): number(own["estimates"][name]["value"]) for name in names}
+
+    @property
+    def alarm(self) -> str:
+        serious = (finding["message"] for finding in self.summary["checks"] if finding["serious"])
+        return str(self.summary["verdict"].get("alarm") or next(serious, ""))
+
+    @property
+    def since(self) -> str:
+        """A quick run's own account of what changed, and whether that moved its score."""
+        steps = self.summary.get("next_steps", ()) if self.summary.get("kind") == Quick.name else ()
+        return next((str(step["text"]) for step in steps if step["about"] == "last_run"), "")
 
     @property
     def split(self) -> dict[str, str]:
@@ -49,6 +110,10 @@ class _Run:
         at_random = not {"split.time", "split.test_path"} & set(own)
         return own | {"seed": self.settings.get("seed", "unknown")} if at_random else own
 
+    @property
+    def columns(self) -> list[str]:
+        return [*self.summary["data"].get("features", ()), *self.summary["data"].get("derived", ())]
+
     def changes_from(self, earlier: "_Run") -> list[str]:
         before, now = earlier.settings, self.settings
         settings = [
@@ -59,29 +124,65 @@ class _Run:
         files = sorted(name for name in earlier.code | self.code if earlier.code.get(name) != self.code.get(name))
         other_software = earlier.summary.get("versions") != self.summary.get("versions")
         return [
+            *_added_and_dropped("model", earlier.summary["models"], self.summary["models"]),
+            *_added_and_dropped("column", earlier.columns, self.columns),
             *settings,
             *(f"{name} differs" for name in files),
             *(["other software versions"] if other_software else []),
         ]
 
 
-def _groups(listed: list[tuple[Path, dict[str, Any]]]) -> list[list[_Run]]:
+def _added_and_dropped(noun: str, before: Collection[str], now: Collection[str]) -> Iterator[str]:
+    for verb, names, others in (("added", now, before), ("dropped", before, now)):
+        if own := [name for name in names if name not in others]:
+            more = [f"{len(own) - MOST_NAMED} more"] if len(own) > MOST_NAMED else []
+            yield f"{verb} the {noun}{'s' * (len(own) > 1)} {joined([*own[:MOST_NAMED], *more])}"
+
+
+def _with_their_checks(runs: list[_Run]) -> list[_Run]:
+    """A later check goes under the run that it checks, if that is listed."""
+    by_name, kept = {run.folder.name: run for run in runs}, list[_Run]()
+    for run in runs:
+        checked = by_name.get(run.summary["data"].get("run")) if run.summary.get("advice") else None
+        (checked.checks if checked else kept).append(run)
+    return kept
+
+
+def _groups(runs: list[_Run]) -> list[list[_Run]]:
     """The runs that were judged on the same rows, the group with the newest run first."""
     groups: dict[str, list[_Run]] = {}
-    for folder, summary in listed:
-        run, data = _Run.of(folder, summary), summary["data"]
-        key = [data.get(name) for name in ("sha256", "target", "positive", "test_rows", "test_positives")]
-        groups.setdefault(json.dumps([*key, summary.get("kind"), run.split], sort_keys=True), []).append(run)
+    for run in runs:
+        key = [
+            run.summary["data"].get(name) for name in ("sha256", "target", "positive", "test_rows", "test_positives")
+        ]
+        groups.setdefault(json.dumps([*key, run.what_they_are, run.split], sort_keys=True), []).append(run)
     return list(groups.values())
+
+
+def _page(runs: Path, listed: list[tuple[Path, dict[str, Any]]]) -> str:
+    pin, history = read_pin(runs), (runs / HISTORY_PICTURE.source).with_suffix(".csv")
+    pinned = pin.folder.resolve() if pin else None
+    if pinned and pinned.parent != runs.resolve():
+        listed = [*listed, *(own for own in list_runs(pinned.parent) if own[0] == pinned)]
+    shown = _with_their_checks([_Run.of(folder, summary, runs) for folder, summary in listed])
+    promoted = next((run for run in shown if run.folder.resolve() == pinned), None)
+    return render(
+        "index.html",
+        count=len(shown),
+        checks=len(listed) - len(shown),
+        groups=_groups(shown),
+        is_pinned=pin is not None,
+        promoted=promoted,
+        leading=promoted or next((run for run in shown if run.summary.get("verdict")), None),
+        history=HISTORY_PICTURE,
+        latest_check=read_csv(history, ("label",)).iloc[-1].to_dict() if promoted and history.exists() else None,
+    )
 
 
 def write_index(runs: Path) -> None:
     listed = list_runs(runs)
     while True:
-        history = HISTORY_FIGURE if (runs / HISTORY_FIGURE).exists() else None
-        write_file(
-            runs / "index.html", render("index.html", count=len(listed), groups=_groups(listed), history=history)
-        )
+        write_file(runs / "index.html", _page(runs, listed))
         # Another run may have finished meanwhile, and this write may have replaced the one that listed it.
         now = list_runs(runs)
         if now == listed:

@@ -1,8 +1,9 @@
 """Make a folder's pages from the tables and facts in it. Jinja escapes every value, so that users' text stays text."""
 
 import html
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,11 +19,13 @@ from ..files import safe_name, write_file
 from ..store.results import CARD_FILE, COMPARISON, PAGE_FILE, StoredResult, read_json, read_results
 from ..store.summary import failures
 from ..training.scorecard import POINTS
-from .gallery import COMPARING_QUESTIONS, Embedder, by_question, left_out, named, pictures
+from .gallery import COMPARING_QUESTIONS, Embedder, Picture, by_question, left_out, named, pictures
 from .what_if import OUTCOME_TITLES
 
 KEY_COMPARISONS = ("pairwise", "gains", "profit", "roc")
-KEY_FIGURES = ("importance", "effects", "words", "points", "confusion_matrix", "calibration")
+KEY_FIGURES = ("importance", "effects", "words", "points")
+# Where there is one model, its own curves stand in for the comparisons.
+OWN_CURVES = ("gains", "calibration")
 
 
 def make_pages(folder: Path, summary: Mapping[str, Any]) -> None:
@@ -31,21 +34,25 @@ def make_pages(folder: Path, summary: Mapping[str, Any]) -> None:
         make_model_page(own)
     compared = read_results(folder / COMPARISON)
     questions = by_question(pictures(compared), COMPARING_QUESTIONS)
-    write_page(folder / COMPARISON, "gallery.html", questions=questions, left_out=left_out(compared))
+    pairs = _pairs(compared["pairwise"])
+    write_page(folder / COMPARISON, "comparison.html", questions=questions, pairs=pairs, left_out=left_out(compared))
     make_report(folder, summary)
 
 
 def make_model_page(folder: Path) -> None:
     results = read_results(folder)
-    has_card = _has_card(results)
+    has_card, shown = _has_card(results), pictures(results)
+    if read_json(folder / PAGE_FILE)["gain"] is None:
+        shown = _without_money(shown)
     if has_card:
         write_page(folder, "card.html", CARD_FILE, card=results[POINTS])
     write_page(
         folder,
         "model.html",
         has_card=has_card,
-        metrics=list(_metric_rows(results).values()),
-        questions=by_question(pictures(results)),
+        results=results,
+        metrics=_metric_rows(results),
+        questions=by_question(shown),
         left_out=left_out(results),
         files=[f"{name}.csv" for name in OTHER_FILES if (folder / f"{name}.csv").exists()],
     )
@@ -68,7 +75,6 @@ def make_quick_page(folder: Path, summary: Mapping[str, Any]) -> None:
         metrics={name: _metric_rows(found) for name, found in by_model.items()},
         guidance=[*embedder.embed(guidance, folders[best]), *embedder.embed(pictures(added), folder)],
         left_out=left_out(by_model[best]),
-        folder_name=folder.resolve().name,
     )
 
 
@@ -76,7 +82,7 @@ def make_outlook_page(folder: Path, summary: Mapping[str, Any]) -> None:
     """The page of a check before the outcomes are in."""
     added = read_results(folder)
     shown: dict[str, Any] = {"added": added, "added_figures": Embedder().embed(pictures(added), folder), "failures": []}
-    write_page(folder, "before_outcomes.html", summary=summary, folder_name=folder.resolve().name, **shown)
+    write_page(folder, "before_outcomes.html", summary=summary, **shown)
 
 
 def make_report(folder: Path, summary: Mapping[str, Any]) -> None:
@@ -88,7 +94,7 @@ def make_report(folder: Path, summary: Mapping[str, Any]) -> None:
     across = named(pictures(read_results(folder / COMPARISON), COMPARISON), KEY_COMPARISONS if several else ())
     own = pictures(results)
     if "profit" not in summary["decision"]:
-        across, own = ([item for item in shown if item.name != "profit"] for shown in (across, own))
+        across, own = _without_money(across), _without_money(own)
     added_figures = embedder.embed(pictures(added), folder)
     comparisons = embedder.embed(across, folder / COMPARISON)
     own = embedder.embed(own, folders[featured])
@@ -104,11 +110,30 @@ def make_report(folder: Path, summary: Mapping[str, Any]) -> None:
         added=added,
         added_figures=added_figures,
         comparisons=comparisons,
-        key_figures=named(own, KEY_FIGURES if several else (*KEY_FIGURES, *KEY_COMPARISONS)),
+        key_figures=named(own, KEY_FIGURES if several else (*OWN_CURVES, *KEY_FIGURES)),
         questions=by_question(own),
         left_out=left_out(results),
-        folder_name=folder.resolve().name,
     )
+
+
+def _without_money(shown: Sequence[Picture]) -> list[Picture]:
+    return [picture for picture in shown if picture.name != "profit"]
+
+
+def _pairs(pairwise: StoredResult) -> dict[str, dict[str, dict[str, Any]]]:
+    """By model A, model B and metric, in both directions: A less B, and whether A is clearly better or worse."""
+    pairs: dict[str, dict[str, dict[str, Any]]] = {}
+    for row in pairwise.table.to_dict("records") if pairwise.status == DONE else ():
+        for a, b, sign in ((row["model_a"], row["model_b"], 1), (row["model_b"], row["model_a"], -1)):
+            low, high = (sign * row[end] for end in ("low", "high")[::sign])
+            pairs.setdefault(a, {}).setdefault(b, {})[row["metric"]] = {
+                "difference": sign * row["difference"] + 0.0,
+                "low": low + 0.0,
+                "high": high + 0.0,
+                "is_tested": not math.isnan(row["p_value"]),
+                "result": {a: "better", b: "worse"}.get(row["better"], ""),
+            }
+    return pairs
 
 
 def _model_folders(folder: Path, summary: Mapping[str, Any]) -> dict[str, Path]:
@@ -121,7 +146,8 @@ def _has_card(results: Mapping[str, StoredResult]) -> bool:
 
 def write_page(folder: Path, template: str, file: str = "report.html", **values: Any) -> None:
     page = read_json(folder / PAGE_FILE)
-    write_file(folder / file, render(template, page=page, words=phrases.Words(**page["words"]), **values))
+    words, here = phrases.Words(**page["words"]), quote(folder.name)
+    write_file(folder / file, render(template, page=page, words=words, here=here, **values))
 
 
 def _metric_rows(results: Mapping[str, StoredResult]) -> dict[str, Any]:
@@ -138,10 +164,11 @@ def _templates() -> Environment:
     environment.globals |= {name: getattr(phrases, name) for name in names}
     environment.globals |= {
         "link": lambda name: quote(safe_name(name)),
+        "sections_of": re.compile(r'<section id="([\w-]+)" aria-label="([^"]*)"[^>]*?( hidden)?>').findall,
         "outcome_titles": OUTCOME_TITLES,
         "measure_titles": MEASURE_TITLES,
     }
-    environment.filters["unbroken"] = _unbroken
+    environment.filters |= {"unbroken": _unbroken, "named": named}
     return environment
 
 

@@ -1,15 +1,11 @@
-"""A run's settings and parameters, as its pages state them."""
+"""A run's settings, as its pages state them."""
 
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
-
-from sklearn.pipeline import Pipeline
 
 from ..phrases import Words
 from ..project.resolve import PATH_KEYS
 from ..project.settings import Amount, Settings
-from ..training.logit_sum import members_of
 
 # These change how fast a run is, never its results. A scheduler's address is also nothing to mail.
 OF_THE_MACHINE = ("jobs", "isolate", "dask_scheduler", "cache")
@@ -38,26 +34,6 @@ def amount_in_words(amount: Amount, words: Words) -> str:
         return f"−{plus}" if amount.plus < 0 else plus
     times = f"{amount.times:.15g}".replace("-", "−")
     return f"{times} × {amount.column}" + (f" {'−' if amount.plus < 0 else '+'} {plus}" if amount.plus else "")
-
-
-def final_estimators(estimator: Any, names: tuple[str, ...] = ()) -> list[dict[str, Any]]:
-    """The `kind` of a pipeline's last step, and all its `parameters` that are plain values, defaults included.
-
-    A blend or an average gives those of each `member` instead.
-    """
-    while isinstance(estimator, Pipeline):
-        estimator = estimator[-1]
-    if members := members_of(estimator):
-        return [found for name, member in members for found in final_estimators(member, (*names, name))]
-    if not hasattr(estimator, "get_params"):
-        return []
-    try:
-        parameters = estimator.get_params()
-    except AttributeError:
-        # A model from an earlier scikit-learn lacks the parameters that came later.
-        parameters = {key: value for key, value in vars(estimator).items() if "_" not in (key[0], key[-1])}
-    plain = {key: value for key, value in parameters.items() if isinstance(value, str | Real | None)}
-    return [{"member": ", ".join(names), "kind": type(estimator).__name__, "parameters": plain}]
 
 
 def _flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:

@@ -1,6 +1,7 @@
 """What the report's what-if panel needs to choose a cutoff as the run does: running totals, and no rows."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..decision.policies import FEWEST_ACTED_ROWS, Decision
 from ..decision.rules import EXPECTED_GAIN, Rule, room
 from ..diagnostics.common.case import Case
 from ..project.settings import DecisionSettings
-from ..stats.arrays import Array
+from ..stats.arrays import Array, weighted
 from ..stats.thresholds import Thresholds
 
 POSITIVE_OUTCOMES = ("true_positive", "false_negative")
@@ -38,18 +39,14 @@ def panel_data(case: Case, decision: Decision, trust_level: str) -> dict[str, An
     )
     line = trusted_line(tuning, tuning_scores) if settings.payoff else None
     by_gain = rule.ranks_by == EXPECTED_GAIN
+    chances = rule.chances(tuning_scores) if by_gain else line(tuning_scores) if line else None
     expected = None
-    chances = None
-    if line and not by_gain:
-        recalibrated = replace(rule, intercept=line.intercept, slope=line.slope.value).chances(tuning_scores)
-        chances = choosing.table.cumulate(recalibrated)
     if tuning.payoffs and by_gain and line:
         expected = choosing.table.cumulate(tuning.payoffs.gain_from_acting(rule.chances(tuning_scores)))
     choices = choosing.likely_choices(expected)
     choosing_steps = choosing.steps_to_keep(choices)
     judging_steps = judging.steps_to_keep(judging.table.step_at(choosing.table.cutoff[choices]))
-    # NaN where the groups are too few for any interval, and then nothing is clear.
-    noise = sampling.critical * sampling.inflation / np.sqrt(sampling.effective_units)
+    noise = sampling.critical * _design_factor(case)
     return {
         "words": asdict(case.words),
         "trust": trust_level,
@@ -77,13 +74,17 @@ def panel_data(case: Case, decision: Decision, trust_level: str) -> dict[str, An
             "tied": decision.tie is not None,
             "unmet": bool(rule.unmet),
         },
-        "tuning": choosing.totals(choosing_steps)
-        | {
-            name: None if running is None else running[choosing_steps].round(9).tolist()
-            for name, running in (("expected", expected), ("chances", chances))
-        },
-        "test": judging.totals(judging_steps),
+        "tuning": choosing.totals(choosing_steps, tuning.actual),
+        "expected": None if chances is None else choosing.totals(choosing_steps, chances),
+        "test": judging.totals(judging_steps, case.actual) | {"products": judging.products(judging_steps)},
     }
+
+
+def _design_factor(case: Case) -> float:
+    """How much larger a standard error is than independent rows would give. It is NaN where the groups are too few."""
+    sampling, gains = case.sampling, (case.acted if case.acted.any() else 1) * (case.actual - case.rate)
+    as_independent = float(np.linalg.norm(weighted(gains - sampling.mean(gains), case.weights))) / sampling.total
+    return sampling.error_of_mean(gains) / as_independent
 
 
 class _Side:
@@ -103,7 +104,8 @@ class _Side:
         blocks = isotonic_regression(rates, weights=sizes[sizes > 0], increasing=False).blocks
         corners = np.append(0, np.flatnonzero(sizes > 0) + 1)[blocks]
         limits = Limits(table, self.settings)
-        steps = [*corners, *self.capacity_steps, *(limits.best_step(merit)[0] for merit in (table.tp, -table.acted))]
+        steps = [int(table.step_at(ANY_GAIN)), *corners, *self.capacity_steps]
+        steps += [limits.best_step(merit)[0] for merit in (table.tp, -table.acted)]
         if self.rows.payoffs:
             gains = expected_gains
             if gains is None:
@@ -122,18 +124,32 @@ class _Side:
     def is_whole(self, steps: Array) -> bool:
         return len(steps) == len(self.table.cutoff)
 
-    def totals(self, steps: Array) -> dict[str, Any]:
-        table, rows, sums = self.table, self.rows, {}
+    def terms(self, positive: Array) -> dict[str, Array]:
+        """What the payoffs multiply, for rows that are this much of a positive: the two classes, and any columns."""
+        terms = {"tp": positive, "fp": 1 - positive}
         for outcome, amount in self.settings.payoff or ():
             if amount.column and amount.times:
-                column = (getattr(rows.payoffs, outcome) - amount.plus) / amount.times
-                of_its_class = np.where(rows.actual == (outcome in POSITIVE_OUTCOMES), column, 0)
-                sums[outcome] = table.cumulate(of_its_class)[steps].round(6).tolist()
+                column = (getattr(self.rows.payoffs, outcome) - amount.plus) / amount.times
+                terms[outcome] = column * terms["tp" if outcome in POSITIVE_OUTCOMES else "fp"]
+        return terms
+
+    def totals(self, steps: Array, positive: Array) -> dict[str, Any]:
+        """The terms' running totals: observed for the classes, and expected for chances."""
+        sums = {name: self.table.cumulate(own)[steps].round(9).tolist() for name, own in self.terms(positive).items()}
         return {
             # JSON has no infinity for the first step, which acts on nobody.
-            "cutoff": [None, *table.cutoff[steps[1:]].tolist()],
-            "tp": table.tp[steps].tolist(),
-            "fp": table.fp[steps].tolist(),
-            "rows": table.acted_rows[steps].tolist(),
+            "cutoff": [None, *self.table.cutoff[steps[1:]].tolist()],
+            "tp": sums.pop("tp"),
+            "fp": sums.pop("fp"),
+            "rows": self.table.acted_rows[steps].tolist(),
             "sums": sums,
         }
+
+    def products(self, steps: Array) -> dict[str, dict[str, list[float]]]:
+        """Σ weight² × term × term for each pair of terms, from which follows the noise under any payoffs."""
+        terms, products = self.terms(self.rows.actual), dict[str, dict[str, list[float]]]()
+        for first, second in product(terms, repeat=2):
+            if (own := terms[first] * terms[second]).any():
+                running = self.table.cumulate(weighted(own, self.rows.weights))
+                products.setdefault(first, {})[second] = running[steps].round(9).tolist()
+        return products

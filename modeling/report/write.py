@@ -55,7 +55,7 @@ def write_report(study: Study, folder: Path, pool: Pool, indexed: bool) -> Study
     return study
 
 
-def write_pages(study: Study, folder: Path, log: RunLog) -> dict[str, Any]:
+def write_pages(study: Study, folder: Path, log: RunLog, indexed: bool) -> dict[str, Any]:
     """Make every page of a run whose folders are whole. Only then does summary.json lose the status `running`.
 
     Returns:
@@ -63,8 +63,8 @@ def write_pages(study: Study, folder: Path, log: RunLog) -> dict[str, Any]:
     """
     for model in study.models:
         findings = [finding for finding in study.findings if finding.model == model.name]
-        write_json(model_folder(folder, model.name) / PAGE_FILE, model_contents(model, findings, study))
-    write_json(folder / COMPARISON / PAGE_FILE, comparison_contents(study))
+        write_json(model_folder(folder, model.name) / PAGE_FILE, model_contents(model, findings, study, indexed))
+    write_json(folder / COMPARISON / PAGE_FILE, comparison_contents(study, indexed))
     summary = summarise(study, log.stage_seconds)
     make_pages(folder, summary)
     write_summary(folder, summary)

@@ -7,18 +7,15 @@ from typing import Any
 
 from ..dataset.project_settings import SAME_TABLE_SHARE, project_target, share_present
 from ..errors import InputError
-from ..files import write_file
 from ..findings import Accepted
 from ..kinds import stores_models
 from ..phrases import joined
 from ..reading.read import Source, column_names
 from ..reading.text import name_key, value_key
+from ..store.pin import PIN_FILE, read_pin, write_pin
 from ..store.stored_run import StoredRun, list_runs
 from ..store.summary import RUNNING
 from .refusal import refuse_unaccepted
-
-# Its first line is the run's folder, and each other line a finding that was accepted in promoting it.
-PIN_FILE = "promoted.txt"
 
 
 @dataclass(frozen=True)
@@ -31,15 +28,12 @@ class ChosenRun:
 
 
 def pin_run(run: StoredRun, project: Path, accepted: Accepted) -> None:
-    """Pin a run whose recommended model loads. One in the project is named from there, so that the project can move."""
+    """Pin a run whose recommended model loads."""
     name, findings = run.model_name(None), run.serious_findings(accepted)
     refuse_unaccepted(run.folder.name, findings)
     with run.code.importable():
         run.load_model(name)
-    folder, home = run.folder.resolve(), project.resolve()
-    path = folder.relative_to(home) if folder.is_relative_to(home) else folder
-    lines = [path.as_posix(), *dict.fromkeys(finding.name for finding in findings if finding.accepted)]
-    write_file(project / "diagnostics" / PIN_FILE, "\n".join([*lines, ""]))
+    write_pin(project / "diagnostics", run.folder, (finding.name for finding in findings if finding.accepted))
 
 
 def default_run(project: Path, source: Source | None, overrides: Mapping[str, Any]) -> ChosenRun:
@@ -49,15 +43,14 @@ def default_run(project: Path, source: Source | None, overrides: Mapping[str, An
 
 def promoted_run(project: Path) -> ChosenRun | None:
     """The pinned run, if there is a pin. One that is gone is never passed over in silence."""
-    pin = project / "diagnostics" / PIN_FILE
-    if not pin.exists():
+    if (pin := read_pin(project / "diagnostics")) is None:
         return None
-    folder, *accepted = pin.read_text(encoding="utf-8-sig").strip().split("\n")
     try:
-        return ChosenRun(StoredRun.open(project / folder.strip()), "the promoted run", Accepted.of(accepted))
+        return ChosenRun(StoredRun.open(pin.folder), "the promoted run", Accepted.of(pin.accepted))
     except InputError as error:
         raise InputError(
-            f"The promoted run cannot be opened: {error} Promote another, or delete {pin} to use the newest."
+            f"The promoted run cannot be opened: {error} "
+            f"Promote another, or delete {project / 'diagnostics' / PIN_FILE} to use the newest."
         ) from error
 
 

@@ -8,8 +8,10 @@ from typing import Any
 from .. import __version__
 from ..comparison.estimates import estimates
 from ..comparison.who_is_listed import who_is_on_the_list
+from ..dataset.columns import DATE
 from ..dataset.load import Dataset
 from ..dataset.profiles import Profile
+from ..dataset.roles import time_column, time_text
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..decision.policies import Policy
@@ -57,6 +59,7 @@ def describe_split(dataset: Dataset) -> dict[str, Any]:
             "time": split.time or None,
             "group": split.group or None,
             "why": dataset.why_this_split,
+            "periods": _periods(dataset),
         },
         "rows": test if dataset.outer else train + dataset.gap_rows + test + dataset.unopened_rows,
         "training_rows": train,
@@ -64,6 +67,19 @@ def describe_split(dataset: Dataset) -> dict[str, Any]:
         "has_row_record": bool(test),
         "folds": len(dataset.folds),
         "outer_folds": len(dataset.outer),
+    }
+
+
+def _periods(dataset: Dataset) -> dict[str, list[str]] | None:
+    """The first and the last time of the training rows and of the test rows."""
+    if dataset.train.times is None:
+        return None
+    are_dates = time_column(dataset.schema, dataset.settings).kind == DATE
+    parts = {"training": dataset.train.times, "test": dataset.test.times}
+    return {
+        name: [time_text(end, are_dates) for end in (times.min(), times.max())]
+        for name, times in parts.items()
+        if times is not None and len(times)
     }
 
 

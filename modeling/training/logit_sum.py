@@ -72,6 +72,13 @@ def members_of(estimator: Any) -> list[tuple[str, Any]]:
     return [(name.partition("_")[2], member) for name, member in estimator.estimators]
 
 
+def logit_sum_of(estimator: Any) -> LogitSum:
+    """The sum that a classifier with members applies."""
+    clipping, _, regression = (step for _, step in estimator.final_estimator.estimator.steps)
+    weights = dict(zip(dict(members_of(estimator)), regression.coef_[0].tolist(), strict=True))
+    return LogitSum(weights, float(regression.intercept_[0]), clipping.kw_args["a_min"])
+
+
 def logit_floor(rate: float) -> float:
     """A forest's exact 0 must not outvote every other member. The rarer a class, the smaller a chance can truly be."""
     return max(PROBABILITY_FLOOR, min(rate, 1 - rate) / 1000)

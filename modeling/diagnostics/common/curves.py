@@ -21,9 +21,9 @@ def rule_points(case: Case, x: Quantity, y: Quantity) -> list[Mark]:
     """Where each cutoff in use falls on a curve. One on expected gain ranks the rows anew, so it lies off it."""
     points = []
     for name, rule in case.rules.items():
-        if rule.cutoff is not None:
+        if (applied := case.applied_cutoff(rule, case.setup.test)) is not None:
             counts = case.counts(name)
-            cutoff = ", by gain" if rule.ranks_by == EXPECTED_GAIN else f" ({number(rule.cutoff, 2)})"
+            cutoff = ", by gain" if rule.ranks_by == EXPECTED_GAIN else f" ({number(applied, 2)})"
             points.append(Mark(rule=name, label=RULE_TITLES[name] + cutoff, x=float(x(counts)), y=float(y(counts))))
     return points
 

@@ -1,12 +1,15 @@
 // The what-if panel: read the form, choose as the run would, and say what that achieves.
 const form = panel.querySelector("form"), chart = panel.querySelector("svg");
-const test = new Totals(data.test), tuning = new Totals(data.tuning), { words } = data;
+const test = new Totals(data.test), tuning = new Totals(data.tuning), expected = data.expected && new Totals(data.expected);
+const { words } = data;
 const LARGEST_AMOUNT = 1e12;
 const field = (name) => form.elements.namedItem(name);
 
-// A comma before three digits could part thousands or decimals, so that is refused.
+// One comma before three digits could part thousands or decimals, so that is refused.
 function readNumber(text) {
-  const plain = text.trim().replace(/^[−–]/, "-").replace(/^([+-]?\d*),(\d{1,2}|\d{4,})$/, "$1.$2").replace(/^([+-]?0),/, "$1.");
+  const signed = text.trim().replace(/^[−–]/, "-");
+  if (/^[+-]?[1-9]\d{0,2}((,\d{3}){2,}|(,\d{3})+\.\d*)$/.test(signed)) return Number(signed.replaceAll(",", ""));
+  const plain = signed.replace(/^([+-]?\d*),(\d{1,2}|\d{4,})$/, "$1.$2").replace(/^([+-]?0),/, "$1.");
   return /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(plain) ? Number(plain) : NaN;
 }
 
@@ -39,9 +42,12 @@ function readForm() {
     input.setAttribute("aria-invalid", Boolean(error));
     if (error) errors.push(`${name}: ${error}.`);
   }
-  if (payoff && !variesByRow(payoff)) {
-    const { gain, loss } = stakes(payoff);
-    if (Object.values(payoff).every(({ plus }) => !plus)) errors.push("Every payoff is zero. Give at least one a value.");
+  if (payoff) {
+    // What acting on everybody gains on the positives, and loses on the others.
+    const factors = gainFactors(payoff), totals = { tp: test.tp, fp: test.fp, ...test.sums };
+    const sum = (...terms) => terms.reduce((total, term) => total + (totals[term] ? factors[term] * totals[term][test.last] : 0), 0);
+    const gain = sum("tp", "true_positive", "false_negative"), loss = -sum("fp", "false_positive", "true_negative");
+    if (Object.values(payoff).every(({ plus, times, column }) => !plus && !(column && times))) errors.push("Every payoff is zero. Give at least one a value.");
     if (loss < 0) cautions.push("A false alarm now earns more than leaving alone. If it is a cost, give it a minus sign.");
     if (gain < 0) cautions.push("A miss now earns more than a catch. If it is a cost, give it a minus sign.");
   }
@@ -51,38 +57,33 @@ function readForm() {
   return { payoff, samePayoff, limits, same: samePayoff && sameLimits, errors, cautions };
 }
 
-// Whether the mean of a value over the four cells lies above zero, beyond noise.
-function clearlyAboveZero(counts, valueOf) {
-  const mean = (of) => Object.keys(counts).reduce((sum, cell) => sum + (counts[cell] / test.total) * of(cell), 0);
-  const centre = mean(valueOf);
-  return data.noise !== null && centre > 1e-12 + data.noise * Math.sqrt(mean((cell) => (valueOf(cell) - centre) ** 2));
-}
+const clearlyAboveZero = (mean, ...value) => data.noise !== null && mean > 1e-12 + data.noise * test.errorOfMean(mean, ...value);
 
 const cells = ({ tp, fp }) => ({ tp, fp, fn: Math.max(test.positives - tp, 0), tn: Math.max(test.negatives - fp, 0) });
 
 // What acting up to a step achieves, in the form of `data.start`.
 function outcomeAt(step, payoff) {
-  const outcome = { tp: test.tp[step], fp: test.fp[step], rows: test.rows[step] }, counts = cells(outcome);
+  const outcome = { tp: test.tp[step], fp: test.fp[step], rows: test.rows[step] };
   const share = test.acted(step) / test.total, rate = test.positives / test.total;
-  const products = { tp: (1 - share) * (1 - rate), fp: (share - 1) * rate, fn: share * (rate - 1), tn: share * rate };
-  outcome.clearLift = clearlyAboveZero(counts, (cell) => products[cell]);
+  // The lift is clear if the covariance of being acted on and being positive is.
+  const [acted, rest] = [1 - share, -share].map((side) => ({ tp: side * (1 - rate), fp: -side * rate }));
+  outcome.clearLift = clearlyAboveZero(outcome.tp / test.total - share * rate, step, acted, rest);
   if (payoff) {
-    const { gain, loss } = stakes(payoff), gains = { tp: gain, fp: -loss, fn: 0, tn: 0 };
     outcome.gain = test.gain(step, payoff) / test.total;
-    // Totals hold nothing on the spread of a column, so with one only a loss can be told.
-    outcome.clearlyPays = variesByRow(payoff) ? outcome.gain > 0 : clearlyAboveZero(counts, (cell) => gains[cell]);
+    outcome.clearlyPays = clearlyAboveZero(outcome.gain, step, gainFactors(payoff));
   }
   return outcome;
 }
 
-const kindOfGain = (payoff) => (test.earned(0, payoff) < 0 ? "saving" : "profit");
+const kindOfGain = (payoff) => ["saving", "profit", "extra profit"][Math.sign(test.earned(0, payoff)) + 1];
 
-function sentence(outcome, payoff) {
+function sentence(outcome, { payoff, limits }) {
   const share = (outcome.tp + outcome.fp) / test.total, reached = outcome.tp / test.positives, all = share > 1 - 1e-9;
   if (!share && outcome.tied) return `The scores cannot say whom to choose: more ${words.rows} share the top score than the capacity holds.`;
   const whom = !share ? "nobody" : all ? `all ${words.rows}` : `the top ${percent(share)} of ${words.rows}${data.byGain ? " by expected gain" : ""}`;
   const enough = outcome.rows >= data.fewestRows;
-  const advise = data.trust === "sound" && enough && (payoff ? outcome.clearlyPays : outcome.clearLift);
+  const hasAim = payoff || Object.values(limits).some(Boolean);
+  const advise = data.trust === "sound" && enough && hasAim && (payoff ? outcome.clearlyPays : outcome.clearLift);
   let text = advise ? `${words.action} ${whom}.` : `${data.trust === "doubted" ? "As it stands, it" : "This"} picks ${whom}.`;
   if (!share) return text;
   if (!enough) return `${text} That is only ${outcome.rows} of the test ${words.rows}: too few to say what it achieves.`;
@@ -97,7 +98,7 @@ function sentence(outcome, payoff) {
 
 function choose(asked) {
   if (asked.same) return data.start;
-  const { cutoff, unmet } = chooseCutoff(data, tuning, asked);
+  const { cutoff, unmet } = chooseCutoff(data, tuning, expected, asked);
   const wanted = test.stepAt(cutoff), step = Math.min(wanted, test.lastWithin(asked.limits.capacity));
   return { ...outcomeAt(step, asked.payoff), unmet, tied: !step && wanted > 0 && data.topIsTied };
 }
@@ -113,7 +114,7 @@ function update(byHand) {
   if (outcome.unmet) cautions.push("No cutoff meets all the limits. This is the nearest.");
   if (byHand !== undefined) cautions.push("This share was picked by eye on the test rows, which flatters it.");
   say(".caution", cautions.join(" "));
-  say(".sentence", sentence(outcome, payoff));
+  say(".sentence", sentence(outcome, asked));
   const share = (outcome.tp + outcome.fp) / test.total, counts = cells(outcome);
   field("share").value = Math.round(100 * (byHand === undefined ? share : Math.min(byHand, capacity ?? 1)));
   field("share").setAttribute("aria-valuetext", percent(share));
@@ -132,9 +133,9 @@ function update(byHand) {
 form.addEventListener("input", ({ target }) => update(target.name === "share" ? target.valueAsNumber / 100 : undefined));
 form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("reset", () => setTimeout(update));
-for (const name of ["pointerdown", "pointermove"]) {
-  chart.addEventListener(name, (event) => event.buttons && update(shareUnder(chart, event)));
-}
+// A finger that passes over the chart is scrolling, so only its tap counts.
+chart.addEventListener("click", (event) => update(shareUnder(chart, event)));
+chart.addEventListener("pointermove", (event) => event.buttons && event.pointerType === "mouse" && update(shareUnder(chart, event)));
 // On Back, a browser refills the fields after this script has run.
 addEventListener("pageshow", () => setTimeout(update));
 panel.hidden = false;

@@ -1,5 +1,5 @@
 // The panel's chart, and numbers as phrases.py words them.
-const BOX = { left: 62, right: 420, top: 26, bottom: 208 };
+const BOX = { left: 62, right: 420, top: 26, bottom: 208 }, LETTER_WIDTH = 9;
 
 const fixed = (value, digits) => value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 
@@ -29,6 +29,7 @@ function drawChart(chart, { curve, point, capacity, title, format }) {
   const power = 10 ** Math.floor(Math.log10(span / 5));
   const tick = [1, 2, 5, 10].find((size) => size * power >= span / 5) * power;
   const low = Math.floor(least / tick), high = Math.max(Math.ceil(most / tick), low + 1);
+  BOX.left = 12 + LETTER_WIDTH * Math.max(format(low * tick).length, format(high * tick).length);
   const x = (share) => BOX.left + share * (BOX.right - BOX.left);
   const y = (value) => BOX.bottom - ((value / tick - low) / (high - low)) * (BOX.bottom - BOX.top);
   chart.replaceChildren();

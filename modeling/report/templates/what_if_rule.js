@@ -46,6 +46,19 @@ class Totals {
   gain(step, payoff) {
     return this.earned(step, payoff) - this.earned(0, payoff);
   }
+
+  // Σ weight² × x × y over the rows up to a step, where x and y are each a factor for every term.
+  sumOfProducts(step, x, y) {
+    const pairs = Object.entries(this.products).flatMap(([a, own]) => Object.entries(own).map(([b, sums]) => [a, b, sums]));
+    return pairs.reduce((total, [a, b, sums]) => total + (x[a] ?? 0) * (y[b] ?? 0) * sums[step], 0);
+  }
+
+  // The standard error of a mean over independent rows, whose value is `acted` up to a step and `rest` after it.
+  errorOfMean(mean, step, acted, rest = {}) {
+    const centred = (value) => ({ ...value, tp: (value.tp ?? 0) - mean, fp: (value.fp ?? 0) - mean });
+    const squares = (upTo, value) => this.sumOfProducts(upTo, centred(value), centred(value));
+    return Math.sqrt(Math.max(squares(step, acted) + squares(this.last, rest) - squares(step, rest), 0)) / this.total;
+  }
 }
 
 function firstBest(merits) {
@@ -87,8 +100,16 @@ const stakes = (payoff) => ({
 });
 const variesByRow = (payoff) => Object.values(payoff).some((amount) => amount.column);
 
+// What acting gains on a row, as a factor for every term.
+const gainFactors = (payoff) => ({
+  tp: stakes(payoff).gain,
+  fp: -stakes(payoff).loss,
+  ...Object.fromEntries(Object.entries(CELLS).map(([outcome, cell]) => [outcome, (cell.endsWith("p") ? 1 : -1) * payoff[outcome].times])),
+});
+
 // Returns the cutoff, and whether the limits are unmet. `samePayoff` says that the payoffs are still the run's.
-function chooseCutoff(data, table, { payoff, samePayoff, limits: asked }) {
+// `expected` has the totals that the rows' chances lead one to expect, where `table` has those that came about.
+function chooseCutoff(data, table, expected, { payoff, samePayoff, limits: asked }) {
   const limits = new Limits(table, asked, data.fewestRowsForPrecision);
   const at = ({ step, unmet }, everybody = true) => ({
     cutoff: everybody && step === table.last ? Math.min(table.cutoff[step], 0) : table.cutoff[step],
@@ -107,17 +128,19 @@ function chooseCutoff(data, table, { payoff, samePayoff, limits: asked }) {
   }
   let gainAt = (step) => table.gain(step, payoff);
   if (data.byGain) {
-    if (!samePayoff) return at(limits.bestStep(gainAt), false);
-    if (table.expected && limits.allowActingFrom(data.anyGain)) return { cutoff: data.anyGain };
-    if (table.expected) gainAt = (step) => table.expected[step];
-    const gaining = (step) => asked.min_recall || table.cutoff[step] >= data.anyGain;
+    // The rows keep the run's order, so under new payoffs acting is expected to pay up to the peak along it.
+    const peak = samePayoff ? table.stepAt(data.anyGain) : firstBest(table.steps.map((step) => expected.gain(step, payoff)));
+    const breakEven = peak === table.stepAt(data.anyGain) ? data.anyGain : table.cutoff[peak];
+    if (data.line && limits.allowActingFrom(breakEven)) return { cutoff: breakEven };
+    if (data.line) gainAt = (step) => expected.gain(step, payoff);
+    const gaining = (step) => asked.min_recall || step <= peak;
     return at(limits.bestStep((step) => (gaining(step) ? gainAt(step) : -Infinity)), false);
   }
   const { gain, loss } = stakes(payoff);
   if (data.line && !variesByRow(payoff) && gain > 0 && loss > 0) {
     const breakEven = 1 / (1 + Math.exp((data.line.intercept - Math.log(loss / gain)) / data.line.slope));
     if (limits.allowActingFrom(breakEven)) return { cutoff: breakEven };
-    gainAt = (step) => table.chances[step] * (gain + loss) - table.acted(step) * loss;
+    gainAt = (step) => expected.gain(step, payoff);
   }
   return at(limits.bestStep(gainAt));
 }
