@@ -79,7 +79,7 @@ class RunKind:
         self, models: Models, featured: ModelEvaluation, standings: Mapping[str, HeadToHead], of_data: Sequence[Finding]
     ) -> Iterator[Finding]:
         """The findings about the models, given those about the data."""
-        yield from check_models(models, standings, featured.name, each_by_segment=False)
+        yield from check_models(models, standings, featured.name)
         yield from disparity(featured)
 
     def follow_up(self, models: Models, decision: Decision, findings: list[Finding]) -> FollowUp:
@@ -138,7 +138,7 @@ class Experiment(RunKind):
 
 
 class GivenScores(RunKind):
-    """Scores that were made elsewhere. They may have nothing in common, so each gets every check."""
+    """Scores that were made elsewhere. None is recommended, so each is checked for fairness."""
 
     name = "scores"
     checks_not_made: ClassVar[Mapping[str, str]] = {**TRAINING_ONLY, "drift": "there are no training rows in this run"}
@@ -146,7 +146,7 @@ class GivenScores(RunKind):
     def check_models(
         self, models: Models, featured: ModelEvaluation, standings: Mapping[str, HeadToHead], of_data: Sequence[Finding]
     ) -> Iterator[Finding]:
-        yield from check_models(models, standings, featured.name, each_by_segment=True)
+        yield from check_models(models, standings, featured.name)
         for model in models:
             yield from disparity(model)
 

@@ -27,13 +27,9 @@ SEGMENT_ALARM_RATE, SEGMENT_GAP, SEGMENT_ROWS = 0.01, 0.1, 20
 
 
 def check_models(
-    models: Sequence[ModelEvaluation], standings: Mapping[str, HeadToHead], featured: str, each_by_segment: bool
+    models: Sequence[ModelEvaluation], standings: Mapping[str, HeadToHead], featured: str
 ) -> Iterator[Finding]:
-    """Check every model of a run.
-
-    Models of one table are weak in the same places, so only the `featured` one is checked segment by segment,
-    unless `each_by_segment`.
-    """
+    """Check every model of a run. They tend to be weak in the same places, so only the `featured` one by segment."""
     baselines = [model.name for model in models if model.case.baseline]
     # For each real model, the baselines that it does not clearly beat.
     unbeaten = {
@@ -41,12 +37,13 @@ def check_models(
         for model in models
         if not model.case.baseline
     }
+    best_auc = next(model.case.thresholds.auc() for model in models if model.name == featured)
     for model in models:
         case, is_featured = model.case, model.name == featured
         yield from unweighted(case)
         if not case.baseline:
-            yield from no_skill(case, is_featured, unbeaten if baselines else None)
-            yield from check_fit(model, is_featured, by_segment=each_by_segment or is_featured)
+            yield from no_skill(case, is_featured, unbeaten if baselines else None, best_auc)
+            yield from check_fit(model, is_featured)
             continue
         yield from idle_rule(case)
         if is_featured:
@@ -56,18 +53,26 @@ def check_models(
 def check_model(model: ModelEvaluation) -> Iterator[Finding]:
     """Check a model that is evaluated on its own."""
     yield from no_skill(model.case, featured=True, unbeaten=None)
-    yield from check_fit(model, featured=True, by_segment=True)
+    yield from check_fit(model, featured=True)
 
 
-def check_fit(model: ModelEvaluation, featured: bool, by_segment: bool) -> Iterator[Finding]:
+def check_fit(model: ModelEvaluation, featured: bool) -> Iterator[Finding]:
     """What puts a model in doubt is serious only if it is the `featured` one."""
     fitted = model.case.model
     yield from overfit(model, featured)
+    if is_inverted(model.case):
+        # All else about it is wrong for that one reason, which `no_skill` gives.
+        return
     yield from miscalibrated(model)
     if fitted and fitted.search:
         yield from grid_edge(fitted.search, model.case.setup)
-    if by_segment:
+    if featured:
         yield from weak_segment(model.guiding_case)
+
+
+def is_inverted(case: Case) -> bool:
+    """Whether the positives clearly get its lower scores."""
+    return auc_estimate(case.actual, case.scores, case.sampling).high < 0.5
 
 
 def overfit(model: ModelEvaluation, featured: bool) -> Iterator[Finding]:
@@ -92,22 +97,28 @@ def overfit(model: ModelEvaluation, featured: bool) -> Iterator[Finding]:
         yield Finding("overfit", evidence, remedy, case.name, featured, doubt)
 
 
-def no_skill(case: Case, featured: bool, unbeaten: Mapping[str, list[str]] | None) -> Iterator[Finding]:
+def no_skill(
+    case: Case, featured: bool, unbeaten: Mapping[str, list[str]] | None, best_auc: float = 1.0
+) -> Iterator[Finding]:
     """A model that ranks backwards, or that does not beat the baselines or, where there are none, chance.
 
-    `unbeaten` holds, for each real model, the baselines that it does not clearly beat.
+    `unbeaten` holds, for each real model, the baselines that it does not clearly beat. `best_auc` is the featured
+    model's.
     """
     if case.sampling.shortage:
         return
     auc = auc_estimate(case.actual, case.scores, case.sampling)
     stated = f"its AUC is {number(auc.value)} ({interval(max(auc.low, 0), min(auc.high, 1))})"
     remedy = "Add more telling columns or more rows, or use the simpler choice."
-    if auc.high < 0.5:
+    if is_inverted(case):
         evidence = f"{case.name} is inverted: {stated}, so positives score lower."
         remedy = "Check that the scores are for the positive label (data.positive), and that every file codes it alike."
+        doubt = f"{case.name} ranks backwards: {case.words.positives} get its lower scores."
         if case.model is None:
             remedy += " If a low score means a high risk, pass 1 − score, or minus the score."
-        doubt = f"{case.name} ranks backwards: {case.words.positives} get its lower scores."
+            doubt += f" Flip it, and its AUC is {number(1 - auc.value)}."
+            # Flipped, it might well beat the one that leads.
+            featured = featured or 1 - auc.value > best_auc
     elif unbeaten is not None and unbeaten[case.name]:
         names, metric = unbeaten[case.name], metric_title(case.setup.primary.name)
         evidence = f"{case.name} does not clearly beat {joined(names, 'or')} in {metric}."

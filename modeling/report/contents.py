@@ -120,7 +120,9 @@ def comparison_contents(study: Study, indexed: bool) -> Contents:
         "title": "All models compared",
         "pages": _pages(study, indexed),
         "doubts": study.trust.doubts,
-        "standing": word_standing(name, standing, study.info.kind.why_this_model if study.recommended else "", advise=False),
+        "standing": word_standing(
+            name, standing, study.info.kind.why_this_model if study.recommended else "", advise=False
+        ),
         "primary": standing.metric,
         "against_the_first": {
             f"Clearly worse than {name}": standing.beats,

@@ -23,7 +23,7 @@ const contents = all(".contents li:not([hidden]) a");
 function markSection() {
   const atEnd = scrollY > 0 && scrollY + innerHeight >= document.documentElement.scrollHeight - 2;
   const topOf = (link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top;
-  const current = contents.findLast((link) => atEnd || topOf(link) < innerHeight / 3);
+  const current = contents.findLast((link) => atEnd || topOf(link) < Math.min(innerHeight / 3, 200));
   for (const link of contents) link.setAttribute("aria-current", link === current);
 }
 addEventListener("scroll", markSection, { passive: true });
