@@ -44,7 +44,7 @@ def run_contents(study: Study, indexed: bool) -> Contents:
         "refit_rule": refit and word_stored_rule(deciding_rule({rule.name: rule for rule in refit.rules}), case.words),
         "reach": list(decision.reach.items()),
         "kind_of_gain": kind_of_gain(decision.nobody.profit),
-        "fills_capacity": decision.rule.fills_capacity,
+        "ends_at_capacity": decision.rule.fills_capacity or decision.capacity_cutoff is not None,
         "clear_lift": decision.clear_lift,
         "policies": [{**asdict(policy), "is_chosen": policy is decision.chosen} for policy in decision.policies],
         "nobody": decision.nobody,

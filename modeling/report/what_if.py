@@ -74,9 +74,9 @@ def panel_data(case: Case, decision: Decision, trust_level: str) -> dict[str, An
             "tied": decision.tie is not None,
             "unmet": bool(rule.unmet),
         },
-        "tuning": choosing.totals(choosing_steps, tuning.actual),
-        "expected": None if chances is None else choosing.totals(choosing_steps, chances),
-        "test": judging.totals(judging_steps, case.actual) | {"products": judging.products(judging_steps)},
+        "tuning": choosing.totals(choosing_steps),
+        "expected": None if chances is None else choosing.sums(choosing_steps, chances),
+        "test": judging.totals(judging_steps) | {"products": judging.products(judging_steps)},
     }
 
 
@@ -133,16 +133,20 @@ class _Side:
                 terms[outcome] = column * terms["tp" if outcome in POSITIVE_OUTCOMES else "fp"]
         return terms
 
-    def totals(self, steps: Array, positive: Array) -> dict[str, Any]:
+    def sums(self, steps: Array, positive: Array) -> dict[str, Any]:
         """The terms' running totals: observed for the classes, and expected for chances."""
-        sums = {name: self.table.cumulate(own)[steps].round(9).tolist() for name, own in self.terms(positive).items()}
+        sums = {name: self.table.cumulate(own)[steps].round(7).tolist() for name, own in self.terms(positive).items()}
+        return {"tp": sums.pop("tp"), "fp": sums.pop("fp"), "sums": sums}
+
+    def totals(self, steps: Array) -> dict[str, Any]:
         return {
             # JSON has no infinity for the first step, which acts on nobody.
             "cutoff": [None, *self.table.cutoff[steps[1:]].tolist()],
-            "tp": sums.pop("tp"),
-            "fp": sums.pop("fp"),
             "rows": self.table.acted_rows[steps].tolist(),
-            "sums": sums,
+            **self.sums(steps, self.rows.actual),
+            # To the last digit, since a capacity is compared with these.
+            "tp": self.table.tp[steps].tolist(),
+            "fp": self.table.fp[steps].tolist(),
         }
 
     def products(self, steps: Array) -> dict[str, dict[str, list[float]]]:

@@ -33,5 +33,5 @@ def test_the_report_is_made_again_to_the_byte(full_run, without_models):
     make_pages(without_models, loaded.summary)
     for page in ("report.html", "comparison/report.html"):
         assert (without_models / page).read_bytes() == (full_run.folder / page).read_bytes()
-    assert "Under the run's rule it picks" in (without_models / "logistic" / "report.html").read_text(encoding="utf-8")
+    assert "Churners reached" in (without_models / "logistic" / "report.html").read_text(encoding="utf-8")
     assert loaded.figure("roc").axes[0].get_xlabel() == full_run.figure("roc").axes[0].get_xlabel() != ""

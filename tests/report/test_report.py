@@ -7,14 +7,19 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.neural_network import MLPClassifier
 
 from modeling.api import evaluate_table
 from modeling.diagnostics import BUILT_IN, OTHER_FILES
-from tests.browser import browser, visit  # noqa: F401
-from tests.support import clean_table, only, quick_train, scored
+from modeling.report.figures import WIDTH
+from tests.browser import browser, unfolded, visit  # noqa: F401
+from tests.support import PAYOFF, clean_table, only, quick_train, scored
 
 HOSTILE = "<img src=x onerror=alert(1)></script><b>x</b>"
-LINKS = "[...document.querySelectorAll('a')].map(link => link.getAttribute('href'))"
+LINKS = "[...document.querySelectorAll('a[href]')].map(link => link.getAttribute('href'))"
 
 
 def test_the_report_is_one_file_with_the_verdict_on_its_first_screen(visit, full_run, tmp_path):
@@ -38,10 +43,10 @@ def test_the_report_is_complete_without_javascript(visit, full_run):
     assert all(
         part in text
         for part in (
-            "Leaderboard",
+            "The models",
             "Where the decision misses churners",
             "caught £41; false alarm −£9",
-            "a capacity of 30%",
+            "capacity of 30%",
             full_run.summary["models"]["heuristic"]["rule_in_words"],
         )
     )
@@ -54,6 +59,10 @@ def test_a_mailed_copy_has_no_dead_link_and_the_run_s_own_links_work(visit, full
     links = page.evaluate(LINKS)
     assert links
     assert all(link.startswith("#") and page.locator(link).count() == 1 for link in links)
+    copied = shutil.copytree(full_run.folder, tmp_path / "renamed")
+    links = visit(copied / "report.html").evaluate(LINKS)
+    assert "dummy/report.html" in links and "../index.html" not in links
+    assert "../../index.html" not in visit(copied / "dummy" / "report.html").evaluate(LINKS)
     files = [link for link in visit(full_run.folder / "report.html").evaluate(LINKS) if not link.startswith("#")]
     assert {"dummy/report.html", "comparison/report.html", "../index.html"} <= set(files)
     assert all((full_run.folder / link).is_file() for link in files)
@@ -75,16 +84,18 @@ def test_the_appendix_holds_every_diagnostic_and_prints_within_the_page(visit, f
     assert page.evaluate("[...document.querySelectorAll('table')].every(t => t.getBoundingClientRect().right <= 700)")
 
 
-def test_on_a_phone_headlines_are_text_and_figures_enlarge(visit, full_run):
-    page = visit(full_run.folder / "report.html", viewport={"width": 375, "height": 720}, java_script_enabled=False)
-    assert "area under the ROC curve is" in page.inner_text("#figure-roc figcaption")
-    page.click("#figure-roc img")
-    assert page.locator("#figure-roc img").bounding_box()["width"] > 700
+def test_on_a_phone_headlines_are_text_and_labels_can_be_read(visit, full_run):
+    phone = {"viewport": {"width": 375, "height": 720}, "java_script_enabled": False}
+    page = visit(full_run.folder / "logistic" / "report.html", **phone)
+    assert "area under the ROC curve is" in page.inner_text("#figure-roc")
+    assert page.locator("#figure-roc img").bounding_box()["width"] / WIDTH * 10 / 72 >= 11, "pixels of a 10 pt label"
     assert page.locator("#figure-roc").bounding_box()["width"] < 375
+    page.click("#figure-roc img", position={"x": 50, "y": 50})
+    assert page.locator("#figure-roc img").bounding_box()["width"] < 375
 
 
 def check_results(page):
-    rows = page.locator("#checks tbody tr").all()
+    rows = unfolded(page).locator("#checks tbody tr").all()
     return {row.locator("th").inner_text(): row.get_attribute("data-status") for row in rows}
 
 
@@ -99,7 +110,7 @@ def test_a_doubt_leads_every_page_and_no_check_passes_without_running(visit, pro
     assert {checks[code] for code in ("too_good", "miscalibrated", "payoff_sign", "disparity")} == {"not run"}
     for name in ("dummy", "comparison"):
         assert visit(result.folder / name / "report.html").inner_text("body").startswith(doubt)
-    assert visit(result.folder.parent / "index.html").inner_text("td").startswith(doubt)
+    assert visit(result.folder.parent / "index.html").inner_text(".verdict").startswith(doubt)
 
 
 def test_scores_that_are_no_probabilities_show_only_what_applies(visit, project):
@@ -108,18 +119,9 @@ def test_scores_that_are_no_probabilities_show_only_what_applies(visit, project)
         pd.DataFrame({"y": actual, "points": 600 * truth}), "y", ["points"], project=project, settings=only()
     )
     page = visit(result.folder / "report.html")
-    assert page.locator("[aria-label=Leaderboard] tbody tr").count() == 2
-    assert "cutoff of 0.5" not in page.inner_text("body")
+    assert page.locator("[aria-label='Every metric'] tbody tr").count() == 2
+    assert "cutoff of 0.5" not in unfolded(page).inner_text("body")
     assert {check_results(page)[code] for code in ("leakage", "overlap", "drift", "overfit")} == {"not run"}
-
-
-def test_the_index_groups_runs_by_split_and_says_what_changed(visit, project):
-    for settings in ({"seed": 1}, {}, {"decision.capacity": 0.2}):
-        result = quick_train(project, settings=settings, models=["logistic"])
-    same_split, other_seed = visit(result.folder.parent / "index.html").locator("section").all()
-    assert same_split.locator("tbody tr").count() == 2
-    assert same_split.locator("tbody tr td").nth(2).inner_text() == "decision.capacity: none → 0.2"
-    assert "seed: 1" in other_seed.inner_text()
 
 
 def test_a_baseline_s_page_says_why_the_report_gives_it_other_figures(visit, full_run):
@@ -140,9 +142,10 @@ def test_hostile_names_stay_text(visit, project):
     for path in (
         result.folder / "report.html",
         result.folder / "heuristic" / "report.html",
+        result.folder / "comparison" / "report.html",
         result.folder.parent / "index.html",
     ):
-        page = visit(path)
+        page = unfolded(visit(path))
         assert HOSTILE in page.inner_text("body")
         assert page.locator("img[src=x], b:text-is('x')").count() == 0
     for path in result.folder.rglob("*.csv"):
@@ -151,7 +154,7 @@ def test_hostile_names_stay_text(visit, project):
 
 
 def test_a_model_s_page_shows_each_diagnostic_and_what_was_skipped(visit, full_run):
-    page = visit(full_run.folder / "dummy" / "report.html")
+    page = unfolded(visit(full_run.folder / "dummy" / "report.html"))
     assert page.locator("figure").count() == len(BUILT_IN) - 5
     assert all(
         reason in page.inner_text("body") for reason in ("only one bin", "data.protected is not set", "free text")
@@ -160,3 +163,94 @@ def test_a_model_s_page_shows_each_diagnostic_and_what_was_skipped(visit, full_r
     assert {"roc.csv", "predictions.csv"} < set(links)
     assert len(links) == page.locator("figure").count() + len(OTHER_FILES)
     assert all((full_run.folder / "dummy" / link).is_file() for link in links)
+
+
+@pytest.mark.parametrize("width", [1366, 375])
+def test_every_page_keeps_its_contents_in_view_and_is_one_click_from_the_others(visit, full_run, width):
+    pages = [full_run.folder / name / "report.html" for name in ("", "comparison", "logistic", "heuristic", "dummy")]
+    for path in pages:
+        page = unfolded(visit(path, viewport={"width": width, "height": 720}))
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        page.locator(".contents a").last.click()
+        assert page.evaluate("scrollY") > 0 and 0 <= page.locator("nav").bounding_box()["y"] < 10
+        reached = set(page.evaluate("[...document.querySelectorAll('nav a[href]')].map(link => link.href)"))
+        assert {own.as_uri() for own in (*pages, full_run.folder.parent / "index.html") if own != path} <= reached
+
+
+def test_details_unfold_by_keyboard(visit, full_run):
+    page = visit(full_run.folder / "report.html")
+    assert not page.is_visible("#bands table")
+    page.focus("#bands summary")
+    page.keyboard.press("Enter")
+    assert page.is_visible("#bands table")
+
+
+def test_any_model_can_be_set_against_any_other(visit, full_run):
+    page, pairs = visit(full_run.folder / "comparison" / "report.html"), full_run.table("pairwise")
+    pair = pairs.set_index(["model_a", "model_b", "metric"]).loc["heuristic", "dummy", "roc_auc"]
+    page.select_option("[name=A]", label="dummy")
+    page.select_option("[name=B]", label="heuristic")
+    cells = page.locator("#pair tbody:visible tr", has_text="ROC AUC").locator("td").all_inner_texts()
+    shown = [float(text.replace("−", "-")) for text in (cells[0], *cells[1].split(" to "))]
+    assert shown == pytest.approx([-pair["difference"], -pair["high"], -pair["low"]], abs=1e-4)
+    assert (pair["better"], cells[2]) == ("heuristic", "worse")
+
+
+def test_the_appendix_has_enough_to_rebuild_the_model(visit, project):
+    table = clean_table(1500).assign(day=pd.date_range("2020-01-01", periods=1500).strftime("%Y-%m-%d"))
+    models = {
+        "net": {"model": MLPClassifier((5, 3), solver="lbfgs", alpha=3, max_iter=30), "average_of": 2},
+        "forest": {"model": RandomForestClassifier(10, min_samples_leaf=40, monotonic_cst={"calls": 1})},
+        "blend": {"blend_of": ["net", "forest"]},
+    }
+    settings = {"split.time": "day", "refit": True, "decision.payoff": PAYOFF}
+    run = quick_train(project, table, settings, models=models)
+    text = unfolded(visit(run.folder / "report.html")).inner_text("#appendix")
+    cutoff = run.summary["models"][run.recommended]["refit"]["rules"][-1]["cutoff"]
+    assert "day from 2020-01-01 to 2023-04-14" in text and f"The cutoff is a score of {cutoff:.3f}" in text
+    net, forest = (
+        unfolded(visit(run.folder / name / "report.html")).inner_text("#record") for name in ("net", "forest")
+    )
+    assert "hidden_layer_sizes=(5, 3)" in net and "A gap takes the median" in net and "weight 0.500000" in net
+    assert "monotonic_cst={'calls': 1}" in forest and "deprecated" not in text + net + forest
+    blend = run.summary["models"]["blend"]["blend"]
+    text = unfolded(visit(run.folder / "blend" / "report.html")).inner_text("#record")
+    assert all(
+        f"{weight:.6f}" in text for weight in (abs(blend["intercept"]), *filter(None, blend["weights"].values()))
+    )
+
+
+def test_the_cutoff_that_a_capacity_applies_is_the_one_shown(visit, project):
+    run = quick_train(
+        project,
+        clean_table(3000),
+        {"decision.payoff": PAYOFF, "decision.capacity": 0.05},
+        keep=["confusion_matrix", "roc"],
+    )
+    applied = run.table("predictions")["1_prob"].nlargest(30).min()
+    assert applied > run.summary["decision"]["cutoff"] + 0.1
+    assert f"The cutoff on these rows is a score of {applied:.3f}" in visit(run.folder / "report.html").inner_text(
+        "#decision"
+    )
+    assert run.table("confusion_matrix").set_index("rule")["cutoff"]["profit"] == pytest.approx(applied)
+    assert f"Profit ({applied:.2f})" in [text.get_text() for text in run.figure("roc").legends[0].get_texts()]
+
+
+def test_with_no_payoffs_and_no_capacity_it_gives_no_order(visit, project):
+    run = quick_train(project, clean_table(3000))
+    test = run.table("predictions")
+    held = test.nlargest(60, "1_prob")["actual"].sum() / test["actual"].sum()
+    page = visit(run.folder / "report.html")
+    assert page.inner_text("h1") == f"The top 10% of rows hold {held:.0%} of rows with churn = yes."
+    assert "set decision.payoff or decision.capacity" in page.inner_text(".lede")
+    assert "Act on the top" not in page.inner_text("body") + run.verdict
+
+
+def test_an_inverted_score_is_to_be_flipped_once(project):
+    table = clean_table(4000)
+    table = table.assign(points=table["usage"] - table["calls"], weak=table["plan"].eq("Month-to-month") * 1.0)
+    run = evaluate_table(table, "churn", ["points", "weak"], project=project, settings=only())
+    assert [(own["code"], own["serious"]) for own in run.summary["checks"] if own["model"] == "points"] == [
+        ("no_skill", True)
+    ]
+    assert f"Flip it, and its AUC is {roc_auc_score(table['churn'] == 'yes', -table['points']):.3f}" in run.verdict

@@ -10,6 +10,7 @@ from modeling.dataset.load import Holdout
 from modeling.dataset.sample import Payoffs
 from modeling.decision.cutoffs import choose_rules
 from modeling.decision.policies import decide
+from modeling.decision.rules import keep_top
 from modeling.diagnostics.common.case import Case
 from modeling.diagnostics.common.setup import EvaluationSetup
 from modeling.phrases import Words
@@ -222,3 +223,52 @@ def test_the_share_follows_keyboard_and_mouse_within_capacity(visit, full_run):
     assert float(page.get_attribute("#what-if", "data-gain")) == pytest.approx(np.where(top, 41, -9).sum() / 240)
     page.click("svg", position={"x": 500, "y": 100})
     assert page.inner_text(".sentence").startswith("Contact the top 30% of customers.")
+
+
+@pytest.mark.parametrize("shape", ["calibrated", "bent"])
+def test_a_small_edit_to_a_payoff_by_row_makes_a_small_change(visit, tmp_path, shape):
+    page = visit(panel_file(tmp_path, made_case({"payoff": BY_ROW}, shape, rows=3000)))
+    start = shown(page).expected
+    assert shown(page, {"false_positive.plus": -9.01}).expected == pytest.approx(start, rel=0.02)
+    shown(page, {"false_positive.plus": 9})
+    assert "minus sign" in page.inner_text(".caution")
+
+
+@pytest.mark.parametrize("payoff", [PAYOFF, BY_ROW], ids=["constant", "by row"])
+def test_a_gain_is_clear_when_the_rows_and_their_weights_say_so(visit, tmp_path, payoff):
+    case, said = made_case({"payoff": payoff | {"false_positive": -20}}, weighted=True), set()
+    page, test = visit(panel_file(tmp_path, case)), case.setup.test
+    ranking = case.decision_rule.ranking(case.scores, test.payoffs)
+    for share in range(3, 100, 4):
+        page.locator("[name=share]").fill(str(share))
+        acted = keep_top(np.ones(len(test), dtype=bool), ranking, share / 100 * test.sampling.total, test.weights)
+        gains = acted * test.payoffs.gain_from_acting(test.actual)
+        is_clear = test.sampling.estimate(test.sampling.mean(gains), test.sampling.error_of_mean(gains)).low > 0
+        assert page.inner_text(".sentence").startswith("Act on") == is_clear, share
+        said.add(is_clear)
+    assert said == {True, False}
+
+
+def test_large_amounts_are_read_and_fit_the_chart(visit, tmp_path):
+    page = visit(panel_file(tmp_path, made_case({"payoff": PAYOFF, "max_rows": 3, "population": 35})))
+    assert page.input_value("[name=capacity]") == "8.571"
+    large = {"true_positive": 300_000_000, "false_positive": -80_000_000}
+    typed = {f"{outcome}.plus": f"{amount:,}" for outcome, amount in large.items()}
+    assert shown(page, typed | {"capacity": ""}) == achieved(made_case({"payoff": large}))
+    page.add_style_tag(content="svg text { font: 16px sans-serif }")
+    assert page.evaluate("[...document.querySelectorAll('svg text')].every(text => text.getBBox().x >= -1)")
+
+
+def test_a_finger_that_scrolls_over_the_chart_changes_nothing(visit, full_run):
+    page = visit(
+        full_run.folder / "report.html", has_touch=True, is_mobile=True, viewport={"width": 375, "height": 720}
+    )
+    before, chart = page.inner_text(".sentence"), page.locator("svg")
+    chart.scroll_into_view_if_needed()
+    box, touches = chart.bounding_box(), page.context.new_cdp_session(page)
+    for kind, down in (("touchStart", 120), ("touchMove", 80), ("touchMove", 20), ("touchEnd", None)):
+        points = [{"x": box["x"] + 100, "y": box["y"] + down}] if down else []
+        touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    assert page.inner_text(".sentence") == before
+    chart.tap(position={"x": 100, "y": 80})
+    assert page.inner_text(".sentence") != before

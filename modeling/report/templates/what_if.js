@@ -1,6 +1,6 @@
 // The what-if panel: read the form, choose as the run would, and say what that achieves.
 const form = panel.querySelector("form"), chart = panel.querySelector("svg");
-const test = new Totals(data.test), tuning = new Totals(data.tuning), expected = data.expected && new Totals(data.expected);
+const test = new Totals(data.test), tuning = new Totals(data.tuning), expected = data.expected && new Totals({ ...data.tuning, ...data.expected });
 const { words } = data;
 const LARGEST_AMOUNT = 1e12;
 const field = (name) => form.elements.namedItem(name);
