@@ -14,48 +14,30 @@ from scipy.special import expit, logit
 
 from data.simulate import simulate_customers
 
-from .harness import ROOT, Measurement, run_python
+from .harness import Measurement, run_python
 
 EXTRA_COLUMNS = 18
 
 
 def omnibus(
-    label: str, folder: Path, command: str, table: pd.DataFrame, *options: object, checkout: Path = ROOT
+    label: str, folder: Path, command: str, table: pd.DataFrame, *options: object
 ) -> Measurement:
     csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), folder / "table.csv")
     del table
     output = folder / (label.replace(" ", "_") + ".csv" * (command == "predict"))
     arguments = ["-m", "modeling", command, "table.csv", "--output", output, *options]
-    found = run_python(arguments, folder, memory=True, checkout=checkout)
+    found = run_python(arguments, folder, memory=True)
     print(f"{label}: {found.seconds:.0f} s, {found.gigabytes:.2f} GB", flush=True)
     return found
 
 
-def train(label: str, folder: Path, table: pd.DataFrame, checkout: Path = ROOT) -> Measurement:
-    found = omnibus(label, folder, "train", table, "--target", "churn", "--set", "cache.megabytes=0", checkout=checkout)
+def train(label: str, folder: Path, table: pd.DataFrame) -> Measurement:
+    found = omnibus(label, folder, "train", table, "--target", "churn", "--set", "cache.megabytes=0")
     run = folder / label.replace(" ", "_")
     summary = json.loads((run / "summary.json").read_text(encoding="utf-8"))
     loss = pd.read_csv(run / "leaderboard.csv", index_col="model").at[summary["recommended"], "log_loss"]
     print(f"  {summary['recommended']}, test log loss {loss:.5f}; {summary['timings']}", flush=True)
     return found
-
-
-def beside_release(part: str, folder: Path, checkouts: dict[str, Path], rows: int | None) -> None:
-    """Train on a large table, or score one with the recommended model, with each side's code."""
-    seconds = {}
-    for side, checkout in checkouts.items():
-        if part == "train-beside":
-            table = simulate_customers(rows or 270_000, extra_columns=EXTRA_COLUMNS)
-            seconds[side] = train(f"{side} train {len(table)}", folder, table, checkout).seconds
-        else:
-            train(side, folder, simulate_customers(), checkout)
-            table = simulate_customers(rows or 1_000_000, seed=1)
-            options = ("--run", side, *(("--model", "blend") if side == "current" else ()))
-            label = f"{side} predict {len(table)}"
-            seconds[side] = omnibus(label, folder, "predict", table, *options, checkout=checkout).seconds
-    if len(seconds) == 2:
-        target = "0.4, no worse in log loss, under 4 GB" if part == "train-beside" else "5"
-        print(f"  time × {seconds['current'] / seconds['release']:.2f} (target: at most {target})", flush=True)
 
 
 def predictions(rows: int) -> pd.DataFrame:
@@ -107,21 +89,11 @@ def run_part(part: str, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    alone, beside = ["train", "evaluate", "predict", "wide", "categories", "text"], ["train-beside", "predict-beside"]
-    parser.add_argument("--parts", nargs="+", default=alone, choices=[*alone, *beside])
-    parser.add_argument("--release", type=Path, help="a checkout of the release, for the parts that end in -beside")
-    parser.add_argument("--sides", nargs="+", default=["current", "release"], choices=["current", "release"])
-    parser.add_argument("--rows", type=int, help="another size for those parts")
-    options = parser.parse_args()
-    checkouts = {side: ROOT if side == "current" else options.release for side in options.sides}
-    if set(options.parts) & set(beside) and None in checkouts.values():
-        parser.error("name the release's checkout with --release, or pass --sides current")
-    for part in options.parts:
+    parts = ["train", "evaluate", "predict", "wide", "categories", "text"]
+    parser.add_argument("--parts", nargs="+", default=parts, choices=parts)
+    for part in parser.parse_args().parts:
         with TemporaryDirectory() as scratch:
-            if part in beside:
-                beside_release(part, Path(scratch), checkouts, options.rows)
-            else:
-                run_part(part, Path(scratch))
+            run_part(part, Path(scratch))
 
 
 if __name__ == "__main__":

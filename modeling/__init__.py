@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     )
     from .result import Result
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 __all__ = [
     "CheckFailed",
     "InputError",

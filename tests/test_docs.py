@@ -165,10 +165,10 @@ def test_the_experiment_walk_through(tmp_path):
         assert set(re.findall(r"`(\w+)`", columns)) <= {own.partition(":")[0] for own in found}, name
 
 
-def test_the_small_table_walk_through(tmp_path):
+def test_the_small_table_s_example(tmp_path):
     (tmp_path / "data").mkdir()
     shutil.copy(shared_file("data", "telco_churn.csv"), tmp_path / "data")
-    follow("walkthrough-small", tmp_path)
+    follow("splits", tmp_path)
     (folder,) = (tmp_path / "diagnostics").glob("20*")
     run = modeling.load_run(folder)
     judged = run.table("predictions")
@@ -224,6 +224,29 @@ def test_the_commands_and_the_python_interface(tmp_path):
     assert "Since training" in follow("interface", tmp_path, quick=True)
     for made in ("scored.csv", "scored.parquet", "roc.png", "two_scores/report.html", "my_model/bias_variance.png"):
         assert (tmp_path / made).is_file()
+
+
+def test_the_readme_leads_to_a_list_for_one_s_own_table(tmp_path):
+    table, project = clean_table(1500).rename(columns={"churn": "churned"}).assign(closed_on=1), tmp_path / "churn"
+    readme = (ROOT / "README.md").read_text(encoding="utf-8").partition("## Your own table")[2]
+    start, settings, commands, entries = (code for _, code in blocks(readme))
+
+    def run(lines):
+        for words in (shlex.split(line, comments=True)[1:] for line in lines):
+            output_of(omnibus(*words, *flags(only()) * (words[0] == "train"), cwd=project))
+
+    init, _, first_run = start.splitlines()
+    output_of(omnibus(*init.split()[1:], cwd=tmp_path))
+    append(project / "modeling" / "config.py", LIGHT_MODELS)
+    for name in ("customers.csv", "new_customers.csv"):
+        table.to_csv(project / name, index=False)
+    run([first_run])
+    (project / "config" / "settings.yaml").write_text(settings, encoding="utf-8")
+    append(project / "modeling" / "config.py", entries)
+    run(commands.splitlines())
+    board = pd.read_csv(max((project / "diagnostics").glob("20*")) / "leaderboard.csv")
+    assert "extra_trees" in set(board["model"]) and "matthews" in board
+    assert 0 < pd.read_csv(project / "to_call.csv")["act"].mean() <= 0.25
 
 
 def test_label_metrics_mislead_as_shown(tmp_path):

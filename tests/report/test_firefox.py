@@ -9,13 +9,14 @@ from marionette_driver.marionette import Marionette
 
 from tests.browser import installed
 
-pytestmark = pytest.mark.xdist_group("firefox")
+# The driver leaves open the sockets with which it waits for Firefox to start.
+pytestmark = [pytest.mark.xdist_group("firefox"), pytest.mark.filterwarnings("ignore:unclosed <socket")]
 
 
 @pytest.fixture(scope="module")
 def firefox(tmp_path_factory):
     log = tmp_path_factory.mktemp("firefox") / "gecko.log"
-    driver = Marionette(bin=installed("firefox", "firefox-esr"), headless=True, gecko_log=str(log), port=0)
+    driver = Marionette(bin=installed("firefox-esr", "firefox"), headless=True, gecko_log=str(log), port=0)
     driver.start_session()
     yield driver
     driver.quit(in_app=False, clean=True)
