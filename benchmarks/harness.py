@@ -53,17 +53,16 @@ def run_python(
     *,
     memory: bool = False,
     expect: int = 0,
-    checkout: Path = ROOT,
     python: Path | None = None,
     awaited: Path | None = None,
 ) -> Measurement:
-    """Time a fresh Python that imports from `checkout`.
+    """Time a fresh Python that imports from this checkout.
 
     With `memory`, also sample its and its workers' memory. With `awaited`, also note when that file appears.
     """
     peak, start, seconds_to_file = 0, time.perf_counter(), math.nan
     with TemporaryFile() as output:
-        environment = {**os.environ, "PYTHONPATH": str(checkout.resolve())}
+        environment = {**os.environ, "PYTHONPATH": str(ROOT)}
         command = [str(python.absolute()) if python else sys.executable, *map(str, arguments)]
         process = psutil.Popen(command, cwd=cwd, env=environment, stdout=output, stderr=subprocess.STDOUT)
         while awaited and process.poll() is None and not awaited.exists():

@@ -54,7 +54,8 @@ def number(value: float | None, digits: int = 3) -> str:
     if value is None or not math.isfinite(value):
         return BLANK
     if 0 < abs(value) < 10**-digits:
-        return f"{value:.1g}".replace("-", "−", int(value < 0)) if abs(value) > 1e-12 else f"{0:.{digits}f}"
+        text = f"{value:.1g}" if abs(value) < 1e-6 else f"{float(f'{value:.1g}'):f}".rstrip("0")
+        return text.replace("-", "−", int(value < 0)) if abs(value) > 1e-12 else f"{0:.{digits}f}"
     return f"{value:,.{0 if abs(value) >= 1000 else digits}f}".replace("-", "−")
 
 

@@ -62,7 +62,7 @@ def word_verdict(
         population: The size of the base to state counts and money for.
         changes: Any sentences that open it.
     """
-    model = word_standing(decision.model, standing, recommended_as, advise=trust.level == SOUND)
+    model = _standing(decision.model, standing, recommended_as, advise=trust.level == SOUND)
     if trust.level == DOUBTED:
         return Verdict(
             alarm=" ".join(trust.doubts[:MOST_DOUBTS]),
@@ -243,7 +243,7 @@ def rounded(value: float, down: bool = False) -> float:
     return float(((value + 1e-9) // unit if down else round(value / unit)) * unit)
 
 
-def word_standing(name: str, standing: HeadToHead, recommended_as: str, advise: bool) -> str:
+def _standing(name: str, standing: HeadToHead, recommended_as: str, advise: bool) -> str:
     """Which model this is about, and how it fares against the others."""
     relations = [
         f"{verb} {joined(names, word)}"

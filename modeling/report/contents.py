@@ -6,7 +6,7 @@ from typing import Any
 
 from ..decision.rules import deciding_rule
 from ..decision.trust import SOUND, doubts_of
-from ..decision.verdict import kind_of_gain, word_rule, word_standing, word_stored_rule
+from ..decision.verdict import kind_of_gain, word_rule, word_stored_rule
 from ..diagnostics.common.case import Case
 from ..diagnostics.common.running import ModelEvaluation
 from ..findings import Finding
@@ -120,9 +120,6 @@ def comparison_contents(study: Study, indexed: bool) -> Contents:
         "title": "All models compared",
         "pages": _pages(study, indexed),
         "doubts": study.trust.doubts,
-        "standing": word_standing(
-            name, standing, study.info.kind.why_this_model if study.recommended else "", advise=False
-        ),
         "primary": standing.metric,
         "against_the_first": {
             f"Clearly worse than {name}": standing.beats,

@@ -34,7 +34,7 @@ def test_it_opens_with_the_promoted_run_wherever_that_is_and_lists_its_checks(vi
     promote(live.folder, project=project)
     later = check(live, batch(level=0.9), project=project)
     page = visit(index)
-    assert page.inner_text("h1") == "in use is in use." and "Recalibrate" in page.inner_text(".tiles")
+    assert page.inner_text("h1") == "in use is in use." and page.inner_text(".lede").endswith("says: recalibrate.")
     assert "Recalibrate the model." in page.inner_text(".promoted .checks")
     targets = page.evaluate("[...document.querySelectorAll('.promoted a')].map(link => link.href)")
     assert targets == [(run.folder / "report.html").as_uri() for run in (live, later)]
