@@ -261,7 +261,7 @@ def _declared_categories(raw: RawColumn) -> bool:
 def _guess_kind(raw: RawColumn, is_time: bool) -> str:
     if raw.stored_as_dates:
         return DATE
-    if (form := raw.counted_form) and shows_dates(raw.name, raw.numbers.by_mark["."][~raw.gaps], form, is_time=is_time):
+    if (form := raw.counted_form) and shows_dates(raw.name, raw.numbers.under["."][~raw.gaps], form, is_time=is_time):
         return DATE
     if raw.stored_as_numbers:
         first = raw.values.dropna().head(100)

@@ -44,7 +44,7 @@ def numbers_name_things(name: str, raw: RawColumn) -> bool:
     if not (is_named_a_key(name) or _last_word(name) in NUMBER_WORDS):
         return False
     filled = ~raw.gaps
-    numbers, rows = pd.Series(raw.numbers.by_mark["."][filled]), raw.cells.counts[filled].sum()
+    numbers, rows = pd.Series(raw.numbers.under["."][filled]), raw.cells.counts[filled].sum()
     too_long_for_a_count = numbers.median() >= 1e6
     return (
         (is_named_a_key(name) or too_long_for_a_count) and _are_whole(numbers) and 2 < len(numbers) < NEARLY_ALL * rows

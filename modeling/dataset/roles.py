@@ -186,7 +186,7 @@ def first_test_time(test_from: str, column: Column) -> float:
         return float(counted_days(number, form)[0])
     dates = read_dates(Cells.of(pd.Series([text], dtype=object)), np.zeros(1, dtype=bool))
     if dates.is_date[0] and not dates.two_ways[0]:
-        return float(dates.preferring(day_first=True)[0])
+        return float(dates.preferring(True)[0])
     moment = pd.to_datetime(pd.Series([text]), format="ISO8601", utc=True, errors="coerce")
     if moment.isna().any():
         raise InputError(f"Write split.test_from as year-month-day, such as 2024-07-01, not {test_from!r}.")

@@ -12,6 +12,7 @@ from ..errors import ColumnError, InputError, Problems, listing
 from ..findings import Accepted, Finding
 from ..phrases import joined
 from ..project.settings import Settings
+from ..reading.conventions import agreed
 from ..reading.parse import Parser
 from ..reading.read import Source, read_table
 from .anonymous import with_people_hidden
@@ -151,12 +152,11 @@ def _with_marks(parser: Parser, column: Column, values: Any, roles: Roles, setti
 
 def _conventions(columns: Sequence[Column]) -> dict[str, Any]:
     """The decimal mark and the date order, each if the columns that show it agree."""
-    conventions = {}
-    for convention in ("decimal", "day_first"):
-        shown = {getattr(column.reading, convention) for column in columns} - {None}
-        if len(shown) == 1:
-            conventions[convention] = shown.pop()
-    return conventions
+    conventions = {
+        "decimal": agreed(column.reading.decimal for column in columns),
+        "day_first": agreed(column.reading.day_first for column in columns),
+    }
+    return {name: shown for name, shown in conventions.items() if shown is not None}
 
 
 def _with_ids(schema: Schema, parser: Parser, roles: Roles) -> Schema:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..stats.arrays import Array
 from .cells import TEXT, Cells, matches
+from .conventions import TwoReadings
 
 TIME = (
     r"(?:(?:T|,? )[0-9]{1,2}:[0-9]{1,2}(?::[0-9]{1,2}(?:\.[0-9]+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|[+-][0-9:]{2,5}))?)?"
@@ -47,44 +48,22 @@ EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("us")
 
 
 @dataclass(frozen=True)
-class DateReadings:
-    """What each distinct value of a column is as a date.
+class DateReadings(TwoReadings[bool]):
+    """What each distinct value of a column is in days since 1970, by whether the day comes first.
 
     Attributes:
-        by_order: By whether the day comes first, the days since 1970; NaN where a value is no date that way.
         compact: The values such as 20240131, which may as well be numbers.
         short_years: The years that are written with two digits.
         period: MONTHS or QUARTERS, if every date stands for one.
     """
 
-    by_order: dict[bool, Array]
     compact: Array
     short_years: set[int]
     period: str | None
 
     @property
     def is_date(self) -> Array:
-        """The values that are a date in either order."""
-        return np.asarray(~np.isnan(self.by_order[True]) | ~np.isnan(self.by_order[False]))
-
-    @property
-    def two_ways(self) -> Array:
-        """Values such as 01/02/2024, which are a date either way, but not the same one."""
-        return np.asarray(np.abs(self.by_order[True] - self.by_order[False]) > 0)
-
-    def only_with(self, day_first: bool) -> Array:
-        """The values that are a date in this order alone."""
-        return np.asarray(self.is_date & np.isnan(self.by_order[not day_first]))
-
-    @property
-    def proven(self) -> bool | None:
-        """The order that some values need, unless others need the other."""
-        orders = [day_first for day_first in (True, False) if self.only_with(day_first).any()]
-        return orders[0] if len(orders) == 1 else None
-
-    def preferring(self, day_first: bool) -> Array:
-        """Each value in this order, or in the other where only that makes it a date."""
-        return np.where(np.isnan(self.by_order[day_first]), self.by_order[not day_first], self.by_order[day_first])
+        return self.readable
 
 
 def read_dates(cells: Cells, gaps: Array, first_year: int = 1950) -> DateReadings:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from ..stats.arrays import Array
 from .cells import Cells, matches
+from .conventions import TwoReadings
 
 NO_UNIT, PERCENT, DAYS = "", "%", "days"
 EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
@@ -22,41 +23,18 @@ OTHER_MARK = {".": ",", ",": "."}
 
 
 @dataclass(frozen=True)
-class NumberReadings:
-    """What each distinct value of a column is as a number.
+class NumberReadings(TwoReadings[str]):
+    """What each distinct value of a column is as a number, under each decimal mark.
 
     Attributes:
-        by_mark: For each decimal mark, the values; NaN where one is no number that way.
         units: Each value's unit: NO_UNIT, PERCENT, DAYS or a currency as it was written.
     """
 
-    by_mark: dict[str, Array]
     units: Array
 
     @property
     def is_number(self) -> Array:
-        """The values that are a number under either mark."""
-        return np.asarray(~np.isnan(self.by_mark["."]) | ~np.isnan(self.by_mark[","]))
-
-    @property
-    def two_ways(self) -> Array:
-        """Values such as 1.234, which are a number either way, but not the same one."""
-        point, comma = self.by_mark["."], self.by_mark[","]
-        return np.asarray(~np.isnan(point) & ~np.isnan(comma) & (point != comma))
-
-    def only_with(self, mark: str) -> Array:
-        """The values that are a number under this mark alone."""
-        return np.asarray(self.is_number & np.isnan(self.by_mark[OTHER_MARK[mark]]))
-
-    @property
-    def proven(self) -> str | None:
-        """The mark that some values need, unless others need the other."""
-        marks = [mark for mark in ".," if self.only_with(mark).any()]
-        return marks[0] if len(marks) == 1 else None
-
-    def preferring(self, mark: str) -> Array:
-        """Each value under this mark, or under the other where only that makes it a number."""
-        return np.where(np.isnan(self.by_mark[mark]), self.by_mark[OTHER_MARK[mark]], self.by_mark[mark])
+        return self.readable
 
 
 def read_numbers(cells: Cells, gaps: Array) -> NumberReadings:

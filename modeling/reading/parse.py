@@ -13,6 +13,7 @@ from ..errors import ColumnError, listing
 from ..project.settings import DataSettings
 from ..stats.arrays import Array
 from .cells import Cells, matches
+from .conventions import agreed
 from .counted_dates import FORM_NAMES, counted_days
 from .dates import BIRTH_WORDS, days_of, first_of_the_century_around, first_of_the_years, read_dates
 from .numbers import NO_UNIT, OTHER_MARK, PLAIN
@@ -74,7 +75,7 @@ class Parser:
             column.note_gaps(column.gaps)
             column.notes.append(f"read as dates, written as {FORM_NAMES[form]}")
             column.reading = Reading(unit=form)
-            days = counted_days(column.numbers.by_mark["."], form)[column.cells.codes]
+            days = counted_days(column.numbers.under["."], form)[column.cells.codes]
         else:
             days = self._written_dates(column)
         if column.missing:
@@ -168,7 +169,7 @@ class Parser:
                 return numbers.proven
             if expected := column.trained.decimal or ("." if self.table.separator == "," else None):
                 return _expected_mark(column, expected)
-        if numbers.only_with(".").any() and numbers.only_with(",").any():
+        if len(numbers.needed) > 1:
             raise ColumnError(
                 f"The column {column.name!r} has both {column.example(numbers.only_with('.'))} and "
                 f"{column.example(numbers.only_with(','))}.",
@@ -193,16 +194,18 @@ class Parser:
     def _day_first(self, column: RawColumn) -> bool | None:
         """The column's order, or None if no value needs one."""
         dates, order = column.dates, self.settings.day_first
-        if not (dates.two_ways.any() or dates.only_with(True).any() or dates.only_with(False).any()):
+        needed = dates.needed
+        if not (needed or dates.two_ways.any()):
             return None
         if order is None and column.trained is not None:
             if not dates.two_ways.any():
                 return dates.proven
             if column.trained.day_first is not None:
                 return _trained_order(column, column.trained.day_first)
-        if order is None:
-            shown = [day_first for day_first in (True, False) if dates.only_with(day_first).any()]
-            order = shown[0] if shown else None if column.trained else self._file_order
+        if order is None and needed:
+            order = needed[0]
+        if order is None and column.trained is None:
+            order = self._file_order
         if order is None:
             raise ColumnError(
                 f"In the column {column.name!r}, {column.example(dates.two_ways)} could have the day or the "
@@ -225,15 +228,11 @@ class Parser:
 
     @cached_property
     def _file_mark(self) -> str | None:
-        marks = {raw.numbers.proven for raw in self._text_columns() if (raw.numbers.is_number | raw.gaps).all()}
-        marks.discard(None)
-        return marks.pop() if len(marks) == 1 else None
+        return agreed(raw.numbers.proven for raw in self._text_columns() if (raw.numbers.is_number | raw.gaps).all())
 
     @cached_property
     def _file_order(self) -> bool | None:
-        orders = {raw.dates.proven for raw in self._text_columns() if (raw.dates.is_date | raw.gaps).all()}
-        orders.discard(None)
-        return orders.pop() if len(orders) == 1 else None
+        return agreed(raw.dates.proven for raw in self._text_columns() if (raw.dates.is_date | raw.gaps).all())
 
 
 def listed_missing(settings: DataSettings, name: str) -> set[str]:

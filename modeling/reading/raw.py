@@ -86,7 +86,7 @@ class RawColumn:
         """The form in which its values could be dates, if all are plain numbers."""
         if self.stored_as_numbers and not self.missing:
             return counted_form(self.values.dropna().to_numpy(dtype=float))
-        return counted_form(self.numbers.by_mark["."][~self.gaps])
+        return counted_form(self.numbers.under["."][~self.gaps])
 
     def example(self, chosen: Array) -> str:
         """The first of the chosen distinct values with its place, such as "'kg' at line 2 of t.csv"."""
