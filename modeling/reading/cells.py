@@ -71,8 +71,13 @@ class Cells:
         return int(chosen[self.codes].argmax())
 
 
+def may_hold_text(column: pd.Series) -> bool:
+    """Whether a column's dtype is none of numbers, booleans, dates and durations."""
+    return column.dtype.kind not in "iufbMm"
+
+
 def compound_content(column: pd.Series) -> str:
-    """What a column holds if that is no single value, judged by its first; otherwise nothing."""
+    """What a column's cells are, in words, if they are no single values; otherwise "". The first cell decides."""
     if column.dtype != object and not isinstance(column.dtype, pd.ArrowDtype):
         return ""
     first = next(iter(column.dropna()), None)

@@ -25,6 +25,12 @@ DATE_WORDS = {
 # These name a date only beside numbers that are too large for an amount or a duration.
 TIME_WORDS = {"at", "end", "epoch", "login", "on", "seen", "start", "time", "ts", "unix"}
 MONTH_WORDS = {"cohort", "month", "mth", "period", "snapshot", "vintage", "ym", "yearmonth", "yyyymm"}
+WORDS_FOR_FORM = {
+    MONTHS: DATE_WORDS | MONTH_WORDS,
+    DAYS: DATE_WORDS,
+    SECONDS: DATE_WORDS | TIME_WORDS,
+    MILLISECONDS: DATE_WORDS | TIME_WORDS,
+}
 MEASURE_WORDS = {
     *("age", "amount", "amt", "balance", "cost", "count", "days", "duration", "fee", "id", "income", "minutes"),
     *("price", "revenue", "salary", "sales", "since", "spend", "to", "total", "value"),
@@ -48,8 +54,7 @@ def shows_dates(name: str, numbers: Array, form: str, *, is_time: bool) -> bool:
     if form == MONTHS and len(numbers) > 12 and np.ptp(numbers[numbers > 0]) > 100:
         # Amounts do not keep to the endings 01 to 12.
         return True
-    telling = DATE_WORDS | (MONTH_WORDS if form == MONTHS else set() if form == DAYS else TIME_WORDS)
-    return bool(words & telling) and not words & MEASURE_WORDS
+    return bool(words & WORDS_FOR_FORM[form]) and not words & MEASURE_WORDS
 
 
 def counted_days(numbers: Array, form: str) -> Array:

@@ -83,7 +83,8 @@ def read_dates(cells: Cells, gaps: Array, first_year: int = 1950) -> DateReading
 
     is_period = np.zeros(len(text), dtype=bool)
     for pattern in PERIODS:
-        is_period |= (alike := matches(text, pattern))
+        alike = matches(text, pattern)
+        is_period |= alike
         starts = [_period_start(part, full_year) for cell in text[alike] if (part := re.fullmatch(pattern, cell))]
         days[alike] = _to_days(pd.Series(starts, dtype=object))
     # Otherwise "Jan 2024" could be the 20th of January '24.
@@ -105,8 +106,8 @@ def read_dates(cells: Cells, gaps: Array, first_year: int = 1950) -> DateReading
 def first_of_the_years(short_years: Collection[int], are_births: bool) -> int:
     """The first of the hundred years in which a column's two-digit years lie.
 
-    They form one run, which the widest gap among them breaks. Its century is the latest in which it does not lie
-    in the future: births not at all, and other dates not from the start or by over fifty years.
+    The years are taken as one unbroken stretch, which starts after the widest gap among them. It is put as late as it
+    can be: births may not lie in the future, and other dates may start ten years ahead and end fifty years ahead.
     """
     this_year, years = date.today().year, sorted(short_years)
     gap, first = max(((year - before) % 100 or 100, year) for before, year in pairwise([years[-1], *years]))
@@ -114,7 +115,9 @@ def first_of_the_years(short_years: Collection[int], are_births: bool) -> int:
     if are_births and gap < 5:
         return this_year - 99
     latest_start = this_year - length if are_births else min(this_year + 10, this_year + 50 - length)
-    return latest_start - (latest_start - first) % 100 - (gap - 1) // 2
+    start = latest_start - (latest_start - first) % 100
+    # The unused years go half before the stretch and half after it.
+    return start - (gap - 1) // 2
 
 
 def first_of_the_century_around(days: Array) -> int | None:

@@ -35,8 +35,8 @@ from .table import (
     check_width,
     find_header,
     is_blank,
+    name_columns,
     named_frame,
-    read_heading,
     usable_records,
 )
 
@@ -58,7 +58,7 @@ class SeparatorFit(NamedTuple):
 def read_delimited(
     path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank: bool, top_only: bool
 ) -> Table:
-    """Read a file of separated text. The arguments are those of `read.read_table`, and whether to stop early."""
+    """Read a file of separated text, or with `top_only` just its first rows. See `read.read_table` for the rest."""
     if path.suffix.lower() in (*OPENERS, ".zip"):
         _refuse_oversized_archive(path)
     try:
@@ -79,9 +79,9 @@ def _read(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank:
         separator = _choose_separator(opening, source, wanted, settings)
         records = csv_records(chain(opening, lines), separator, source)
         top = list(islice(usable_records(records, settings), HEADER_SEARCH_ROWS))
-    heading = read_heading(top, wanted, source, settings)
-    names = heading.names
-    first_line = line_after(heading.record) if heading.record else top[0].line
+    named = name_columns(top, wanted, source, settings)
+    names = named.names
+    first_line = line_after(named.header) if named.header else top[0].line
     below = [record for record in top if record.line >= first_line]
     # A separator at the end of the header alone adds no column.
     while len(names) > 1 and not names[-1] and all(len(record.cells) < len(names) for record in below):
@@ -89,11 +89,13 @@ def _read(path: Path, wanted: Sequence[str], settings: DataSettings, keep_blank:
     layout = Layout(source, separator, len(names), set(settings.skip_rows), keep_blank)
     with _open_lines(path, settings.encoding) as lines:
         # Without a wanted name the caller says which is missing, which helps more than any fault further down.
-        body = islice(lines, first_line - 1, None) if heading.has_wanted or settings.columns else iter(())
+        body = islice(lines, first_line - 1, None) if named.has_wanted or settings.columns else iter(())
         if top_only:
             body = islice(body, line_after(top[-1]) - first_line)
         columns, numbers = read_rows(body, first_line, layout)
-    return Table(named_frame(names, columns, source), source, numbers, "line", separator, heading.notes, heading.cells)
+    return Table(
+        named_frame(names, columns, source), source, numbers, "line", separator, named.notes, named.header_cells
+    )
 
 
 def _choose_separator(opening: list[str], source: str, wanted: Sequence[str], settings: DataSettings) -> str:

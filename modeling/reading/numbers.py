@@ -41,29 +41,29 @@ def read_numbers(cells: Cells, gaps: Array) -> NumberReadings:
     """Read each distinct value that is not among the `gaps`. A percentage is a share of 1, and a duration is days."""
     by_mark = {mark: np.where(gaps, np.nan, cells.number) for mark in ".,"}
     units = np.full(len(gaps), NO_UNIT, dtype=object)
-    typed = np.isnan(cells.number) & ~gaps
-    plain = typed & matches(cells.text, PLAIN)
-    text = cells.text[plain]
-    by_mark["."][plain] = _to_floats(text)
+    written = np.isnan(cells.number) & ~gaps
+    plain = written & matches(cells.text, PLAIN)
+    by_mark["."][plain] = _to_floats(cells.text[plain])
+    # Under a decimal comma, a plain number has no point, or one that parts its thousands.
     either_way = plain.copy()
-    either_way[plain] = matches(text, r"[^.]*|[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
+    either_way[plain] = matches(cells.text[plain], r"[^.]*|[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
     by_mark[","][either_way] = _to_floats(cells.text[either_way].str.replace(".", "", regex=False))
     # No number has a dash or a slash between digits, so a column of dates is spared all that follows.
-    if (dressed := typed & ~plain & ~matches(cells.text, "[0-9][-/][0-9]", whole=False)).any():
-        infinite = dressed & matches(cells.text, INFINITE)
-        duration = dressed & matches(cells.text, DURATION)
-        dressed &= ~duration & matches(cells.text, r"[0-9０-９]", whole=False)  # noqa: RUF001
-        bare, units[dressed] = _undress(cells.text[dressed])
+    if (formatted := written & ~plain & ~matches(cells.text, "[0-9][-/][0-9]", whole=False)).any():
+        infinite = formatted & matches(cells.text, INFINITE)
+        duration = formatted & matches(cells.text, DURATION)
+        formatted &= ~duration & matches(cells.text, r"[0-9０-９]", whole=False)  # noqa: RUF001
+        bare, units[formatted] = _without_units(cells.text[formatted])
         days = _to_days(cells.text[duration])
         units[duration] = DAYS
         for mark, values in by_mark.items():
-            values[dressed] = _read_with_mark(bare, mark, units[dressed] == PERCENT)
+            values[formatted] = _read_with_mark(bare, mark, units[formatted] == PERCENT)
             values[duration] = days
             values[infinite] = np.inf
     return NumberReadings(by_mark, units)
 
 
-def _undress(text: pd.Series) -> tuple[pd.Series, Array]:
+def _without_units(text: pd.Series) -> tuple[pd.Series, Array]:
     """Part each value from its currency or percent sign, and bring an accountant's minus to the front."""
     units = np.full(len(text), NO_UNIT, dtype=object)
     if not len(text):

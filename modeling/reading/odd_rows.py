@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .cells import compound_content
+from .cells import compound_content, may_hold_text
 from .table import HEADER_SEARCH_ROWS, Table, is_unnamed
 from .text import normalise
 
@@ -20,7 +20,7 @@ def refuse_repeated_header(table: Table) -> None:
     """Raise an InputError if rows hold the columns' own names, as they do where files were joined end to end."""
     frame = table.frame
     names = [name for name in frame.columns if not is_unnamed(name)]
-    if len(names) < 2 or any(frame[name].dtype.kind in "iufbMm" for name in names):
+    if len(names) < 2 or not all(may_hold_text(frame[name]) for name in names):
         return
     rows = np.arange(len(frame))
     for name in reversed(names):
@@ -42,28 +42,27 @@ def refuse_repeated_header(table: Table) -> None:
 
 
 def refuse_totals_row(table: Table) -> None:
-    """Raise an InputError if the last row sums up the others, since it would be one giant customer.
-
-    Such a row is known by a leading "Total" and a gap, or by figures that are its columns' sums or means.
-    """
+    """Raise an InputError if the last row sums up the others, since it would be one giant customer."""
     frame = table.frame
-    ending = range(len(frame) - 1, max(len(frame) - HEADER_SEARCH_ROWS, 0), -1)
-    row = next((row for row in ending if any(map(_text, frame.iloc[row]))), 0)
-    if row + 1 < FEWEST_ROWS_FOR_TOTALS:
-        return
-    frame = frame.iloc[: row + 1]
-    cells = [_text(cell) for cell in frame.iloc[-1]]
-    has_gap = "" in cells
-    total, mean = _label(frame, cells, TOTAL_LABEL), _label(frame, cells, MEAN_LABEL)
-    if (
-        (has_gap and total == next(filter(None, cells)))
-        or ((total or has_gap) and _summarises(frame, cells, "sum"))
-        or (mean and _summarises(frame, cells, "mean"))
-    ):
+    from_the_end = range(len(frame) - 1, max(len(frame) - HEADER_SEARCH_ROWS, 0), -1)
+    last = next((row for row in from_the_end if any(map(_text, frame.iloc[row]))), 0)
+    if last + 1 >= FEWEST_ROWS_FOR_TOTALS and _ends_in_totals(frame.iloc[: last + 1]):
         raise InputError(
-            f"The last row, {table.where(row)}, looks like a totals row. "
-            f"Delete it, or set data.skip_rows: [{table.lines[row]}]."
+            f"The last row, {table.where(last)}, looks like a totals row. "
+            f"Delete it, or set data.skip_rows: [{table.lines[last]}]."
         )
+
+
+def _ends_in_totals(frame: pd.DataFrame) -> bool:
+    """Such a row is known by a leading "Total" and a gap, or by figures that are its columns' sums or means."""
+    cells = [_text(cell) for cell in frame.iloc[-1]]
+    has_gap, first_filled = "" in cells, next(filter(None, cells))
+    total_label = _label(frame, cells, TOTAL_LABEL)
+    if has_gap and total_label == first_filled:
+        return True
+    if (total_label or has_gap) and _summarises(frame, cells, "sum"):
+        return True
+    return bool(_label(frame, cells, MEAN_LABEL)) and _summarises(frame, cells, "mean")
 
 
 def _text(cell: Any) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 from ..errors import ColumnError, listing
 from ..project.settings import DataSettings
 from ..stats.arrays import Array
-from .cells import Cells, matches
+from .cells import Cells, matches, may_hold_text
 from .conventions import agreed
 from .counted_dates import FORM_NAMES, counted_days
 from .dates import BIRTH_WORDS, days_of, first_of_the_century_around, first_of_the_years, read_dates
@@ -223,7 +223,7 @@ class Parser:
     def _text_columns(self) -> list[RawColumn]:
         """The first rows of each column that was typed as text: enough to show the file's conventions."""
         top = self.table.frame.head(ROWS_THAT_SHOW_CONVENTIONS)
-        names = [name for name in top if top[name].dtype.kind not in "iufbMm"]
+        names = [name for name in top if may_hold_text(top[name])]
         return [RawColumn(name, top[name], self.table, self.missing(name)) for name in names]
 
     @cached_property

@@ -27,6 +27,7 @@ from .workbook import WORKBOOK_SUFFIXES, read_workbook
 
 Source: TypeAlias = Path | pd.DataFrame
 PARQUET_SUFFIXES = (".parquet", ".pq")
+BROKEN_FILE_ERRORS = OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException
 
 
 def as_source(table: Any) -> Source:
@@ -128,15 +129,7 @@ def _read_file(
         return read_delimited(path, wanted, settings, keep_blank, top_only)
     except MemoryError as error:
         raise InputError(f"{path.name} does not fit in memory. Use a sample of its rows, or fewer columns.") from error
-    except (
-        OSError,
-        EOFError,
-        RuntimeError,
-        zipfile.BadZipFile,
-        zlib.error,
-        lzma.LZMAError,
-        pa.ArrowException,
-    ) as error:
+    except BROKEN_FILE_ERRORS as error:
         raise InputError(
             f"{path.name} cannot be read ({describe_error(error)}). "
             "Check that it is whole, is open to you, and is what its extension says."

@@ -65,7 +65,7 @@ class HeaderFit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Header:
+class HeaderRow:
     """The record that best serves as the header, with its cells as tidy names."""
 
     record: Record
@@ -74,17 +74,22 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Heading:
-    """The columns' names, and the record that the rows come after: None for a file with no header."""
+class ColumnNames:
+    """The columns' names, from the header or from `data.columns`.
+
+    Attributes:
+        header: The record that the rows come after, or None for a file with no header.
+        has_wanted: Whether the header holds any of the names that the caller looks for.
+    """
 
     names: list[str]
-    record: Record | None
+    header: Record | None
     has_wanted: bool
     notes: list[str]
 
     @property
-    def cells(self) -> list[Any]:
-        return self.record.cells if self.record else []
+    def header_cells(self) -> list[Any]:
+        return self.header.cells if self.header else []
 
 
 def is_blank(cells: Iterable[Any]) -> bool:
@@ -103,7 +108,7 @@ def usable_records(records: Iterable[Record], settings: DataSettings) -> Iterato
     return (record for record in records if record.line not in skipped and not is_blank(record.cells))
 
 
-def find_header(records: Sequence[Record], wanted: Sequence[str], settings: DataSettings) -> Header | None:
+def find_header(records: Sequence[Record], wanted: Sequence[str], settings: DataSettings) -> HeaderRow | None:
     """The first full row that holds the most wanted names. Titles and notes above it are not full.
 
     Returns:
@@ -126,11 +131,11 @@ def find_header(records: Sequence[Record], wanted: Sequence[str], settings: Data
     for position in candidates:
         wanted_names = len(keys & set(map(name_key, set(rows[position]))))
         fit = HeaderFit(wanted_names, is_full=full[position], no_full_row_above=not any(full[:position]))
-        headers.append(Header(records[position], rows[position], fit))
+        headers.append(HeaderRow(records[position], rows[position], fit))
     return max(headers, key=lambda header: header.fit, default=None)
 
 
-def read_heading(top: Sequence[Record], wanted: Sequence[str], source: str, settings: DataSettings) -> Heading:
+def name_columns(top: Sequence[Record], wanted: Sequence[str], source: str, settings: DataSettings) -> ColumnNames:
     """Name the columns, from a file's first usable records and `data.columns`.
 
     Raises:
@@ -157,7 +162,7 @@ def read_heading(top: Sequence[Record], wanted: Sequence[str], source: str, sett
     if header.record is not top[0]:
         notes.append(f"The header of {source} is row {header.record.line}; the rows above it were passed over.")
     headerless = settings.columns and settings.header_row is None and not has_wanted
-    return Heading(names, None if headerless else header.record, has_wanted, notes)
+    return ColumnNames(names, None if headerless else header.record, has_wanted, notes)
 
 
 def no_header_hint(names: Iterable[object]) -> str:

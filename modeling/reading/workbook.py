@@ -15,7 +15,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Merg
 from ..errors import InputError, listing, suggest
 from ..project import limits
 from ..project.settings import DataSettings
-from .table import HEADER_SEARCH_ROWS, Record, Table, find_header, is_blank, named_frame, read_heading, usable_records
+from .table import HEADER_SEARCH_ROWS, Record, Table, find_header, is_blank, name_columns, named_frame, usable_records
 from .text import match_column
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -47,18 +47,18 @@ def read_workbook(path: Path, wanted: Sequence[str], settings: DataSettings, kee
     if zipfile.is_zipfile(path):
         refuse_uncalculated(path, name)
     top = _top(records, settings)
-    heading = read_heading(top, wanted, source, settings)
-    first_line = heading.record.line + 1 if heading.record else top[0].line
+    named = name_columns(top, wanted, source, settings)
+    first_line = named.header.line + 1 if named.header else top[0].line
     rows = [record for record in records if record.line >= first_line]
-    notes = list(heading.notes)
+    notes = list(named.notes)
     if filled := _fill_merged_cells(sheet, merged, rows):
         notes.append(f"{filled:,} merged cells of {source} were given the value at their top.")
     skipped = set(settings.skip_rows)
     rows = [row for row in rows if row.line not in skipped and (keep_blank or not is_blank(row.cells))]
-    columns = [_column([row.cells[position] for row in rows]) for position in range(len(heading.names))]
+    columns = [_column([row.cells[position] for row in rows]) for position in range(len(named.names))]
     lines = np.array([row.line for row in rows], dtype=int)
-    frame = named_frame(_whole(heading.names), columns, source)
-    return Table(frame, source, lines, "row", notes=notes, header=heading.cells)
+    frame = named_frame(_whole(named.names), columns, source)
+    return Table(frame, source, lines, "row", notes=notes, header=named.header_cells)
 
 
 def _open_sheet(book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, list[CellRange]]:
