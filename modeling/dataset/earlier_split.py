@@ -40,17 +40,21 @@ class RandomSplit:
 
     def places_of(self, names: Array, actual: Array) -> Array | None:
         """Where each of a table's rows was in this one, if that is this table after some edits."""
-        if len(actual) == len(self.actual):
-            rarer = int(self.actual.mean() <= 0.5)
-            before, now = self.actual == rarer, actual == rarer
-            if np.array_equal(names, self.names) or (before & now).sum() >= SAME_LABELS_SHARE * (before | now).sum():
-                return np.arange(len(actual))
+        if len(actual) == len(self.actual) and (np.array_equal(names, self.names) or self._has_like_labels(actual)):
+            return np.arange(len(actual))
         places = pd.Index(self.names).get_indexer(names)
-        return np.asarray(places) if places.min() >= 0 and len(names) >= SAME_ROWS_SHARE * len(self.names) else None
+        are_all_known = places.min() >= 0
+        return np.asarray(places) if are_all_known and len(names) >= SAME_ROWS_SHARE * len(self.names) else None
+
+    def _has_like_labels(self, actual: Array) -> bool:
+        """Whether the rarer class is mostly in the same rows as it was."""
+        rarer = int(self.actual.mean() <= 0.5)
+        before, now = self.actual == rarer, actual == rarer
+        return bool((before & now).sum() >= SAME_LABELS_SHARE * (before | now).sum())
 
 
 def row_names(rows: Sample, schema: Schema) -> Array:
-    """Rows that are alike are numbered, so that each has a name of its own."""
+    """A hash of each row's id or features. Rows that are alike are numbered, so that each has a name of its own."""
     named = rows.as_written[[column.name for column in schema.features]]
     if rows.ids is not None and schema.id in rows.ids and rows.ids[schema.id].is_unique:
         named = rows.ids[[schema.id]].astype(str)
@@ -71,8 +75,9 @@ def has_guided(earlier: Sequence[RandomSplit], rows: Sample, schema: Schema) -> 
 
 def earlier_test_rows(earlier: Sequence[RandomSplit], names: Array, rows: Sample, settings: Settings) -> Array | None:
     """The test rows of the first earlier split of this table that has the same terms, and parts none of its groups."""
-    for split in (own for own in earlier if np.array_equal(own.terms, split_terms(rows, settings))):
-        if (places := split.places_of(names, rows.actual)) is not None:
+    terms = split_terms(rows, settings)
+    for split in earlier:
+        if np.array_equal(split.terms, terms) and (places := split.places_of(names, rows.actual)) is not None:
             is_test = split.is_test[places]
             if rows.groups is None or not np.isin(rows.groups[is_test], rows.groups[~is_test]).any():
                 return np.asarray(is_test)

@@ -23,8 +23,8 @@ ROW_BY_ROW = (
 )
 
 
-def typed_table(values: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
-    """The features as the function gets them: floats, categories and datetimes, in a copy that it may change."""
+def table_to_derive_from(values: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
+    """The features as DERIVE_FEATURES gets them: floats, categories and datetimes, in a copy that it may change."""
     table = values[[column.name for column in columns if column.kind != TEXT]].reset_index(drop=True).copy()
     for name in (column.name for column in columns if column.kind == DATE):
         table[name] = moments_of(table[name].to_numpy())
@@ -156,7 +156,7 @@ class FeatureMaker:
     def __call__(self, values: pd.DataFrame) -> pd.DataFrame:
         if self.derive is None:
             return feature_frame(values, self.columns)
-        made = derived_features(self.derive, typed_table(values, self.columns), self.derived)
+        made = derived_features(self.derive, table_to_derive_from(values, self.columns), self.derived)
         # A date that it replaces is taken apart as the given one would be.
         dates = {column.name: made.pop(column.name).to_numpy() for column in self.derived if column.kind == DATE}
         features = feature_frame(values.assign(**dates), self.columns)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..reading.text import find_column, match_column
 from ..stats.arrays import Array, median
 from .columns import CATEGORY, DATE, NUMBER, TEXT, code_levels, with_ranges
 from .earlier_split import RandomSplit, earlier_test_rows, has_guided, row_names, split_terms
-from .features import Derive, FeatureMaker, learn_derived, typed_table
+from .features import Derive, FeatureMaker, learn_derived, table_to_derive_from
 from .number_codes import with_codes_found
 from .profiles import Profile
 from .roles import first_test_time, time_column, time_text, to_evaluate, with_payoffs
@@ -117,7 +118,7 @@ def load_dataset(
             "Remove that setting, or train without --quick."
         )
     parser = open_table(source, settings)
-    choice = choose_split(parser, settings, typing, lambda *table: quick or has_guided(earlier, *table))
+    choice = choose_split(parser, settings, typing, lambda rows, schema: quick or has_guided(earlier, rows, schema))
     try:
         return _split(choice, parser.table.source, derive, quick, earlier)
     except InputError as error:
@@ -131,58 +132,68 @@ def _split(
     choice: SplitChoice, source: str, derive: Derive | None, quick: bool, earlier: Sequence[RandomSplit]
 ) -> Dataset:
     settings, schema, rows, notes = choice.settings, choice.schema, choice.rows, choice.notes
-    gap, every, drawn, is_new = None, None, None, False
-    if settings.split.is_nested or (quick and settings.split.test_path and settings.split.gap is None):
+    split = settings.split
+    gap, refit_rows, random_split, is_new_split = None, None, None, False
+    # A quick run opens a test file only if split.gap needs its first time.
+    if split.is_nested or (quick and split.test_path and split.gap is None):
         train = test = rows
     else:
-        if rows.times is None and not settings.split.test_path:
-            drawn, is_new, test_notes = _draw_split(schema, rows, settings, quick, earlier)
-            train, test = rows.take(~drawn.is_test), rows.take(drawn.is_test)
+        if split.test_path:
+            train = rows
+            test, test_notes = _read_test_file(split.test_path, schema, rows, settings)
+        elif rows.times is not None:
+            is_test, test_notes = _latest_rows(schema, rows, rows.times, settings), []
+            train, test = rows.take(~is_test), rows.take(is_test)
         else:
-            train, test, test_notes = _hold_out(schema, rows, settings)
+            random_split, is_new_split, test_notes = _draw_split(schema, rows, settings, quick, earlier)
+            train, test = rows.take(~random_split.is_test), rows.take(random_split.is_test)
         notes += test_notes
         if not (known := known_before(train, test)).all():
             gap, train = train.take(~known), train.take(known)
             notes.append(f"split.gap leaves out {len(gap):,} rows, whose outcome is not known when the test starts.")
         _refuse_one_class(train, test, settings)
         if settings.refit and not quick:
-            every = _joined(rows, test, schema, settings) if settings.split.test_path else rows
+            refit_rows = _joined(rows, test, schema, settings) if split.test_path else rows
+
     kept = [name for name in rows.values if match_column(name, settings.data.keep)]
     schema, code_notes = with_codes_found(schema, train, kept)
     notes += code_notes
-    outer = (
-        [_outer_fold(schema, rows, fold, settings, derive) for fold in outer_folds(rows, settings)]
-        if settings.split.is_nested
-        else []
-    )
-    all_rows, refit_text_models = None, {}
-    if every is not None:
+    outer = []
+    if split.is_nested:
+        outer = [_outer_fold(schema, rows, fold, settings, derive) for fold in outer_folds(rows, settings)]
+    refit_text_models = {}
+    if refit_rows is not None:
         # The stored schema holds dates to the training rows' range, so the refit must too.
-        of_all, all_rows, _ = _prepared(_with_date_ranges(schema, train), every, every, settings, derive)
-        refit_text_models = of_all.text_models
-    unopened = len(test) if quick and not settings.split.test_path else 0
-    schema, train, test = _prepared(schema, train, train.take(np.arange(0)) if quick else test, settings, derive)
+        refit_schema = _with_date_ranges(schema, train)
+        refit_schema, refit_rows, _ = _prepared(refit_schema, refit_rows, refit_rows, settings, derive)
+        refit_text_models = refit_schema.text_models
+    unopened_rows = len(test) if quick and not split.test_path else 0
+    if quick:
+        test = train.take(np.arange(0))
+
+    schema, train, test = _prepared(schema, train, test, settings, derive)
     notes += payoff_gap_notes(rows.values, schema.payoff_columns)
     folds = make_folds(train, settings)
-    if len(folds) < settings.split.folds:
-        notes.append(f"split.gap leaves periods for {len(folds)} folds, not {settings.split.folds}.")
-    schema = with_profiles(schema, train)
-    dataset = Dataset(
-        schema,
-        train,
-        test,
-        folds,
-        source,
-        notes,
-        settings,
-        choice.sentence,
-        outer,
-        gap,
-        derive,
-        all_rows,
-        refit_text_models,
+    if len(folds) < split.folds:
+        notes.append(f"split.gap leaves periods for {len(folds)} folds, not {split.folds}.")
+    return Dataset(
+        schema=with_profiles(schema, train),
+        train=train,
+        test=test,
+        folds=folds,
+        source=source,
+        notes=notes,
+        settings=settings,
+        why_this_split=choice.sentence,
+        outer=outer,
+        gap=gap,
+        derive=derive,
+        all_rows=refit_rows,
+        refit_text_models=refit_text_models,
+        random_split=random_split,
+        is_new_split=is_new_split,
+        unopened_rows=unopened_rows,
     )
-    return replace(dataset, random_split=drawn, is_new_split=is_new, unopened_rows=unopened)
 
 
 def _outer_fold(schema: Schema, rows: Sample, fold: Fold, settings: Settings, derive: Derive | None) -> Holdout:
@@ -219,8 +230,8 @@ def _draw_split(
     schema: Schema, rows: Sample, settings: Settings, quick: bool, earlier: Sequence[RandomSplit]
 ) -> tuple[RandomSplit, bool, list[str]]:
     """An earlier run's split of this table or else a new one, whether it is new, and any note on it."""
-    names, fresh = row_names(rows, schema), choose_test_rows(rows, settings.split.test_share, settings.seed)
-    target = schema.labels.target
+    target, names = schema.labels.target, row_names(rows, schema)
+    fresh = choose_test_rows(rows, settings.split.test_share, settings.seed)
     kept = earlier_test_rows([split for split in earlier if split.target == target], names, rows, settings)
     is_test = fresh if kept is None else kept
     notes = [] if np.array_equal(is_test, fresh) else [SAME_TEST_ROWS]
@@ -228,32 +239,33 @@ def _draw_split(
     return RandomSplit(target, names, rows.actual, is_test, split_terms(rows, settings), guided), kept is None, notes
 
 
-def _hold_out(schema: Schema, rows: Sample, settings: Settings) -> tuple[Sample, Sample, list[str]]:
-    """The training rows and the test rows, which are the latest or a separate file's, with notes on reading that."""
+def _read_test_file(path: Path, schema: Schema, rows: Sample, settings: Settings) -> tuple[Sample, list[str]]:
+    """The rows of `split.test_path`, read as the training `rows` were, and notes on reading them."""
+    # Row numbers to skip belong to the training file alone.
+    file_settings = settings.data.model_copy(update={"skip_rows": (), "header_row": None})
+    test, notes = schema.read(path, file_settings, labelled=True, optional=list(rows.values))
+    test, weight_notes = to_evaluate(test, schema, settings)
+    if settings.split.gap is not None and test.times is None:
+        raise InputError(f"split.gap needs the column {settings.split.time!r} in {path.name} too. Add it.")
+    if rows.weights is not None and test.weights is None:
+        notes.append(f"{path.name} has no {settings.data.weight!r} column, so its rows count alike.")
+    return test, notes + [f"{path.name}: {note}" for note in weight_notes]
+
+
+def _latest_rows(schema: Schema, rows: Sample, times: Array, settings: Settings) -> Array:
+    """Which rows are the test of a split by time: those from `split.test_from` on, or else the latest share."""
     split = settings.split
-    if split.test_path:
-        # Row numbers to skip belong to the training file alone.
-        file_settings = settings.data.model_copy(update={"skip_rows": (), "header_row": None})
-        test, notes = schema.read(split.test_path, file_settings, labelled=True, optional=list(rows.values))
-        test, weight_notes = to_evaluate(test, schema, settings)
-        if split.gap is not None and test.times is None:
-            raise InputError(f"split.gap needs the column {split.time!r} in {split.test_path.name} too. Add it.")
-        if rows.weights is not None and test.weights is None:
-            notes.append(f"{split.test_path.name} has no {settings.data.weight!r} column, so its rows count alike.")
-        return rows, test, notes + [f"{split.test_path.name}: {note}" for note in weight_notes]
-    if split.test_from is None or rows.times is None:
-        is_test = choose_test_rows(rows, split.test_share, settings.seed)
-        return rows.take(~is_test), rows.take(is_test), []
-    time = time_column(schema, settings)
-    are_dates = time.kind == DATE
-    is_test = rows.times >= first_test_time(split.test_from, time)
+    if split.test_from is None:
+        return choose_test_rows(rows, split.test_share, settings.seed)
+    column = time_column(schema, settings)
+    is_test = times >= first_test_time(split.test_from, column)
     if is_test.all() or not is_test.any():
-        first, last = time_text(rows.times.min(), are_dates), time_text(rows.times.max(), are_dates)
+        first, last = (time_text(time, column.kind == DATE) for time in (times.min(), times.max()))
         raise InputError(
             f"split.test_from is {split.test_from}, but {split.time!r} runs from {first} to {last}. "
             "Choose a time that has rows before it, and rows from it on."
         )
-    return rows.take(~is_test), rows.take(is_test), []
+    return is_test
 
 
 def _joined(rows: Sample, test: Sample, schema: Schema, settings: Settings) -> Sample:
@@ -308,7 +320,7 @@ def _prepared(
     fills = {key: (name, _fill_value(train, name, settings)) for key, (name, _) in schema.payoff_columns.items()}
     schema = replace(schema, columns=columns, payoff_columns=fills)
     if derive is not None:
-        schema = replace(schema, derived=learn_derived(derive, typed_table(train_values, schema.features)))
+        schema = replace(schema, derived=learn_derived(derive, table_to_derive_from(train_values, schema.features)))
 
     def finished(rows: Sample) -> Sample:
         return FeatureMaker.of(schema, derive).added_to(with_payoffs(rows, schema, settings)) if len(rows) else rows

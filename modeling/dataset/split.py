@@ -90,7 +90,9 @@ def describe_classes(actual: Array) -> str:
 def _folds_with_gap(rows: Sample, times: Array, known_at: Array, settings: Settings) -> list[Fold]:
     """Forward folds that fit only on outcomes known by their start. The gap may leave periods for fewer than asked."""
     count = settings.split.folds
-    for first_fit in (_time_position(times) * (count + 1) < 1, times == times.min()):
+    # The first fold fits on the first block of rows or, if that leaves too few folds, on the first time alone.
+    first_block, first_time = _time_position(times) * (count + 1) < 1, times == times.min()
+    for first_fit in (first_block, first_time):
         if not first_fit.any():
             continue
         later = np.flatnonzero((times >= known_at[first_fit].max()) & ~first_fit)

@@ -66,7 +66,7 @@ def choose_split(
 ) -> SplitChoice:
     """Keep people and copies on one side, test a changing world on its latest rows, and a small table on all.
 
-    `guides` says whether a quick run, this one or an earlier, takes its guidance from a table with these rows.
+    `guides` says whether these rows guide a quick run, this one or an earlier one. If so, they keep their holdout.
     """
     given, choice = settings.split, choose_group(parser, settings, typing)
     is_open = given.time is None and not (given.test_path or given.is_nested)
@@ -108,6 +108,7 @@ def with_copies_grouped(rows: Sample, schema: Schema, settings: Settings) -> Sam
         return rows
     if rows.groups is None:
         return replace(rows, groups=copies)
+    # Each row links its group to its set of copies, and whatever is connected becomes one group.
     size = rows.sampling.units + copies.max() + 1
     links = coo_array((np.ones(len(rows)), (rows.groups, rows.sampling.units + copies)), shape=(size, size))
     count, merged = connected_components(links, directed=False)
@@ -121,8 +122,10 @@ def _repeating_person(parser: Parser, schema: Schema, rows: Sample) -> str | Non
     """Of the columns that say whom a row is about and that repeat, the widest: a household before its members."""
     sizes = {}
     for name in (column.name for column in schema.columns if column.says_whom):
-        ids = parser.categories(parser.column(name)) if _may_repeat(parser.identifiers(name)) else None
-        groups = len(rows) if ids is None else int(group_numbers(pd.Series(ids[rows.position])).max()) + 1
+        if not _may_repeat(parser.identifiers(name)):
+            continue
+        ids = parser.categories(parser.column(name))[rows.position]
+        groups = int(group_numbers(pd.Series(ids)).max()) + 1
         if FEWEST_PEOPLE <= groups <= (1 - FEWEST_REPEATS) * len(rows):
             sizes[name] = groups
     return min(sizes, key=lambda name: sizes[name], default=None)
@@ -192,17 +195,7 @@ def _with_test(choice: SplitChoice, guides: Callable[[Sample, Schema], bool]) ->
     by_holdout = replace(choice, settings=_with_split(settings, test="holdout"))
     if split.time or split.test_path:
         return by_holdout
-    is_test = choose_test_rows(rows, split.test_share, settings.seed)
-    test, rarer, where = rows.take(is_test), rows.take(is_test).rarer_count, ""
-    if treatment := settings.data.treatment:
-        arms = choice.rows.values[find_column(treatment, choice.rows.values, "data.treatment")]
-        rarer = min(rows.take(is_test & (arms == arm).to_numpy()).rarer_count for arm in arms.unique())
-        where = " in one arm"
-    if rarer < ENOUGH_OF_A_CLASS:
-        few = f"{counted(rarer, 'row' if rows.groups is None else 'group')} of the rarer class{where}"
-    elif rows.groups is not None and test.sampling.units < ENOUGH_GROUPS:
-        few = counted(test.sampling.units, "group")
-    else:
+    if not (few := _too_few_for_a_holdout(choice)):
         return by_holdout
     if guides(choice.rows, choice.schema):
         reason = (
@@ -221,6 +214,23 @@ def _with_test(choice: SplitChoice, guides: Callable[[Sample, Schema], bool]) ->
         "(split.test: holdout overrides that)"
     )
     return replace(choice, settings=nested, reasons=[*choice.reasons, reason])
+
+
+def _too_few_for_a_holdout(choice: SplitChoice) -> str:
+    """What a holdout would have too few of, such as "12 groups"; or nothing."""
+    settings, rows = choice.settings, choice.rows.without_columns()
+    is_test = choose_test_rows(rows, settings.split.test_share, settings.seed)
+    test = rows.take(is_test)
+    rarer, where = test.rarer_count, ""
+    if treatment := settings.data.treatment:
+        arms = choice.rows.values[find_column(treatment, choice.rows.values, "data.treatment")]
+        rarer = min(rows.take(is_test & (arms == arm).to_numpy()).rarer_count for arm in arms.unique())
+        where = " in one arm"
+    if rarer < ENOUGH_OF_A_CLASS:
+        return f"{counted(rarer, 'row' if rows.groups is None else 'group')} of the rarer class{where}"
+    if rows.groups is not None and test.sampling.units < ENOUGH_GROUPS:
+        return counted(test.sampling.units, "group")
+    return ""
 
 
 def _with_split(settings: Settings, **changes: Any) -> Settings:
