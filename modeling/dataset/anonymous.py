@@ -8,12 +8,12 @@ import pandas as pd
 from ..reading.cells import Cells
 from ..reading.parse import Parser
 from .columns import CATEGORY, ID, NUMBER, TEXT, UNUSED, Column, TypedColumn, pseudonyms
-from .identifiers import is_named_a_key, is_named_an_amount, says_id
+from .identifiers import is_named_a_key, says_id
 from .named_columns import Roles
 from .people import (
     EMAIL,
     header_says_category,
-    header_says_trait,
+    header_says_measure,
     header_says_whom,
     holds_names,
     is_whom_rows_are_about,
@@ -32,32 +32,43 @@ def with_people_hidden(parser: Parser, typed: Sequence[TypedColumn], roles: Role
         {column.name: values for column, values in typed if column.features and column.kind != TEXT}
     )
     whom = _columns_that_say_whom(parser, typed, features, roles.categorical, roles.target)
-    keep, categorical, shown, result = roles.keep, roles.categorical, roles.needed, []
+    hidden = []
     for column, values in typed:
         column = replace(column, says_whom=column.name in whom)
-        if column.features and column.name not in keep:
-            if column.says_whom:
-                column = replace(
-                    column, kind=column.kind if column.name in shown else ID, excluded=SAYS_WHOM, features=[]
-                )
-            elif column.name not in {*categorical, *shown} and _may_be_people(column, len(values)):
-                reason = "an id of many values. If new rows will have the same ones, list it in data.categorical"
-                column = replace(column, kind=UNUSED, excluded=reason, features=[])
-        if column.kind == CATEGORY and column.features and _needs_pseudonyms(column, {*keep, *shown}):
-            values, remedy = pseudonyms(values), "" if column.says_whom else " (data.keep shows them)"
-            note = f"its values seem to be people, so they go by pseudonyms{remedy}"
-            column = replace(column, pseudonyms=True, levels=list(values.categories), notes=[*column.notes, note])
-        result.append((column if column.features else replace(column, levels=[]), values))
-    return result
+        if column.features and column.name not in roles.keep:
+            column = _left_out_if_people(column, len(values), roles)
+        if column.kind == CATEGORY and column.features and _needs_pseudonyms(column, roles):
+            column, values = _with_pseudonyms(column, values)
+        hidden.append((column if column.features else replace(column, levels=[]), values))
+    return hidden
 
 
-def _needs_pseudonyms(column: Column, asked_for: Collection[str]) -> bool:
-    return column.says_whom or (column.name not in asked_for and holds_names(column.name, pd.Series(column.levels)))
+def _left_out_if_people(column: Column, rows: int, roles: Roles) -> Column:
+    is_needed = column.name in roles.needed
+    if column.says_whom:
+        return replace(column, kind=column.kind if is_needed else ID, excluded=SAYS_WHOM, features=[])
+    if not is_needed and column.name not in roles.categorical and _may_be_people(column, rows):
+        reason = "an id of many values. If new rows will have the same ones, list it in data.categorical"
+        return replace(column, kind=UNUSED, excluded=reason, features=[])
+    return column
+
+
+def _needs_pseudonyms(column: Column, roles: Roles) -> bool:
+    is_asked_for = column.name in roles.keep or column.name in roles.needed
+    return column.says_whom or (not is_asked_for and holds_names(column.name, pd.Series(column.levels)))
+
+
+def _with_pseudonyms(column: Column, names: pd.Categorical) -> TypedColumn:
+    values = pseudonyms(names)
+    remedy = "" if column.says_whom else " (data.keep shows them)"
+    note = f"its values seem to be people, so they go by pseudonyms{remedy}"
+    return replace(column, pseudonyms=True, levels=list(values.categories), notes=[*column.notes, note]), values
 
 
 def _columns_that_say_whom(
     parser: Parser, typed: Sequence[TypedColumn], features: pd.DataFrame, categorical: Collection[str], target: str
 ) -> set[str]:
+    """Those that a header or addresses point to, and then those that only their values give away."""
     whom, unnamed = set(), []
     for column, values in typed:
         name = column.name
@@ -108,9 +119,8 @@ def _could_name_people(column: Column, values: pd.Series) -> bool:
         return False
     if column.kind == CATEGORY:
         return True
-    is_measure = is_named_an_amount(column.name) or header_says_trait(column.name)
     are_round = (counts.index % 10 == 0).mean() > 0.25
-    return not (is_measure or are_round) and len(counts) <= MOST_DISTINCT_SHARE * len(values)
+    return not (header_says_measure(column.name) or are_round) and len(counts) <= MOST_DISTINCT_SHARE * len(values)
 
 
 def _may_be_people(column: Column, rows: int) -> bool:

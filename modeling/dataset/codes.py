@@ -20,7 +20,9 @@ FEWEST_OTHER_VALUES = 5
 # How far a code lies from the other values, in widths of their range.
 DISTANCE_FOR_THE_USUAL, DISTANCE_FOR_ANY = 2, 10
 FEWEST_REPEATS = 3
-NINES, SMALLEST_USUAL_CODE = re.compile(r"-?9+[6-9](\.9+)?"), 96
+# The usual codes among numbers, such as 99, 997 and -999.99.
+NINES = re.compile(r"-?9+[6-9](\.9+)?")
+SMALLEST_USUAL_CODE = 96
 # No real date of a customer is this early or this late: 1900-01-02 and 2099-01-01.
 EARLIEST_DAY, LATEST_DAY = -25_566, 47_117
 NO_CODE, YES, NO = "no code", "yes", "no"
@@ -37,6 +39,7 @@ def find_codes(values: Array, *, are_dates: bool) -> list[float]:
     """
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     found = np.zeros(len(distinct), dtype=bool)
+    # Try each number of lowest and of highest values as the codes, against the values between them.
     for below in range(MOST_CODES + 1):
         for above in range(min(MOST_CODES + 1, len(distinct) - below)):
             end = len(distinct) - above

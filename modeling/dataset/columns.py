@@ -242,7 +242,7 @@ def _as_id_or_index(column: Column, present: pd.Series) -> Column | None:
     """The column as excluded, if its values only tell rows or people apart."""
     reason = ""
     if column.kind == CATEGORY:
-        reason = identifiers.why_text_is_an_id(column.name, present)
+        reason = identifiers.why_text_is_an_id(present)
     elif column.kind == NUMBER and column.reading.unit != DAYS:
         # It is no ID, since the rows that share a number have nothing to do with each other.
         if identifiers.is_repeating_index(column.name, present):
@@ -274,10 +274,8 @@ def _guess_kind(raw: RawColumn, is_time: bool) -> str:
     all_compact = raw.dates.compact[filled].all()
     if _mostly(raw, raw.dates.is_date if all_compact else raw.dates.is_date & ~raw.dates.compact):
         return DATE
-    if (
-        matches(cells.text[np.isnan(cells.number)], "0[0-9]+|[0-9]{17,}").any()
-        and matches(cells.text[filled], "[0-9]+").all()
-    ):
+    would_lose_digits = matches(cells.text[np.isnan(cells.number)], "0[0-9]+|[0-9]{17,}").any()
+    if would_lose_digits and matches(cells.text[filled], "[0-9]+").all():
         raw.notes.append("digits kept as codes, for their leading zeros or length")
         return CATEGORY
     if _mostly(raw, raw.numbers.is_number):
@@ -290,9 +288,11 @@ def _guess_kind(raw: RawColumn, is_time: bool) -> str:
 
 def _mostly(raw: RawColumn, readable: Array) -> bool:
     """Whether what is not readable is a stray, rather than a sign that the column holds categories."""
+    if not readable.any():
+        return False
     others = ~readable & ~raw.gaps
-    if not readable.any() or not others.any():
-        return bool(readable.any())
+    if not others.any():
+        return True
     if readable.sum() > 10 and others.sum() <= 5:
         return True
     open_ended = matches(raw.cells.text[others], r"[<>≤≥]=? ?[0-9]+|[0-9]+ ?(?:\+|or more|more)").all()

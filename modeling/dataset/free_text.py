@@ -24,7 +24,12 @@ WEAK_TEXT_WORDS = {"subject", "ticket"}
 WORDS_IF_NAMED, WORDS_OF_A_THING, MORE_THAN_A_NAME = 1.5, 3, 4.5
 # A longer value is no name, address or label.
 WORDS_OF_A_SENTENCE = 8
-FEWEST_ONE_OFFS, FEWEST_IF_NAMED, FEW_VALUES, MANY_VALUES, DISTINCT_SHARE = 20, 5, 30, 100, 0.05
+# A list is open if this many of its values come only once. Under a header that says text, fewer will do.
+FEWEST_ONE_OFFS, FEWEST_IF_NAMED = 20, 5
+# It is also open with more values than this, if they are over this share of the rows.
+MANY_VALUES, DISTINCT_SHARE = 100, 0.05
+# More sentences than this are text, even from a closed list.
+FEW_VALUES = 30
 VALUES_LOOKED_AT, MOST_CHARACTERS = 1000, 20_000
 
 

@@ -51,7 +51,7 @@ def numbers_name_things(name: str, raw: RawColumn) -> bool:
     )
 
 
-def why_text_is_an_id(name: str, values: pd.Series) -> str:
+def why_text_is_an_id(values: pd.Series) -> str:
     """Why a column of categories, given without its gaps, is an id; or nothing."""
     distinct = values.nunique()
     if len(values) >= FEWEST_ROWS_FOR_ID and distinct >= NEARLY_ALL * len(values):
@@ -64,14 +64,16 @@ def why_numbers_are_ids(name: str, values: pd.Series) -> str:
     if len(values) < FEWEST_ROWS_FOR_ID or not _are_whole(values) or is_named_an_amount(name):
         return ""
     distinct = values.nunique()
-    if distinct >= NEARLY_ALL * len(values):
-        serial = values.max() - values.min() < 1.5 * distinct
-        # Prices and turnovers have eight digits too, so that many make an id only under a name that hints at one.
-        fewest = 1e7 if WEAK_ID_WORDS.union(NUMBERED).intersection(name_words(name)) else 1e10
-        one_length = values.min() >= fewest and len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
-        in_order = values.is_monotonic_increasing and values.diff().median() <= 10
-        if serial or (distinct == len(values) and (one_length or in_order or _last_word(name) in WEAK_ID_WORDS)):
-            return "an id: whole numbers, each its own, that look like serial numbers (data.keep keeps it)"
+    if distinct < NEARLY_ALL * len(values):
+        return ""
+    fill_their_range = values.max() - values.min() < 1.5 * distinct
+    # Prices and turnovers have eight digits too, so that many make an id only under a name that hints at one.
+    smallest = 1e7 if WEAK_ID_WORDS.union(NUMBERED).intersection(name_words(name)) else 1e10
+    one_length = values.min() >= smallest and len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
+    in_order = values.is_monotonic_increasing and values.diff().median() <= 10
+    is_hinted = one_length or in_order or _last_word(name) in WEAK_ID_WORDS
+    if fill_their_range or (distinct == len(values) and is_hinted):
+        return "an id: whole numbers, each its own, that look like serial numbers (data.keep keeps it)"
     return ""
 
 

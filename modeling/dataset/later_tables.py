@@ -1,6 +1,7 @@
 """Read a later table's columns as training read them, and say how they differ."""
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,24 +45,34 @@ def read_columns(
         if (name := found[column.header]) is None:
             continue
         if column.source:
+            # A mark of codes has been made below, with the column that it marks.
             if column.name not in values:
                 values[column.name] = filled_marks(parser.column(name), column.levels)
             continue
         with problems.collecting():
             raw = parser.column(name, column.reading)
-            if column.pseudonyms:
-                values[column.name] = pseudonyms(parser.categories(raw), column.levels)
-            else:
-                values[column.name] = as_read = read_values(parser, raw, column.kind, column.levels)
-                if column.kind not in (CATEGORY, TEXT):
-                    values[column.name] = _without_codes(column, raw, as_read, bool(match_column(name, amounts)))
-                    if mark := marks.get(column.name):
-                        values[mark.name] = code_marks(column, as_read, mark.levels)
+            is_amount = bool(match_column(name, amounts))
+            values |= _read_column(parser, raw, column, marks.get(column.name), is_amount)
             read.append(raw)
             differences = _differences(parser, column, pd.Series(values[column.name])) if column.features else ()
             notes += [f"{column.name}: {note}." for note in (*raw.notes, *differences)]
     _doubt_after_a_change(parser, read, problems)
     return pd.DataFrame(values, index=pd.RangeIndex(len(table.frame))), notes
+
+
+def _read_column(
+    parser: Parser, raw: RawColumn, column: Column, mark: Column | None, is_amount: bool
+) -> dict[str, Any]:
+    """By name, a column's values and those of any column that marks its codes."""
+    if column.pseudonyms:
+        return {column.name: pseudonyms(parser.categories(raw), column.levels)}
+    as_read = read_values(parser, raw, column.kind, column.levels)
+    if column.kind in (CATEGORY, TEXT):
+        return {column.name: as_read}
+    values = {column.name: _without_codes(column, raw, as_read, is_amount)}
+    if mark:
+        values[mark.name] = code_marks(column, as_read, mark.levels)
+    return values
 
 
 def _without_codes(column: Column, raw: RawColumn, values: Array, is_amount: bool) -> Array:

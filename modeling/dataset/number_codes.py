@@ -12,8 +12,7 @@ import pandas as pd
 from ..reading.text import name_words
 from ..stats.arrays import Array
 from .columns import LEVEL, NUMBER, Column
-from .identifiers import is_named_an_amount
-from .people import header_says_trait
+from .people import header_says_measure
 from .sample import Sample
 from .schema import Schema
 
@@ -53,8 +52,7 @@ def _are_codes(column: Column, train: Sample) -> bool:
     if column.kind != NUMBER or (column.distinct or 0) < FEWEST_VALUES or (column.reading.low or 0) < -1:
         return False
     values = train.values[column.name].to_numpy()
-    is_measure = is_named_an_amount(column.name) or header_says_trait(column.name)
-    if is_measure or UNITS.intersection(name_words(column.name)) or (values % 1 > 0).any():
+    if header_says_measure(column.name) or UNITS.intersection(name_words(column.name)) or (values % 1 > 0).any():
         return False
     rows = pd.DataFrame({"value": values, "actual": train.actual, "group": train.groups}).dropna(subset="value")
     # One person's rows share their outcome, whatever the column.

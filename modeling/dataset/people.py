@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 
 from ..reading.text import name_words
 from ..stats.arrays import Array
-from .identifiers import ID_WORDS, NUMBER_WORDS
+from .identifiers import ID_WORDS, NUMBER_WORDS, is_named_an_amount
 
 # These name a person by themselves, as `patient` does.
 PERSONS = {
@@ -93,6 +93,11 @@ def header_says_trait(name: str) -> bool:
     return bool(TRAITS.intersection(_words(name)))
 
 
+def header_says_measure(name: str) -> bool:
+    """Whether a header names an amount or a trait, whose numbers are then no ids or codes."""
+    return is_named_an_amount(name) or header_says_trait(name)
+
+
 def is_whom_rows_are_about(name: str, values: pd.Series, others: pd.DataFrame, *, amounts: bool) -> bool:
     """Whether a column whose values repeat says whom a row is about, by its header or by its values.
 
@@ -137,7 +142,9 @@ def steady_columns(values: pd.Series, others: pd.DataFrame) -> list[str]:
     Neighbours are the yardstick, since a column that merely rises with this one is alike in both.
     """
     codes = pd.factorize(values, sort=True)[0]
+    # The rows by value, without the gaps, whose code of -1 sorts first.
     order = np.argsort(codes, kind="stable")[(codes < 0).sum() :]
+    # Where each value starts in that order. Only those with two rows and a next value make pairs.
     starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
     starts = starts[:-1][np.diff(starts) > 1]
     starts = starts[np.linspace(0, len(starts) - 1, min(len(starts), MOST_PAIRS)).astype(int)]

@@ -15,6 +15,7 @@ from ..project.settings import Settings
 from ..reading.conventions import agreed
 from ..reading.parse import Parser
 from ..reading.read import Source, read_table
+from ..stats.arrays import Array
 from .anonymous import with_people_hidden
 from .codes import code_texts, filled_mark, with_codes_as_gaps
 from .columns import DATE, ID, NUMBER, UNUSED, Column, TypedColumn, type_column, with_date_features
@@ -48,8 +49,10 @@ def type_training_table(parser: Parser, settings: Settings) -> tuple[Schema, Sam
     roles = Roles.of(settings, list(parser.table.frame.columns))
     exclusions, problems, typed = roles.exclusions, Problems(), []
     for name in parser.table.frame.columns:
+        # Unless data.text lists a column, its values decide whether it is free text.
+        text = True if name in roles.text else None
         with problems.collecting():
-            typed.append(_type(parser, name, roles, exclusions.get(name, ""), text=name in roles.text or None))
+            typed.append(_type(parser, name, roles, exclusions.get(name, ""), text))
     labels = _labels(parser, settings, roles, problems)
     schema, rows, notes = _assemble(parser, settings, roles, typed, labels)
     _check_features(schema)
@@ -73,8 +76,9 @@ def type_scored_table(
     needed, problems, typed = roles.needed, Problems(), []
     for name in parser.table.frame.columns:
         passed_over = settings.data.segments is not None and name not in needed
+        excluded = exclusions.get(name, "not needed" if passed_over else "")
         try:
-            typed.append(_type(parser, name, roles, exclusions.get(name, "not needed" if passed_over else "")))
+            typed.append(_type(parser, name, roles, excluded, text=False))
         except ColumnError as error:
             if name in needed:
                 problems.add(error.cause, error.remedy)
@@ -93,7 +97,7 @@ def _labels(parser: Parser, settings: Settings, roles: Roles, problems: Problems
     return labels
 
 
-def _type(parser: Parser, name: str, roles: Roles, excluded: str, text: bool | None = False) -> TypedColumn:
+def _type(parser: Parser, name: str, roles: Roles, excluded: str, text: bool | None) -> TypedColumn:
     needed = name in roles.needed
     if excluded and not needed:
         return Column(name, ID if name == roles.id else UNUSED, excluded, says_whom=name == roles.id), None
@@ -137,17 +141,24 @@ def _with_marks(parser: Parser, column: Column, values: Any, roles: Roles, setti
     if plain.codes and column.name in (roles.weight, *roles.payoffs.values()):
         if Accepted.of(settings.checks.accept).covers(Finding("sentinel", "", "", column=column.name)):
             return [(column, values)]
-        texts, role = code_texts(plain), "data.weight" if column.name == roles.weight else settings.money_setting
-        first = parser.table.where(int(np.isin(values, plain.codes).argmax()))
-        gaps = "" if role == "data.weight" else f", or set data.missing: {{{column.name}: [{', '.join(texts)}]}}"
-        raise InputError(
-            f"The column {column.name!r}, which {role} names, has {joined(texts)}, first at {first}, while its other "
-            f"values lie between {plain.reading.low:,.10g} and {plain.reading.high:,.10g}. A code for unknown is no "
-            f"amount. Correct those rows{gaps}. If it is a real amount, add 'sentinel:{column.name}' to checks.accept."
-        )
+        _refuse_coded_amounts(parser, plain, values, column.name == roles.weight, settings)
     if plain.kind == DATE and plain.codes and plain.features:
         plain = with_date_features(plain, amounts)
     return [(plain, amounts), *marks]
+
+
+def _refuse_coded_amounts(parser: Parser, column: Column, values: Array, is_weight: bool, settings: Settings) -> None:
+    texts = code_texts(column)
+    first = parser.table.where(int(np.isin(values, column.codes).argmax()))
+    setting = "data.weight" if is_weight else settings.money_setting
+    # A weight may not be missing.
+    or_as_gaps = "" if is_weight else f", or set data.missing: {{{column.name}: [{', '.join(texts)}]}}"
+    raise InputError(
+        f"The column {column.name!r}, which {setting} names, has {joined(texts)}, first at {first}, while its other "
+        f"values lie between {column.reading.low:,.10g} and {column.reading.high:,.10g}. A code for unknown is no "
+        f"amount. Correct those rows{or_as_gaps}. If it is a real amount, add 'sentinel:{column.name}' to "
+        "checks.accept."
+    )
 
 
 def _conventions(columns: Sequence[Column]) -> dict[str, Any]:
