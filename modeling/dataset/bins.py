@@ -105,24 +105,20 @@ def named_levels(
     codes = bins.assign(values)
     too_few = np.bincount(codes) < FEWEST_SHOWN_ROWS
     if sampling.groups is not None and sampling.units >= FEWEST_GROUPS_OF_PEOPLE:
-        too_few |= (
-            np.bincount(np.unique(codes * sampling.units + sampling.groups) // sampling.units) < FEWEST_SHOWN_PEOPLE
-        )
+        level_and_person = np.unique(codes * sampling.units + sampling.groups)
+        too_few |= np.bincount(level_and_person // sampling.units) < FEWEST_SHOWN_PEOPLE
     return pd.Categorical.from_codes(np.where(too_few[codes], -1, codes), names).remove_unused_categories()
 
 
 def segment_columns(rows: Sample, kinds: Mapping[str, str], chosen: bool) -> dict[str, pd.Categorical]:
     """The segments of these columns. Unless the user chose them, only of those that bin sensibly."""
-    sampling, fewest = rows.sampling, len(rows) // 200
-    segments = {
-        name: named_levels(rows.values[name], kind, sampling, categories=12, quantiles=4, fewest_rows=fewest)
-        for name, kind in kinds.items()
-    }
-    return {
-        name: levels
-        for name, levels in segments.items()
-        if len(levels.categories) > (0 if chosen else 1) and (chosen or (levels == POOLED_LEVEL).mean() < 0.5)
-    }
+    segments, fewest = {}, len(rows) // 200
+    for name, kind in kinds.items():
+        levels = named_levels(rows.values[name], kind, rows.sampling, categories=12, quantiles=4, fewest_rows=fewest)
+        bins_sensibly = len(levels.categories) > 1 and (levels == POOLED_LEVEL).mean() < 0.5
+        if bins_sensibly or (chosen and len(levels.categories)):
+            segments[name] = levels
+    return segments
 
 
 def protected_columns(columns: Sequence[Column], names: Sequence[str]) -> list[Column]:

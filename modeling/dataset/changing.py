@@ -31,7 +31,9 @@ STARTS = {
 }
 # Dates that spread over more years than this are births, whatever their header.
 LIFETIME_YEARS = 30
-FEWEST_TIMES, MOST_UNDATED, MOST_DATES = 4, 0.1, 3
+# A date is tried if it has this many values, and at most this share of gaps.
+FEWEST_TIMES, MOST_UNDATED = 4, 0.1
+MOST_DATES = 3
 MOST_ROWS, MOST_COLUMNS, FEWEST_OF_A_CLASS = 8000, 30, 10
 # Each fit learns from three quarters of the rows, whether those are the earliest or a random pick.
 FOLDS = 4
@@ -42,7 +44,13 @@ SMALLEST_FALL_BY_TENURE = 0.05
 
 @dataclass(frozen=True)
 class Change:
-    """A date `column`, and a quick model's AUC on `shuffled` rows and `forward` on the latest. `z` is their gap's."""
+    """How a quick model fares along a column of dates.
+
+    Attributes:
+        shuffled: Its AUC in shuffled folds.
+        forward: Its AUC on the latest rows, when it has learnt from the earlier ones.
+        z: The fall from one to the other, in standard errors.
+    """
 
     column: str
     shuffled: float
@@ -98,26 +106,34 @@ def _sample(actual: Array, seed: int) -> Array:
 
 def _change(name: str, dates: pd.Series, rows: Sample, features: Sequence[str], seed: int) -> Change | None:
     actual, days = rows.actual, dates.fillna(dates.min()).to_numpy()
-    latest = days > min(quantiles(days, 1 - 1 / FOLDS), days[days < days.max()].max(initial=-np.inf))
+    # The latest rows are the last quarter, and at least those of the last date.
+    last_but_one = days[days < days.max()].max(initial=-np.inf)
+    latest = days > min(quantiles(days, 1 - 1 / FOLDS), last_but_one)
     if min(np.bincount(actual[side], minlength=2).min() for side in (latest, ~latest)) < FEWEST_OF_A_CLASS:
         return None
     inputs = _leading_columns(rows.values[list(features)], actual, latest)
-    # New customers differ from old ones in any world. Only a change in what the other columns mean counts there.
-    judged = latest if _gives_tenure(name) else np.ones(len(rows), dtype=bool)
-    if not _gives_tenure(name):
+    if _gives_tenure(name):
+        # New customers differ from old ones in any world. Only a change in what the other columns mean counts there.
+        judged = latest
+    else:
+        judged = np.ones(len(rows), dtype=bool)
         inputs = np.column_stack([inputs, days])
     if not inputs.shape[1] and rows.texts is None:
         return None
-    folds = group_folds(actual, np.arange(len(rows)) if rows.groups is None else rows.groups, FOLDS, seed)
-    shuffled = _held_out_scores(inputs, rows, folds, seed)
-    forward = _held_out_scores(inputs, rows, [Fold(np.flatnonzero(~latest), np.flatnonzero(latest))], seed)[latest]
-    areas, influence = [], np.zeros(len(rows))
-    for sign, among, scores in ((1, judged, shuffled[judged]), (-1, latest, forward)):
-        thresholds = Thresholds.of(actual[among], scores)
-        influence[among] += sign * auc_influence(actual[among], thresholds)
-        areas.append(thresholds.auc())
-    error = rows.sampling.error_of_sum(influence)
-    return Change(name, areas[0], areas[1], (areas[0] - areas[1]) / max(error, 1e-9))
+    shuffled_folds = group_folds(actual, np.arange(len(rows)) if rows.groups is None else rows.groups, FOLDS, seed)
+    forward_fold = Fold(np.flatnonzero(~latest), np.flatnonzero(latest))
+    shuffled, shuffled_influence = _auc(actual, _held_out_scores(inputs, rows, shuffled_folds, seed), judged)
+    forward, forward_influence = _auc(actual, _held_out_scores(inputs, rows, [forward_fold], seed), latest)
+    error = rows.sampling.error_of_sum(shuffled_influence - forward_influence)
+    return Change(name, shuffled, forward, (shuffled - forward) / max(error, 1e-9))
+
+
+def _auc(actual: Array, scores: Array, among: Array) -> tuple[float, Array]:
+    """The AUC among some rows, and every row's influence on it."""
+    thresholds = Thresholds.of(actual[among], scores[among])
+    influence = np.zeros(len(actual))
+    influence[among] = auc_influence(actual[among], thresholds)
+    return thresholds.auc(), influence
 
 
 def _leading_columns(values: pd.DataFrame, actual: Array, latest: Array) -> Array:
@@ -137,8 +153,10 @@ def _leading_columns(values: pd.DataFrame, actual: Array, latest: Array) -> Arra
 
 
 def _held_out_scores(inputs: Array, rows: Sample, folds: Sequence[Fold], seed: int) -> Array:
-    for _, texts in () if rows.texts is None else rows.texts.items():
-        inputs = np.column_stack([inputs, pd.Series(learn_text(texts, rows, folds, seed)[1]).rank().fillna(0)])
+    if rows.texts is not None:
+        for _, texts in rows.texts.items():
+            _, text_scores = learn_text(texts, rows, folds, seed)
+            inputs = np.column_stack([inputs, pd.Series(text_scores).rank().fillna(0)])
     scores = np.full(len(rows), np.nan)
     for fold in folds:
         scores[fold.held_out] = _scores(inputs[fold.fit], rows.actual[fold.fit], inputs[fold.held_out])

@@ -22,7 +22,9 @@ def copy_numbers(values: pd.DataFrame, actual: Array) -> Array | None:
         values: The rows' typed features.
         actual: Their classes.
     """
-    _, first, kind, counts = np.unique(content_keys(values), return_index=True, return_inverse=True, return_counts=True)
+    # Equal rows form a set of twins. All that follows has one entry for each set, but `twin_set` has one for each row.
+    keys = content_keys(values)
+    _, first, twin_set, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     if len(values) - len(first) < FEWEST_COPIES * len(values):
         return None
     codes = np.column_stack(
@@ -36,14 +38,15 @@ def copy_numbers(values: pd.DataFrame, actual: Array) -> Array | None:
     if not enough or copied.sum() < 3 * twins_by_chance[distinctive].sum() + 3:
         return None
     # Columns that go together make twins commoner than that, so one more sign of copying is needed.
-    if not (_share_outcomes(actual, kind, copied, counts) or _have_no_near_twins(codes, copied)):
+    if not (_share_outcomes(actual, twin_set, copied, counts) or _have_no_near_twins(codes, copied)):
         return None
-    return np.asarray(np.unique(np.where(copied[kind], first[kind], np.arange(len(values))), return_inverse=True)[1])
+    original = np.where(copied[twin_set], first[twin_set], np.arange(len(values)))
+    return np.asarray(np.unique(original, return_inverse=True)[1])
 
 
-def _share_outcomes(actual: Array, kind: Array, copied: Array, counts: Array) -> bool:
+def _share_outcomes(actual: Array, twin_set: Array, copied: Array, counts: Array) -> bool:
     """Whether the twins of a row of the rarer class nearly all have that class too."""
-    rare = np.bincount(kind, actual == int(actual.mean() <= 0.5))[copied]
+    rare = np.bincount(twin_set, actual == int(actual.mean() <= 0.5))[copied]
     pairs, agreeing = (rare * (counts[copied] - 1)).sum(), (rare * (rare - 1)).sum()
     return bool((rare > 0).sum() >= 3 and agreeing >= SAME_OUTCOME * pairs)
 
@@ -52,6 +55,7 @@ def _have_no_near_twins(codes: Array, copied: Array) -> bool:
     """Chance makes many rows that differ in one column for each that differs in none. Copying makes none."""
     salts = np.random.default_rng(0).integers(1, 2**63, codes.shape[1], dtype=np.uint64)
     cells = pd.util.hash_array(codes.ravel()).reshape(codes.shape) * salts
+    # A row's hash is the sum of its cells', so taking one away gives the hash of the row without that column.
     whole, has_near_twin = cells.sum(axis=1), np.zeros(len(codes), dtype=bool)
     for column in cells.T:
         has_near_twin |= pd.Series(whole - column).duplicated(keep=False).to_numpy()

@@ -58,37 +58,39 @@ def learn_text(texts: pd.Series, rows: Sample, folds: Sequence[Fold], seed: int)
     counts = sum(terms.getnnz(axis=0) for terms in batches)
     idf = (1 + np.log(len(texts) / np.maximum(counts, FEWEST_TEXTS))).astype(np.float32)
     used = np.flatnonzero(counts >= FEWEST_TEXTS)
+    # Each batch is let go once it is scaled, to save memory.
     matrix = sparse.vstack([_tf_idf(batches.pop(0), idf)[:, used] for _ in range(len(batches))], format="csr")
     filled = texts.notna().to_numpy()
 
-    def fit(own: Array) -> tuple[Array, float]:
-        own = own[filled[own]]
-        return _fit(matrix[own], rows.actual[own], None if rows.weights is None else rows.weights[own])
+    def fit(chosen: Array) -> tuple[Array, float]:
+        chosen = chosen[filled[chosen]]
+        return _fit(matrix[chosen], rows.actual[chosen], None if rows.weights is None else rows.weights[chosen])
 
-    def scores_of(own: Array, weights: Array, intercept: float) -> Array:
-        return np.where(filled[own], matrix[own] @ weights + intercept, np.nan)
+    def scores_of(chosen: Array, weights: Array, intercept: float) -> Array:
+        return np.where(filled[chosen], matrix[chosen] @ weights + intercept, np.nan)
 
-    def shuffled_folds(own: Array) -> list[Fold]:
-        drawn = group_folds(rows.actual[own], own if rows.groups is None else rows.groups[own], FOLDS, seed)
-        return [Fold(own[fold.fit], own[fold.held_out]) for fold in drawn]
+    def shuffled_folds(chosen: Array) -> list[Fold]:
+        drawn = group_folds(rows.actual[chosen], chosen if rows.groups is None else rows.groups[chosen], FOLDS, seed)
+        return [Fold(chosen[fold.fit], chosen[fold.held_out]) for fold in drawn]
 
     never_held_out = np.ones(len(rows), dtype=bool)
     for fold in folds:
         never_held_out[fold.held_out] = False
     shuffled = shuffled_folds(np.arange(len(rows))) if never_held_out.any() else folds
     scores, fits = np.empty(len(rows)), [fit(fold.fit) for fold in shuffled]
-    for fold, own in zip(shuffled, fits, strict=True):
-        scores[fold.held_out] = scores_of(fold.held_out, *own)
+    for fold, fitted in zip(shuffled, fits, strict=True):
+        scores[fold.held_out] = scores_of(fold.held_out, *fitted)
     if folds and never_held_out.any():
         # Forward folds see no later row, so the earliest rows score each other, and then any that a gap leaves out.
         earliest = folds[0].fit
-        in_gap = Fold(earliest, np.setdiff1d(np.flatnonzero(never_held_out), earliest))
-        for fold in (*shuffled_folds(earliest), *([in_gap] if len(in_gap.held_out) else []), *folds):
+        in_gap = np.setdiff1d(np.flatnonzero(never_held_out), earliest)
+        gap_folds = [Fold(earliest, in_gap)] if len(in_gap) else []
+        for fold in (*shuffled_folds(earliest), *gap_folds, *folds):
             # Their fewer rows give narrower scores, which are widened to match.
             forward = scores_of(fold.held_out, *fit(fold.fit))
             scores[fold.held_out] = forward * _spread(scores[fold.held_out]) / _spread(forward)
     weights = np.zeros(len(idf))
-    weights[used] = np.mean([own for own, _ in fits], axis=0)
+    weights[used] = np.mean([fold_weights for fold_weights, _ in fits], axis=0)
     return TextModel(idf, weights, float(np.mean([intercept for _, intercept in fits]))), scores
 
 
