@@ -28,15 +28,9 @@ def with_project_settings(source: Source, given: Layers, project: Path) -> tuple
         return plain, []
     written = read_settings_file(project / PROJECT_FILE, project)
     own = resolve_settings(written)
-    if _same_outcome(own.data, plain.data):
-        is_own_file = isinstance(source, Path) and own.data.path and source.resolve() == own.data.path.resolve()
-        study = [written, {} if is_own_file else dict.fromkeys(OF_ONE_FILE)]
-        data = resolve_settings({"data": own.data.model_dump(include={"encoding", "columns"})}, *given).data
-        columns = [] if is_own_file else column_names(source, [str(own.data.target)], data)
-        if is_own_file or _is_export_of(own, columns):
-            absent_left_out = {} if is_own_file else {"data.drop": _present(own.data.drop, columns)}
-            note = f"This table has the project's target and columns, so {PROJECT_FILE} applies."
-            return resolve_settings(*study, absent_left_out, _replaced_by(plain), *given), [note]
+    if _same_outcome(own.data, plain.data) and (changes := _changes_for(source, given, own)) is not None:
+        note = f"This table has the project's target and columns, so {PROJECT_FILE} applies."
+        return resolve_settings(written, changes, _replaced_by(plain), *given), [note]
     return _as_another_table(source, given, own, plain)
 
 
@@ -57,6 +51,17 @@ def _same_outcome(own: DataSettings, given: DataSettings) -> bool:
     if own.target is None or not match_column(given.target or own.target, [own.target]):
         return False
     return None in (own.positive, given.positive) or value_key(own.positive) == value_key(given.positive)
+
+
+def _changes_for(source: Source, given: Layers, own: Settings) -> dict[str, Any] | None:
+    """What must change in the project's settings for them to fit this table. None if it has other columns."""
+    if isinstance(source, Path) and own.data.path and source.resolve() == own.data.path.resolve():
+        return {}
+    data = resolve_settings({"data": own.data.model_dump(include={"encoding", "columns"})}, *given).data
+    columns = column_names(source, [str(own.data.target)], data)
+    if not _is_export_of(own, columns):
+        return None
+    return {**dict.fromkeys(OF_ONE_FILE), "data.drop": _present(own.data.drop, columns)}
 
 
 def _is_export_of(own: Settings, columns: Sequence[str]) -> bool:

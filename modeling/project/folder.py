@@ -29,8 +29,8 @@ class Config:
     scorer: Any
     metrics: Any
     diagnostics: Any
-    derive: Any = None
-    learners: Any = None
+    derive: Any
+    learners: Any
 
 
 def project_code(folder: Path) -> UserCode:
@@ -50,9 +50,15 @@ def open_config(code: UserCode) -> Iterator[Config]:
         required = ("MODEL_TRAINING_DICT", "CV_SCORER", "MODEL_EVALUATION_LIST")
         if absent := [name for name in required if not hasattr(module, name)]:
             raise InputError(f"{module.__file__} does not set {listing(absent)}. `omnibus init DIR` gives an example.")
-        models, scorer, metrics = (getattr(module, name) for name in required)
-        diagnostics, derive = getattr(module, "EXTRA_DIAGNOSTICS", []), getattr(module, "DERIVE_FEATURES", None)
-        yield Config(code, models, scorer, metrics, diagnostics, derive, getattr(module, "UPLIFT_TRAINING_DICT", None))
+        yield Config(
+            code,
+            models=module.MODEL_TRAINING_DICT,
+            scorer=module.CV_SCORER,
+            metrics=module.MODEL_EVALUATION_LIST,
+            diagnostics=getattr(module, "EXTRA_DIAGNOSTICS", []),
+            derive=getattr(module, "DERIVE_FEATURES", None),
+            learners=getattr(module, "UPLIFT_TRAINING_DICT", None),
+        )
 
 
 def start_project(folder: Path) -> None:
@@ -74,11 +80,13 @@ def start_project(folder: Path) -> None:
 
 
 def _explain(error: Exception, code: UserCode) -> str:
+    """An error in the user's code, with the last of their own lines that led to it, and a remedy."""
     own = {file.path for file in code.files.values()}
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
         places.append((error.filename or "", error.lineno))
-    path, line = [(code.files[CONFIG_MODULE].path, 1), *(place for place in places if place[0] in own)][-1]
+    in_own_code = [(path, line) for path, line in places if path in own]
+    path, line = in_own_code[-1] if in_own_code else (code.files[CONFIG_MODULE].path, 1)
     return f"{path}, line {line}: {describe_error(error)}\n{_remedy(error, code)}; --debug shows the traceback."
 
 

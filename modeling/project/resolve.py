@@ -23,6 +23,10 @@ SHARE_KEYS = (
     "decision.min_recall",
 )
 PATH_KEYS = ("data.path", "data.actions", "split.test_path", "cache.folder")
+# The keys under these are the user's columns and arms, whose names may hold dots.
+KEYED_BY_THE_USER = ("missing", "action_cost")
+# A payoff given whole replaces the old one; merged, the two would mix their outcomes.
+REPLACED_WHOLE = ("payoff", "outcome_value", *PayoffSettings.model_fields)
 
 
 def read_settings_file(path: Path, project: Path) -> dict[str, Any]:
@@ -109,17 +113,24 @@ def _merged(layers: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
 def _merge(target: dict[str, Any], layer: Mapping[str, Any]) -> None:
     for dotted, value in layer.items():
         key, dot, rest = str(dotted).partition(".")
-        inner = {rest: value} if dot else value
-        # The keys under these are the user's columns and arms, whose names may hold dots.
-        if not isinstance(inner, Mapping) or (key in ("missing", "action_cost") and not dot):
-            target[key] = dict(inner) if isinstance(inner, Mapping) else inner
-            continue
-        if not isinstance(target.get(key), dict):
-            target[key] = {}
-        # A payoff given whole replaces the old one; merged, the two would mix their outcomes.
-        elif key in ("payoff", "outcome_value", *PayoffSettings.model_fields) and not dot:
-            target[key].clear()
-        _merge(target[key], inner)
+        if dot:
+            _merge(_section(target, key), {rest: value})
+        elif not isinstance(value, Mapping):
+            target[key] = value
+        elif key in KEYED_BY_THE_USER:
+            target[key] = dict(value)
+        elif key in REPLACED_WHOLE:
+            target[key] = _merged([value])
+        else:
+            _merge(_section(target, key), value)
+
+
+def _section(target: dict[str, Any], key: str) -> dict[str, Any]:
+    """The mapping under this key, which takes the place of any other value there."""
+    if not isinstance(target.get(key), dict):
+        target[key] = {}
+    section: dict[str, Any] = target[key]
+    return section
 
 
 def setting_keys(section: type[Section] = Settings, prefix: str = "") -> list[str]:
@@ -136,12 +147,7 @@ def setting_keys(section: type[Section] = Settings, prefix: str = "") -> list[st
 def _explain(problem: Mapping[str, Any]) -> str:
     key = ".".join(str(part) for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
-        keys = setting_keys()
-        section, _, name = key.rpartition(".")
-        misplaced = [known for known in keys if known.rpartition(".")[2] == name]
-        siblings = [known.rpartition(".")[2] for known in keys if known.rpartition(".")[0] == section]
-        hint = f"Did you mean {misplaced[0]!r}?" if misplaced else suggest(name, siblings)
-        return f"There is no setting {key!r}. {hint}"
+        return f"There is no setting {key!r}. {_nearest_setting(key)}"
     rule = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if problem["type"] == "model_type":
         rule = "should hold `key: value` lines"
@@ -157,6 +163,15 @@ def _explain(problem: Mapping[str, Any]) -> str:
             hint += " To act on a number of rows, use predict --top or decision.max_rows."
     got = "" if isinstance(problem["input"], Mapping) else f", but got {str(problem['input'])[:80]!r}"
     return f"The setting {key} {rule}{got}.{hint}"
+
+
+def _nearest_setting(key: str) -> str:
+    """A sentence that names a setting of the same name in another section, or else the nearest in this one."""
+    keys = setting_keys()
+    section, _, name = key.rpartition(".")
+    if misplaced := [known for known in keys if known.rpartition(".")[2] == name]:
+        return f"Did you mean {misplaced[0]!r}?"
+    return suggest(name, [known.rpartition(".")[2] for known in keys if known.rpartition(".")[0] == section])
 
 
 def parse_yaml(text: str, source: str) -> Any:
