@@ -118,7 +118,7 @@ class _Hasher(pickle.Pickler):
 
     def __init__(self, thing: Any) -> None:
         self.digest, self.users_code = hashlib.sha256(), False
-        self._packages: dict[str, bool] = {}
+        self._is_users_package: dict[str, bool] = {}
         super().__init__(self, protocol=4)
         # Otherwise two equal strings would pickle otherwise than one string used twice.
         self.fast = True
@@ -126,7 +126,8 @@ class _Hasher(pickle.Pickler):
 
     @property
     def versions(self) -> dict[str, str]:
-        found = {name: package_version(name) for name, users in sorted(self._packages.items()) if not users}
+        installed = sorted(name for name, is_own in self._is_users_package.items() if not is_own)
+        found = {name: package_version(name) for name in installed}
         return {name: version for name, version in found.items() if version}
 
     def write(self, data: Any) -> None:
@@ -138,9 +139,9 @@ class _Hasher(pickle.Pickler):
             columns = [(name, str(column.dtype), _values(column)) for name, column in thing.items()]
             return list, ([thing.attrs, _values(thing.index), *columns],)
         package = str(getattr(thing, "__module__", None) or type(thing).__module__).partition(".")[0]
-        if package not in self._packages:
-            self._packages[package] = is_users(package)
-        if self._packages[package]:
+        if package not in self._is_users_package:
+            self._is_users_package[package] = is_users(package)
+        if self._is_users_package[package]:
             self.users_code = True
             if isinstance(thing, type | FunctionType):
                 # A class of the user's also needs the packages that it builds on.

@@ -60,9 +60,10 @@ class Dispatcher:
         self._arrivals = itertools.count()
         self._steps: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._waiting: list[_Job] = []
+        # Lost too often, so each must run alone.
         self._suspects: list[_Job] = []
         self._running: dict[int, _Job] = {}
-        self._alone = self._broken = self._closed = False
+        self._suspect_is_running = self._needs_recovery = self._closed = False
         self._error: Exception | None = None
         self._thread = threading.Thread(target=self._serve, name="omnibus-dispatcher", daemon=True)
         self._thread.start()
@@ -96,13 +97,15 @@ class Dispatcher:
                 self._waiting, self._suspects, self._running = [], [], {}
 
     def _start_jobs(self) -> None:
-        if self._closed or (self._running and (self._broken or self._alone or self._suspects)):
+        # Workers recover only when idle, and a suspect shares them with nothing.
+        must_be_idle = self._needs_recovery or self._suspect_is_running or self._suspects
+        if self._closed or (must_be_idle and self._running):
             return
-        if self._broken and (self._waiting or self._suspects):
+        if self._needs_recovery and (self._waiting or self._suspects):
             self._workers.recover()
-            self._broken = False
-        self._alone = bool(self._suspects)
-        if self._alone:
+            self._needs_recovery = False
+        self._suspect_is_running = bool(self._suspects)
+        if self._suspect_is_running:
             self._start(heapq.heappop(self._suspects))
             return
         while self._waiting and len(self._running) < self._workers.capacity:
@@ -119,11 +122,11 @@ class Dispatcher:
         try:
             job.reply.set_result(self._workers.collect(future))
         except WorkerLostError as loss:
-            if not self._broken:
+            if not self._needs_recovery:
                 self._on_loss(str(loss))
-            self._broken = True
+            self._needs_recovery = True
             job.losses += 1
-            if self._alone:
+            if self._suspect_is_running:
                 job.reply.set_result(Reply(None, WORKER_DIED, str(loss)))
             else:
                 heapq.heappush(self._suspects if job.losses > self._workers.losses_allowed else self._waiting, job)

@@ -34,8 +34,8 @@ class Task:
     """A call. With a `key` its result is cached. Dearer tasks start first.
 
     Attributes:
-        by_product: What it makes on its way, and so spares the task that would make it. Its function then returns
-            a WithByProduct.
+        by_product: A shared argument of later tasks that this one makes anyway, so that no other task need make it.
+            The function then returns a WithByProduct.
     """
 
     label: str
@@ -141,10 +141,11 @@ class Pool:
                 with suppress(Exception):
                     results[number] = loads(pickled)
                     self.reused.add(task.key)
+        dispatcher = self._remote if fits and self._remote else self._local
         pending = {number: task for number, task in enumerate(tasks) if number not in results}
         if pending:
             with self.log.progress(label, len(pending)) as advance:
-                for number, outcome in self._outcomes(pending, self._remote if fits and self._remote else self._local):
+                for number, outcome in self._outcomes(pending, dispatcher):
                     results[number] = _unpickled(outcome)
                     advance()
         return [results[number] for number in range(len(tasks))]
@@ -224,6 +225,7 @@ class Pool:
             return Failure(f"it cannot be sent to a worker ({describe_error(error)})")
 
     def _accept(self, task: Task, reply: Reply) -> bytes | Failure:
+        """Log and cache a task's reply, and keep any by-product for the tasks that need it."""
         self._note_warnings(task, reply)
         if reply.pickled is None:
             self.log.write(f"{task.label} failed:\n{reply.traceback}")
