@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..phrases import counted, number
 from ..project.settings import Settings
 from ..reading.parse import Parser
-from ..reading.text import find_column
+from ..reading.text import find_column, match_column
 from .changing import Change, clearest_change, may_mark_rows
 from .columns import DATE, TEXT, UNUSED, type_column
 from .copies import copy_numbers
@@ -141,7 +141,7 @@ def _find_change(parser: Parser, choice: SplitChoice) -> Change | None:
     for column in choice.schema.columns:
         if column.kind == DATE and column.name in rows.values:
             dates[column.name] = rows.values[column.name].to_numpy()
-        elif column.kind == UNUSED and column.name in choice.settings.data.drop:
+        elif column.kind == UNUSED and match_column(column.name, choice.settings.data.drop):
             # Dropping a date does not stop the world from changing along it.
             with suppress(InputError):
                 dropped, days = type_column(parser, column.name)

@@ -101,6 +101,13 @@ def test_a_changing_world_is_tested_on_its_latest_rows_but_never_by_birth():
     assert chosen(table.rename(columns={"order_date": "date_of_birth"})).train.times is None
 
 
+@pytest.mark.parametrize("spelling", ["order_date", "Order Date"])
+def test_a_dropped_date_still_shows_a_change_however_it_is_spelt(spelling):
+    table, _ = TURNING_LATE(np.random.default_rng(0), 3000)
+    table.columns = [*table.columns[:4], "order_date", "y"]
+    assert chosen(table, **{"data.drop": spelling}).settings.split.time == "order_date"
+
+
 def test_an_ordinary_table_is_split_as_a_plain_holdout_would_be():
     tables = [simulated.independent_rows(np.random.default_rng(seed), 2000) for seed in range(4)]
     tables.append(pd.read_csv(ROOT / "data" / "example_churn.csv").rename(columns={"churn": "y"}))
