@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..phrases import counted, joined
 from ..project.settings import DataSettings, Settings
 from ..reading.parse import Parser
-from ..reading.text import match_column, name_key
+from ..reading.text import match_column, name_key, normalise
 from ..stats.arrays import Array
 from ..stats.measure import PROBABILITY
 from .actions import CampaignRecord, join_actions, read_record
@@ -78,8 +78,26 @@ class Drawn:
 
 def is_list(data: DataSettings, columns: Sequence[str]) -> bool:
     """Whether a list comes with the table, or has been joined to it."""
-    is_joined = {ACT, CONTROL} <= set(columns) and name_key(data.treatment) in (ACT, CONTROL, "arm")
+    is_joined = _has_act_and_control(columns) and name_key(data.treatment) in (ACT, CONTROL, "arm")
     return is_joined or data.actions is not None
+
+
+def _has_act_and_control(columns: Sequence[str]) -> bool:
+    return bool(match_column(ACT, columns) and match_column(CONTROL, columns))
+
+
+def _written_by_predict(columns: Sequence[str]) -> dict[str, str]:
+    """The table's columns that came from a list, each with the name that `predict` gave it."""
+    if _has_act_and_control(columns) and not {ACT, CONTROL} <= set(columns):
+        # The headers were spelt anew, as a database does. Otherwise a column such as Points is the user's own.
+        spellings = {re.sub("[ -]", "_", normalise(header)) for header in columns}
+        names = {header: name for name in spellings if (header := match_column(name, columns))}
+    elif ACT in columns:
+        names = {header: header for header in columns}
+    else:
+        return {}
+    pattern = OF_A_CLASSIFIER if PROBABILITY in names.values() else OF_AN_EXPERIMENT
+    return {header: names[header] for header in columns if pattern.fullmatch(names.get(header, ""))}
 
 
 def for_a_list(settings: Settings, columns: Sequence[str]) -> tuple[Settings, list[str]]:
@@ -97,18 +115,17 @@ def for_a_list(settings: Settings, columns: Sequence[str]) -> tuple[Settings, li
 
 def read_list(parser: Parser, settings: Settings) -> tuple[Schema, Drawn, list[str]]:
     """Type the table without the list's own columns, and find what was done to each row."""
-    data, columns = settings.data, list(parser.table.frame.columns)
-    pattern = OF_A_CLASSIFIER if PROBABILITY in columns else OF_AN_EXPERIMENT
-    own = [name for name in columns if ACT in columns and pattern.fullmatch(name)]
-    own = [name for name in own if name == ACT or not match_column(name, data.keep)]
+    data, table = settings.data, parser.table
+    written = _written_by_predict(list(table.frame.columns))
+    left_out = [header for header, name in written.items() if name == ACT or not match_column(header, data.keep)]
     # The table may have no such column, and `actions` keeps these the settings of an experiment.
-    plain = data.model_copy(update={"treatment": None, "actions": data.actions or ACT, "drop": (*data.drop, *own)})
+    plain = data.model_copy(update={"treatment": None, "actions": data.actions or ACT, "drop": (*data.drop, *left_out)})
     schema, rows, notes = type_training_table(parser, settings.model_copy(update={"data": plain}))
-    record = (
-        join_actions(data.actions, rows, schema, "rank", parser)
-        if data.actions
-        else read_record(parser, rows.position, "rank")
-    )
+    if data.actions:
+        record = join_actions(data.actions, rows, schema, "rank", parser)
+    else:
+        as_written = replace(table, frame=table.frame.rename(columns=written))
+        record = read_record(Parser(as_written, data), rows.position, "rank")
     if not record.control.any():
         raise InputError(
             "Nobody on this list was held back, so there is no telling what acting changed. "
@@ -116,7 +133,7 @@ def read_list(parser: Parser, settings: Settings) -> tuple[Schema, Drawn, list[s
         )
     has_others = not (record.lines["treated"] | record.lines["control"]).all()
     drawn = Drawn(rows.take(record.listed), record, is_whole=data.actions is not None or has_others)
-    schema = schema.without(own, "written by predict (if it is yours, list it in data.keep)")
+    schema = schema.without(left_out, "written by predict (if it is yours, list it in data.keep)")
     return schema, drawn, [*notes, *record.notes, *_notes(drawn)]
 
 

@@ -29,11 +29,14 @@ def campaign(project):
     return listed, with_outcomes(listed["act"])
 
 
-@pytest.mark.parametrize("way", ["joined", "as two files"])
+@pytest.mark.parametrize("way", ["joined", "joined in capitals", "as two files"])
 def test_a_list_trains_an_experiment_that_speaks_for_rows_like_those_drawn(campaign, way, tmp_path):
     listed, outcomes = campaign
     if way == "joined":
         run = train(outcomes.merge(listed), MONEY | {"data.treatment": "act", "data.control": 0})
+    elif way == "joined in capitals":
+        in_capitals = listed.rename(columns=str.upper).rename(columns={"CUSTOMER_ID": "customer_id"})
+        run = train(outcomes.merge(in_capitals), MONEY | {"data.treatment": "act", "data.control": 0})
     else:
         listed[::-1].rename(columns=str.title).to_csv(tmp_path / "list.csv", index=False)
         run = train(outcomes, MONEY | {"data.actions": tmp_path / "list.csv"})
@@ -49,6 +52,12 @@ def test_a_list_trains_an_experiment_that_speaks_for_rows_like_those_drawn(campa
     assert (scored["act"] == (WOULD_BE_DRAWN & (NEW["plan"] == "Basic"))).mean() > 0.95
     assert policies(run)["share"].iloc[0] == pytest.approx(scored["act"].mean(), abs=0.03)
     assert holds(policies(run).iloc[0], np.mean(scored["act"] * (100 * by_plan(NEW) - 8)))
+
+
+def test_a_column_that_is_not_spelt_as_the_list_s_stays_a_feature(campaign):
+    listed, outcomes = campaign
+    run = train(outcomes.merge(listed).rename(columns={"age": "Points"}), {"data.treatment": "act"})
+    assert run.summary["data"]["features"] == ["keen", "Points", "plan"]
 
 
 def test_the_drawn_rows_alone_still_show_whom_it_speaks_for(campaign):
