@@ -7,7 +7,7 @@ import numpy as np
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..dataset.target import Labels
-from ..errors import InputError, listing
+from ..errors import InputError, listing, suggest
 from ..project.settings import DecisionSettings, Settings
 from ..reading.text import TRUE_LIKE, name_words, value_key
 from ..stats.arrays import Array
@@ -100,20 +100,30 @@ def earnings(rows: Sample, stakes: Stakes, reader: ArmReader, settings: Settings
 
 
 def _costs(decision: DecisionSettings, reader: ArmReader) -> list[float]:
-    given, arms = decision.action_cost, reader.arms
+    """What each arm but the control costs. A list that gave several arms has one, at their mean cost."""
+    given, (control, *others) = decision.action_cost, reader.arms
     if not isinstance(given, dict):
-        return [given or 0.0] * (len(arms) - 1)
-    listed = reader.drawn.given if reader.drawn else {}
-    needed = list(listed) or arms[1:]
-    by_arm = {find_arm(label, [arms[0], *needed]): cost for label, cost in given.items()}
+        return [given or 0.0] * len(others)
+    shares = reader.drawn.given if reader.drawn else {}
+    needed = list(shares) or others
+    named = {label: find_arm(label, [control, *needed]) for label in given}
+    by_arm = {named[label]: cost for label, cost in given.items()}
     if absent := [arm for arm in needed if arm not in by_arm]:
         raise InputError(
             f"decision.action_cost has {listing(given)}, but no cost for the arm {listing(absent)}. "
             "Add it, or give one number for all."
         )
-    if by_arm.get(arms[0]):
-        raise InputError(f"decision.action_cost gives the control, {arms[0]!r}, a cost. Give what each arm adds to it.")
-    return [sum(by_arm[arm] * share for arm, share in listed.items())] if listed else [by_arm[arm] for arm in needed]
+    # A list need not have given every arm that the project has a cost for.
+    if not reader.drawn and (unknown := [label for label, arm in named.items() if arm is None]):
+        raise InputError(
+            f"decision.action_cost has {unknown[0]!r}, which is no arm in {reader.column!r}. "
+            f"{suggest(unknown[0], reader.arms)} Correct it, or remove it."
+        )
+    if by_arm.get(control):
+        raise InputError(f"decision.action_cost gives the control, {control!r}, a cost. Give what each arm adds to it.")
+    if shares:
+        return [sum(by_arm[arm] * share for arm, share in shares.items())]
+    return [by_arm[arm] for arm in needed]
 
 
 def sounds_unwanted(labels: Labels, positives: str = "") -> bool:

@@ -33,6 +33,7 @@ def with_arm(label, rows):
         (TABLE, {"decision.outcome_value": 0}, "below 0 if it is unwanted"),
         (TABLE, MONEY | {"decision.action_cost": -1}, "number from 0 up"),
         (TABLE, MONEY | {"decision.action_cost": {"leter": 1}}, "no cost for the arm 'letter'"),
+        (TABLE, MONEY | {"decision.action_cost": {"letter": 1, "nome": 2}}, "'nome', which is no arm.*mean 'none'"),
         (TABLE, {"decision.outcome_value": {"column": "plan"}}, "outcome_value multiplies by 'plan'"),
         (TABLE, {"decision.min_recall": 0.5}, "do not apply to an experiment"),
         (

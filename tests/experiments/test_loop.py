@@ -108,6 +108,13 @@ def test_a_list_of_several_arms_is_one_arm_at_their_mean_cost():
     assert stakes["arms"] == ["none", "as listed"] and stakes["costs"] == pytest.approx([6], abs=0.2)
 
 
+def test_a_list_need_not_give_every_arm_that_has_a_cost():
+    listed = train(experiment({"letter": 0.2}), MONEY).predict(BASE, control=0.3)
+    settings = MONEY | {"decision.action_cost": {"letter": 2, "call": 10}, "data.treatment": "act"}
+    run = train(with_outcomes(listed["act"]).merge(listed), settings)
+    assert run.summary["experiment"]["stakes"]["costs"] == [2]
+
+
 @pytest.mark.parametrize(("second_share", "level"), [(0.1, "sound"), (0.5, "doubted")])
 def test_stacked_lists_must_have_held_back_equal_shares(second_share, level):
     run, halves = train(experiment({"letter": 0.2})), (BASE[:5000], BASE[5000:])
