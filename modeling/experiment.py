@@ -29,8 +29,8 @@ from .reading.read import Source
 from .report.experiment import make_experiment_pages, show_experiment, write_contents, write_diagnostics
 from .report.terminal import show_data, show_training
 from .result import Result
-from .run import Run, runs_folder, training_pool
-from .store.claim import require_empty_or_unfinished
+from .run import Run, training_pool
+from .store.claim import require_empty_or_unfinished, runs_folder
 from .store.experiment import SCOPE_FOLDER, summarise_experiment, write_experiment_tables
 from .store.portable import finding_models_that_need_the_project
 from .store.probes import write_probes
@@ -149,8 +149,7 @@ def _save(learners: Sequence[Learner | Failure], design: Design, run: Run, folde
         by_folder[folder / SCOPE_FOLDER] = design.scope.model
     for own_folder, model in by_folder.items():
         save_model(vars(model), own_folder)
-    write_text_models(dataset.schema.text_models, folder, refit=False)
-    write_text_models(dataset.refit_text_models, folder, refit=True)
+    write_text_models(dataset, folder)
     write_requirements(folder, run.code, [part for own in fitted for part in own.model.parts])
     write_probes(dataset, list(by_folder), folder, run.log)
     return [FittedModel(name=own.name, estimator=vars(own.model), baseline=own.name in BASELINES) for own in fitted]

@@ -24,8 +24,8 @@ from .quick import cross_validate, finish_quick_run
 from .reading.read import Source
 from .report.terminal import show_data
 from .result import Result
-from .run import Run, finished, runs_folder, store_for_scoring, training_pool
-from .store.claim import require_empty_or_unfinished
+from .run import Run, finished, store_for_scoring, training_pool
+from .store.claim import require_empty_or_unfinished, runs_folder
 from .store.portable import finding_models_that_need_the_project
 from .store.seen_rows import RowRecord
 from .store.summary import describe_data, describe_split

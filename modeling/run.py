@@ -24,7 +24,7 @@ from .report.terminal import show_ending, show_results
 from .report.write import write_pages, write_report
 from .result import Result
 from .serving.background import Background
-from .store.claim import PLANNED, claim_folder, planned_files
+from .store.claim import PLANNED, claim_folder, planned_files, runs_folder
 from .store.probes import write_probes
 from .store.requirements import write_requirements
 from .store.seen_rows import RowRecord
@@ -136,16 +136,11 @@ def store_for_scoring(
     models: Sequence[FittedModel], dataset: Dataset, seen: RowRecord, code: UserCode, folder: Path, log: RunLog
 ) -> None:
     """Write what scoring new rows needs, beside the models that are saved already."""
-    write_text_models(dataset.schema.text_models, folder, refit=False)
-    write_text_models(dataset.refit_text_models, folder, refit=True)
+    write_text_models(dataset, folder)
     seen.write(folder)
     write_requirements(folder, code, [model.estimator for model in models])
     write_probes(dataset, [model_folder(folder, model.name) for model in models], folder, log)
     Background.of(dataset.train, dataset.make_features, models).write(folder)
-
-
-def runs_folder(project: Path) -> Path:
-    return project / "diagnostics"
 
 
 def finished(evaluations: Evaluations) -> list[ModelEvaluation]:

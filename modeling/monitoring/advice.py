@@ -9,7 +9,7 @@ import pandas as pd
 from ..comparison.estimates import AUC, INTERCEPT, PROFIT, RATE
 from ..dataset.late_outcomes import LATE_OUTCOMES
 from ..decision.trust import doubts_of
-from ..decision.verdict import Verdict
+from ..decision.verdict import MOST_DOUBTS, Verdict
 from ..diagnostics.common.case import Case
 from ..findings import Finding
 from ..phrases import joined, number, percent
@@ -101,7 +101,7 @@ def advise(
         return replace(of_the_data, cause="The fault in the table can account for that." if is_blameless else "")
     serious = [finding for finding in findings if finding.serious]
     codes, worse = {finding.code for finding in serious}, figures.index[figures["direction"] == WORSE]
-    doubts = " ".join(doubts_of(serious)[:2])
+    doubts = " ".join(doubts_of(serious)[:MOST_DOUBTS])
     if AUC in worse:
         step = f"It picks worse than it did, which no new cutoff mends. Train on newer rows. {AFTER_TRAINING}"
         return Advice(RETRAIN, step, _cause(figures, shifts), _cost(figures, case))

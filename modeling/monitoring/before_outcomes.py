@@ -12,10 +12,11 @@ from ..dataset.roles import time_column_name, with_roles
 from ..dataset.sample import Sample
 from ..decision.rules import deciding_rule, keep_top
 from ..decision.trust import DOUBTED, THIN, Trust, doubts_of
+from ..decision.verdict import MOST_DOUBTS
 from ..errors import InputError
 from ..execution.log import RunLog
 from ..execution.pool import Pool
-from ..files import read_csv, write_json
+from ..files import write_json
 from ..findings import Accepted
 from ..kinds import RunKind
 from ..phrases import Words, counted, joined, number, percent
@@ -28,12 +29,12 @@ from ..run import Run
 from ..serving.predict import describes_nobody, with_blank_weights_filled, with_score_drift
 from ..stats.arrays import Array, weighted
 from ..stats.calibration import calibration_line
-from ..stats.measure import PROBABILITY
-from ..stats.sampling import Z_95, Sampling
+from ..stats.sampling import Z_95
 from ..stats.thresholds import Thresholds
 from ..store.results import PAGE_FILE
 from ..store.stored_run import StoredRun, score_rows
 from ..store.summary import describe_data, ended, opening_summary
+from ..store.tables import read_predictions
 from ..store.write import write_summary
 from ..study import RunInfo
 from . import drift_table
@@ -121,12 +122,14 @@ def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog,
 
     doubts, shifts = doubts_of(findings), drift_table.shifts_in_words(moved)
     advice = advice_on_the_data(findings) or Advice(
-        AWAIT_OUTCOMES, "The export shows no fault. Check again once the outcomes are in.", " ".join(doubts[:2])
+        AWAIT_OUTCOMES,
+        "The export shows no fault. Check again once the outcomes are in.",
+        " ".join(doubts[:MOST_DOUBTS]),
     )
     implied = None if doubts else _implied(stored, name, rows, scores)
     changes = f"The rows have shifted since training, most in {joined(shifts)}." if shifts else "No column has drifted."
     verdict = LaterVerdict(
-        alarm=" ".join(doubts[:2]),
+        alarm=" ".join(doubts[:MOST_DOUBTS]),
         changes=f"{changes} {shift or 'The scores have moved too little to count as drift.'}",
         action=advice.headline,
         result=advice.step,
@@ -200,9 +203,7 @@ def _chances(stored: StoredRun, name: str, scores: Array) -> Array:
     """The scores or, if the run's test showed that they are no true chances, what they stood for there."""
     if not any(was_off(stored.models[name]["estimates"], measure) for measure in IDEALS):
         return scores
-    test = read_csv(stored.folder / stored.models[name]["folder"] / "predictions.csv")
-    sampling = Sampling(len(test), test["weight"].to_numpy(dtype=float) if "weight" in test else None)
-    line = calibration_line(test["actual"].to_numpy(), test[PROBABILITY].to_numpy(dtype=float), sampling)
+    line = calibration_line(*read_predictions(stored.folder / stored.models[name]["folder"] / "predictions.csv"))
     return line(scores) if line else scores
 
 

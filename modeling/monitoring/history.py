@@ -30,8 +30,8 @@ from ..project.settings import Settings
 from ..reading.read import Source
 from ..report.figures import make_png
 from ..report.index import HISTORY_PICTURE, write_index
-from ..run import runs_folder
 from ..serving.choose_run import promoted_run
+from ..store.claim import runs_folder
 from ..store.seen_rows import Fingerprints
 from ..store.stored_run import StoredRun
 from .advice import AWAIT_OUTCOMES, KEEP, TOO_FEW_ROWS
@@ -90,6 +90,9 @@ class Check:
         is_awaited = self.period is not None and other.advice == AWAIT_OUTCOMES
         return self.period == other.period and (self.rows_key == other.rows_key or is_awaited)
 
+    def added_to(self, earlier: Sequence["Check"]) -> list["Check"]:
+        return [*(other for other in earlier if not self.replaces(other)), self]
+
 
 def read_checks(stored: StoredRun, project: Path) -> list[Check]:
     checks: list[Check] = []
@@ -97,7 +100,7 @@ def read_checks(stored: StoredRun, project: Path) -> list[Check]:
         with suppress(OSError, ValueError, TypeError):
             own = json.loads(path.read_text(encoding="utf-8"))
             check = Check(**{key: value for key, value in own.items() if value is not None})
-            checks = [*(other for other in checks if not check.replaces(other)), check]
+            checks = check.added_to(checks)
     return checks
 
 
@@ -132,7 +135,7 @@ def show_promoted(project: Path) -> None:
 
 def history_with(check: Check, earlier: Sequence[Check], stored: StoredRun, words: Words) -> DiagnosticResult | None:
     """For a check's own page, unless it is the run's first."""
-    checks = [*(other for other in earlier if not check.replaces(other)), check]
+    checks = check.added_to(earlier)
     return compute(checks, stored, words) if len(checks) > 1 else None
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from ..comparison.estimates import AUC, INTERCEPT, estimates
 from ..decision.policies import Decision
 from ..decision.trust import HeadToHead, doubts_of
+from ..decision.verdict import MOST_DOUBTS
 from ..diagnostics.common.definition import DiagnosticResult
 from ..diagnostics.common.running import ModelEvaluation
 from ..findings import Accepted, Finding
@@ -88,7 +89,7 @@ class Later(RunKind):
         if advice.code != FIX_DATA:
             findings = accepted.applied_to([*findings, *ranks_worse(figures, case.name)])
         verdict = LaterVerdict(
-            alarm=" ".join(doubts_of(findings)[:2]),
+            alarm=" ".join(doubts_of(findings)[:MOST_DOUBTS]),
             changes=word_changes(figures, case.name, case.words),
             action=advice.headline,
             result=advice.step,

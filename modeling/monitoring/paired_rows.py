@@ -15,10 +15,10 @@ from ..files import read_csv
 from ..guidance.history import BY_POSITION, count_looks, read_history, sampled_rows
 from ..phrases import counted
 from ..reading.read import Source
-from ..run import runs_folder
 from ..stats.arrays import Array
 from ..stats.measure import PROBABILITY
 from ..stats.sampling import Sampling
+from ..store.claim import runs_folder
 from ..store.stored_run import StoredRun, score_rows
 from .new_rows import LaterRows, at_base_rate, base_rate_for
 

@@ -12,6 +12,7 @@ from ..kinds import stores_models
 from ..phrases import joined
 from ..reading.read import Source, column_names
 from ..reading.text import name_key, value_key
+from ..store.claim import runs_folder
 from ..store.pin import PIN_FILE, read_pin, write_pin
 from ..store.stored_run import StoredRun, list_runs
 from ..store.summary import RUNNING
@@ -33,7 +34,7 @@ def pin_run(run: StoredRun, project: Path, accepted: Accepted) -> None:
     refuse_unaccepted(run.folder.name, findings)
     with run.code.importable():
         run.load_model(name)
-    write_pin(project / "diagnostics", run.folder, (finding.name for finding in findings if finding.accepted))
+    write_pin(runs_folder(project), run.folder, (finding.name for finding in findings if finding.accepted))
 
 
 def default_run(project: Path, source: Source | None, overrides: Mapping[str, Any]) -> ChosenRun:
@@ -43,19 +44,19 @@ def default_run(project: Path, source: Source | None, overrides: Mapping[str, An
 
 def promoted_run(project: Path) -> ChosenRun | None:
     """The pinned run, if there is a pin. One that is gone is never passed over in silence."""
-    if (pin := read_pin(project / "diagnostics")) is None:
+    if (pin := read_pin(runs_folder(project))) is None:
         return None
     try:
         return ChosenRun(StoredRun.open(pin.folder), "the promoted run", Accepted.of(pin.accepted))
     except InputError as error:
         raise InputError(
             f"The promoted run cannot be opened: {error} "
-            f"Promote another, or delete {project / 'diagnostics' / PIN_FILE} to use the newest."
+            f"Promote another, or delete {runs_folder(project) / PIN_FILE} to use the newest."
         ) from error
 
 
 def _newest_that_fits(project: Path, source: Source | None, overrides: Mapping[str, Any]) -> ChosenRun:
-    runs = _newest_of_each_form(project / "diagnostics")
+    runs = _newest_of_each_form(runs_folder(project))
     if len(runs) == 1:
         return ChosenRun(runs[0], "the newest run")
     shares = [1.0] * len(runs) if source is None else _shares_of_features(runs, source, overrides)

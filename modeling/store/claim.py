@@ -34,6 +34,10 @@ RUN_FILES = (
 )
 
 
+def runs_folder(project: Path) -> Path:
+    return project / "diagnostics"
+
+
 def planned_files(models: Iterable[str], diagnostics: Iterable[str]) -> list[str]:
     """Each file that a run of these may write, outside inputs/. No other is ever cleared from its folder."""
     tables = [f"{safe_name(name)}.{suffix}" for name in (*diagnostics, *OTHER_FILES) for suffix in ("csv", "png")]

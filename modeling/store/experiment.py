@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..diagnostics.common.definition import DONE, FAILED
+from ..diagnostics.common.definition import DONE
 from ..experiments.decision import Policy
 from ..experiments.learners import BASELINES
 from ..experiments.study import ExperimentStudy, JudgedLearner
 from ..files import safe_name, write_csv
 from ..stats.sampling import Estimate
 from ..study import RunInfo
-from .summary import COMPLETE, PARTIAL, ended, opening_summary, statuses_of
+from .summary import ended, model_status, opening_summary, statuses_of
 from .tables import with_ids
 from .write import model_folder
 
@@ -104,7 +104,7 @@ def _learner(own: JudgedLearner) -> dict[str, Any]:
     statuses = statuses_of(own.results)
     statuses["diagnostics"]["metrics"] = DONE
     return {
-        "status": PARTIAL if FAILED in statuses["diagnostics"].values() else COMPLETE,
+        "status": model_status(own.results),
         "folder": safe_name(own.name),
         "baseline": own.name in BASELINES,
         "colour": own.colour,

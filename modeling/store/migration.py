@@ -17,6 +17,7 @@ from ..kinds import Training
 from ..reading.numbers import PERCENT
 from ..stats.measure import PROBABILITY
 from ..stats.sampling import Sampling
+from .tables import read_predictions
 
 Json = dict[str, Any]
 
@@ -68,7 +69,9 @@ def _summary_from_1(summary: Json, folder: Path) -> Json:
         for name, model in summary["models"].items()
     }
     return {
-        **{"listed": [], "panel": [], "not_portable": {}},
+        "listed": [],
+        "panel": [],
+        "not_portable": {},
         **summary,
         "trust": {"level": DOUBTED, "doubts": [alarm]} if alarm else None,
         "data": {"has_row_record": False, "test_units": data["test_rows"], "test_rarer": rarer, **data},
@@ -90,9 +93,7 @@ def _with_calibration(summary: Json, model: Json, folder: Path) -> Json:
     path = folder / model.get("folder", "") / "predictions.csv"
     if summary["kind"] != Training.name or SLOPE in model.get("estimates", {}) or not path.is_file():
         return model
-    table = read_csv(path)
-    sampling = Sampling(len(table), table["weight"].to_numpy(dtype=float) if "weight" in table else None)
-    found = calibration_estimates(table["actual"].to_numpy(), table[PROBABILITY].to_numpy(dtype=float), sampling)
+    found = calibration_estimates(*read_predictions(path))
     return {**model, "estimates": model["estimates"] | jsonable(found)}
 
 

@@ -186,9 +186,9 @@ def failures(summary: Mapping[str, Any]) -> list[str]:
 
 
 def _trained_model(model: ModelEvaluation) -> dict[str, Any]:
-    fitted, statuses = model.case.model, statuses_of(model.results)
+    fitted = model.case.model
     return {
-        "status": PARTIAL if FAILED in statuses["diagnostics"].values() else COMPLETE,
+        "status": model_status(model.results),
         "folder": safe_name(model.name),
         "baseline": model.case.baseline,
         "colour": model.case.colour,
@@ -197,7 +197,7 @@ def _trained_model(model: ModelEvaluation) -> dict[str, Any]:
         "blend": asdict(fitted.logit_sum) if fitted and fitted.logit_sum else None,
         "failed_candidates": len(fitted.search.errors) if fitted and fitted.search else 0,
         "rule_in_words": model.case.rule_in_words,
-        **statuses,
+        **statuses_of(model.results),
     }
 
 
@@ -222,6 +222,10 @@ def _refit(refit: Refit) -> dict[str, Any]:
 def _policy(policy: Policy) -> dict[str, Any]:
     """Without payoffs, no money appears."""
     return {key: value for key, value in asdict(policy).items() if value is not None}
+
+
+def model_status(results: Mapping[str, DiagnosticResult]) -> str:
+    return PARTIAL if any(result.status == FAILED for result in results.values()) else COMPLETE
 
 
 def statuses_of(results: Mapping[str, DiagnosticResult]) -> dict[str, dict[str, str]]:

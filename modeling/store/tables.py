@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,10 @@ from ..dataset.columns import Column
 from ..dataset.sample import Sample
 from ..decision.policies import MONEY_COLUMNS
 from ..diagnostics.common.case import Case
+from ..files import read_csv
 from ..stats.arrays import Array, are_probabilities
 from ..stats.fast_metrics import log_losses
+from ..stats.sampling import Sampling
 from ..study import Study
 
 MOST_WORST_ROWS = 100
@@ -34,6 +37,13 @@ def prediction_table(rows: Sample, scores: Array, predicted: Array | None, acted
     if rows.weights is not None:
         table["weight"] = rows.weights
     return with_ids(table, rows.ids, position=1)
+
+
+def read_predictions(path: Path) -> tuple[Array, Array, Sampling]:
+    """The classes, the probabilities and the weights in a predictions.csv."""
+    table = read_csv(path)
+    weights = table["weight"].to_numpy(dtype=float) if "weight" in table else None
+    return table["actual"].to_numpy(), table["1_prob"].to_numpy(dtype=float), Sampling(len(table), weights)
 
 
 def worst_rows(rows: Sample, scores: Array) -> pd.DataFrame:

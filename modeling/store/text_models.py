@@ -1,25 +1,27 @@
 """Store what turns texts into scores. It is plain arrays, so that no upgrade of a library can keep it from loading."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
 
+from ..dataset.load import Dataset
 from ..dataset.text_model import TextModel
 from ..errors import InputError, describe_error
 from ..files import write_file
 
 
-def write_text_models(models: Mapping[str, TextModel], run_folder: Path, *, refit: bool) -> None:
-    """Write the models, which are in the order of their columns, if there are any."""
-    if not models:
-        return
-    arrays = {part: [getattr(model, part) for model in models.values()] for part in ("idf", "weights", "intercept")}
-    content = io.BytesIO()
-    np.savez_compressed(content, allow_pickle=False, **arrays)
-    write_file(_path(run_folder, refit), content.getvalue())
+def write_text_models(dataset: Dataset, run_folder: Path) -> None:
+    """Write the models of any text columns, in their order: those of the training rows, and those of any refit."""
+    for refit, models in ((False, dataset.schema.text_models), (True, dataset.refit_text_models)):
+        if not models:
+            continue
+        arrays = {part: [getattr(model, part) for model in models.values()] for part in ("idf", "weights", "intercept")}
+        content = io.BytesIO()
+        np.savez_compressed(content, allow_pickle=False, **arrays)
+        write_file(_path(run_folder, refit), content.getvalue())
 
 
 def read_text_models(run_folder: Path, columns: Sequence[str], *, refit: bool) -> dict[str, TextModel]:
