@@ -72,8 +72,9 @@ def run_experiment(
         pool.warm_up()
 
         # 2. Read the table with its arms, and split it.
+        reader = ArmReader()
         with log.timing("reading"):
-            dataset = load_dataset(source, settings, config.derive, False, recorded_splits(runs), reader := ArmReader())
+            dataset = load_dataset(source, settings, config.derive, False, recorded_splits(runs), reader)
             design = Design.of(dataset, reader, pool)
         settings, schema, train, test = dataset.settings, dataset.schema, dataset.train, dataset.test
 

@@ -104,19 +104,26 @@ def read_record(parser: Parser, line: Array, score: str, weights: Array | None =
         notes.append(f"Left out {(~listed).sum():,} rows that are not in {table.source}, so may have been acted on.")
     if not has_outcome.all():
         notes.append(f"{(~has_outcome).sum():,} rows of {table.source} have no outcome here.")
-    counts = [[int((arm & ~has_outcome).sum()), int((arm & has_outcome).sum())] for arm in (treated, control)]
-    caveat = ""
-    is_uneven = control.any() and fisher_exact(counts).pvalue < UNEVEN_LOSS_RATE
+    caveat = _uneven_loss(treated, control, line, weights)
+    return CampaignRecord(listed, treated[line] & listed, control[line] & listed, scores[line], lines, notes, caveat)
+
+
+def _uneven_loss(treated: Array, control: Array, line: Array, weights: Array | None) -> str:
+    """A sentence if the lines of one group lack an outcome more often than those of the other."""
+    listed, has_outcome = line >= 0, np.isin(np.arange(len(treated)), line)
+    lost = [int((group & ~has_outcome).sum()) for group in (treated, control)]
+    kept = [int((group & has_outcome).sum()) for group in (treated, control)]
+    is_uneven = control.any() and fisher_exact(np.column_stack([lost, kept])).pvalue < UNEVEN_LOSS_RATE
     if is_uneven and weights is not None:
         # Outcomes that were sampled on purpose are missing unevenly too, but their weights make up for that.
         stood_for = np.bincount(line[listed], weights[listed], minlength=len(treated))
         is_uneven = ttest_ind(stood_for[treated], stood_for[control], equal_var=False).pvalue < UNEVEN_LOSS_RATE
-    if is_uneven:
-        caveat = (
-            f"Do not rely on this effect: outcomes are missing for {counts[0][0]:,} of the {treated.sum():,} acted on, "
-            f"but {counts[1][0]:,} of the {control.sum():,} held back, so the two groups are no longer alike."
-        )
-    return CampaignRecord(listed, treated[line] & listed, control[line] & listed, scores[line], lines, notes, caveat)
+    if not is_uneven:
+        return ""
+    return (
+        f"Do not rely on this effect: outcomes are missing for {lost[0]:,} of the {treated.sum():,} acted on, "
+        f"but {lost[1]:,} of the {control.sum():,} held back, so the two groups are no longer alike."
+    )
 
 
 def _flags(parser: Parser, name: str) -> Array:

@@ -21,15 +21,17 @@ def in_points(estimate: Estimate) -> str:
 def money_digits(estimate: Estimate) -> int | None:
     """Enough decimals to tell the interval's ends apart."""
     reach = estimate.high - estimate.value
-    return None if not 0 < reach < 0.05 else 3 if reach >= 0.005 else 4
+    if not 0 < reach < 0.05:
+        return None
+    return 3 if reach >= 0.005 else 4
 
 
 def in_money(estimate: Estimate, words: Words) -> str:
     """Such as "£0.21 (£0.15 to £0.27)"."""
-    value, low, high = (
-        words.money(end, money_digits(estimate)) for end in (estimate.value, estimate.low, estimate.high)
-    )
-    return f"{value} ({f'{low} to {high}' if estimate.error >= 0 else NO_INTERVAL})"
+    digits = money_digits(estimate)
+    value, low, high = (words.money(amount, digits) for amount in (estimate.value, estimate.low, estimate.high))
+    ends = f"{low} to {high}" if estimate.error >= 0 else NO_INTERVAL
+    return f"{value} ({ends})"
 
 
 def change_of_rate(effect: Estimate, words: Words) -> str:

@@ -18,7 +18,7 @@ from ..project.settings import Settings
 from ..reading.parse import Parser
 from ..reading.text import find_column, matching_key, value_key
 from ..stats.arrays import Array
-from .lists import ACT, Drawn, is_list, read_list
+from .lists import ACT, ListedRows, is_list, read_list
 
 MOST_ARMS, FEWEST_ROWS, FEWEST_IN_A_PART = 10, 50, 5
 # An amount that this share of the negative rows lack is filled in by the outcome itself.
@@ -39,7 +39,7 @@ class ArmReader:
 
     column: str = ""
     arms: list[str] = field(default_factory=list)
-    drawn: Drawn | None = None
+    drawn: ListedRows | None = None
     amount: str | None = None
     uneven_loss: str = ""
 

@@ -141,9 +141,7 @@ def thin_arms(test: Sample, arms: Array, labels: Sequence[str], words: Words) ->
         whom = words.positives if rows.class_count(1) == rows.rarer_count else words.negatives
         evidence = f"The arm {label!r} has only {rows.rarer_count} {whom} among the test rows"
         # One arm may have none just because acting works.
-        serious, code = (
-            max(own.rarer_count for own in by_arm.values()) < FEW and rows.rarer_count < VERY_FEW,
-            "few_positives",
-        )
+        all_are_thin = all(sample.rarer_count < FEW for sample in by_arm.values())
+        serious, code = all_are_thin and rows.rarer_count < VERY_FEW, "few_positives"
     doubt = f"{evidence}: the test was too small to say how sure any figure is."
     yield Finding(code, f"{evidence}, so the intervals may be too narrow.", remedy, serious=serious, doubt=doubt)

@@ -40,6 +40,11 @@ class Policy:
     def share(self) -> float:
         return float(self.shares.sum())
 
+    @property
+    def gives_one_arm(self) -> bool:
+        """Whether it gives the same arm to all, or to a random pick."""
+        return self.name.startswith((EVERYBODY, RANDOM))
+
 
 @dataclass(frozen=True)
 class ArmDecision:
@@ -90,8 +95,11 @@ def decide(case: LearnerCase, in_training: LearnerCase | None, constant: Array, 
         own, other = (in_training.given(rules[name]) for name in (TARGETED, blanket))
         lead_in_training = in_training.trial.gain(own - other)
     is_ahead = all(gains[TARGETED].value > gains[name].value + ROUNDING for name in fitting)
-    # Where every row is judged, the test rows picked the learner too.
-    is_clear = (lead.low > 0 or _is_very_clear(lead_in_training)) if lead_in_training else _is_very_clear(lead)
+    if lead_in_training:
+        is_clear = lead.low > 0 or _is_very_clear(lead_in_training)
+    else:
+        # Where every row is judged, the test rows picked the learner too.
+        is_clear = _is_very_clear(lead)
     chosen = TARGETED if may_target and is_ahead and is_clear else blanket
 
     share, arm = float(trial.shares(given[TARGETED]).sum()), rules[best_arm].arm or 0
@@ -149,9 +157,10 @@ def _rules(trial: Trial, constant: Array, within: ArmRule) -> tuple[dict[str, Ar
         if is_limited:
             rules[RANDOM + suffix] = replace(within, policy=RANDOM, arm=arm)
             labels[RANDOM + suffix] = f"{giving} a random {percent(within.capacity)}"
-        rules[EVERYBODY + suffix] = (
-            ArmRule(EVERYBODY, arm) if is_limited else replace(within, policy=EVERYBODY, arm=arm)
-        )
+            # It passes the capacity, and is only there to compare with.
+            rules[EVERYBODY + suffix] = ArmRule(EVERYBODY, arm)
+        else:
+            rules[EVERYBODY + suffix] = replace(within, policy=EVERYBODY, arm=arm)
         labels[EVERYBODY + suffix] = f"{giving} {everybody}"
     if stakes.column:
         rules[BY_VALUE] = replace(within, policy=BY_VALUE, effects=constant.tolist())

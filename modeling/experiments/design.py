@@ -45,7 +45,8 @@ class Design:
         reader.check_split(dataset)
         schema, settings, rows = dataset.schema, dataset.settings, all_rows(dataset)
         columns = [*schema.features, *([time_column(schema, settings)] if settings.split.time else [])]
-        kinds, arms = {own.name: own.kind for own in columns if own.name in rows.values}, reader.arms_of(rows)
+        kinds = {column.name: column.kind for column in columns if column.name in rows.values}
+        arms = reader.arms_of(rows)
         return cls(
             dataset,
             reader,

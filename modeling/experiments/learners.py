@@ -43,6 +43,9 @@ class Targets:
     chances: Array
     scores: Array
 
+    def take(self, rows: Array) -> "Targets":
+        return Targets(self.arms[rows], self.chances[rows], self.scores[rows])
+
 
 def choose_learners(entries: Any, names: Sequence[str] | None) -> tuple[dict[str, Any], list[str]]:
     """As `choose_models`. The baselines are always trained, so naming them adds nothing."""
@@ -103,9 +106,8 @@ def _fit(kind: str, candidate: CandidateFit, fold: FoldRows, targets: Targets) -
     if fold.preprocessing is None:
         preprocessing = pipeline["preprocessing"]
         rows = fit_preprocessing(preprocessing, at_most(rows, size, seed), seed)
-    own = Targets(*(values[rows.position] for values in vars(targets).values()))
     learner = {T: _t_learner, X: _x_learner, DR: _dr_learner}[kind]
-    return learner(_Fitter(pipeline["model"], rows, seed, options), own), preprocessing
+    return learner(_Fitter(pipeline["model"], rows, seed, options), targets.take(rows.position)), preprocessing
 
 
 @dataclass(frozen=True)

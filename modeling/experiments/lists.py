@@ -25,11 +25,12 @@ ACT, CONTROL, NOTHING, AS_LISTED = "act", "control", "none", "as listed"
 OF_ANY_LIST = "row|expected_gain|rank|act|control"
 OF_A_CLASSIFIER = re.compile(rf"{OF_ANY_LIST}|1_prob|predicted_label|points|reason_\d+(_value|_effect)?")
 OF_AN_EXPERIMENT = re.compile(f"{OF_ANY_LIST}|effect|arm")
+# Stacked lists are cut into this many stretches, whose shares of held-back rows are compared.
 STRETCHES = 6
 
 
 @dataclass(frozen=True)
-class Drawn:
+class ListedRows:
     """A list's `rows` that have an outcome, and its `record` of them.
 
     Attributes:
@@ -65,12 +66,16 @@ class Drawn:
         lines, given = self.record.lines, list(self.given)
         held_back = lines["arm"][lines["control"]].dropna().unique() if given else []
         nothing = held_back[0] if len(held_back) == 1 and held_back[0] not in given else NOTHING
-        return [nothing, AS_LISTED if len(given) > 1 else (given or [ACT])[0]]
+        if len(given) > 1:
+            return [nothing, AS_LISTED]
+        return [nothing, given[0] if given else ACT]
 
     @property
     def has_uneven_shares(self) -> bool:
         """Whether it is several lists in one, as its ranks show, which held back different shares."""
-        is_stacked = self.ranks.any() and (np.searchsorted(np.sort(self.ranks), self.ranks) >= self.ranks).any()
+        # In one list, fewer rows than its rank are ahead of any row.
+        rows_ahead = np.searchsorted(np.sort(self.ranks), self.ranks)
+        is_stacked = self.ranks.any() and (rows_ahead >= self.ranks).any()
         treated = self.treated[self.chosen]
         stretch = np.arange(len(treated)) * STRETCHES // len(treated)
         return bool(is_stacked and chi2_contingency(pd.crosstab(stretch, treated)).pvalue < FALSE_ALARM_RATE)
@@ -113,7 +118,7 @@ def for_a_list(settings: Settings, columns: Sequence[str]) -> tuple[Settings, li
     return settings.model_copy(update={"data": data.model_copy(update=changes), "split": split}), notes
 
 
-def read_list(parser: Parser, settings: Settings) -> tuple[Schema, Drawn, list[str]]:
+def read_list(parser: Parser, settings: Settings) -> tuple[Schema, ListedRows, list[str]]:
     """Type the table without the list's own columns, and find what was done to each row."""
     data, table = settings.data, parser.table
     written = _written_by_predict(list(table.frame.columns))
@@ -132,12 +137,12 @@ def read_list(parser: Parser, settings: Settings) -> tuple[Schema, Drawn, list[s
             "Next time, pass --control 10% to predict."
         )
     has_others = not (record.lines["treated"] | record.lines["control"]).all()
-    drawn = Drawn(rows.take(record.listed), record, is_whole=data.actions is not None or has_others)
+    drawn = ListedRows(rows.take(record.listed), record, is_whole=data.actions is not None or has_others)
     schema = schema.without(left_out, "written by predict (if it is yours, list it in data.keep)")
     return schema, drawn, [*notes, *record.notes, *_notes(drawn)]
 
 
-def _notes(drawn: Drawn) -> list[str]:
+def _notes(drawn: ListedRows) -> list[str]:
     treated, others = int(drawn.treated.sum()), int((~drawn.chosen).sum())
     notes = [f"This is a list from predict: {treated:,} were acted on and {drawn.chosen.sum() - treated:,} held back."]
     if others:

@@ -10,14 +10,8 @@ from .learners import RISK
 from .stakes import Stakes
 from .trial import Trial
 
-TARGETED, BY_RISK, BY_VALUE, EVERYBODY, RANDOM, NOBODY = (
-    "targeted",
-    "by_risk",
-    "by_value",
-    "everybody",
-    "random",
-    "nobody",
-)
+TARGETED, BY_RISK, BY_VALUE = "targeted", "by_risk", "by_value"
+EVERYBODY, RANDOM, NOBODY = "everybody", "random", "nobody"
 
 
 @dataclass(frozen=True)

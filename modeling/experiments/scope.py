@@ -14,7 +14,7 @@ from ..stats.arrays import ROUNDING, weighted
 from ..training.fits import sample_key
 from ..training.preprocessing import build_pipeline
 from .effect_model import EffectModel
-from .lists import Drawn
+from .lists import ListedRows
 from .outcomes import plain_candidates, run_all
 
 # With fewer rows that were passed over, there is too little to tell the two kinds apart by.
@@ -36,7 +36,7 @@ class Scope:
     knows_the_base: bool = True
 
 
-def fit_scope(drawn: Drawn, dataset: Dataset, pool: Pool) -> Scope:
+def fit_scope(drawn: ListedRows, dataset: Dataset, pool: Pool) -> Scope:
     schema = replace(dataset.schema, text_models=dataset.refit_text_models or dataset.schema.text_models)
     rows, lines = dataset.make_features.added_to(schema.scored(drawn.rows)), drawn.record.lines
     chosen_share = float((lines["treated"] | lines["control"]).mean())
@@ -60,7 +60,7 @@ def _by_chance_of_being_drawn(rows: Sample, dataset: Dataset, pool: Pool) -> Eff
     return replace(chance, intercept=-np.median(chance.predict(rows.features)[rows.actual == 1], axis=0) / 2)
 
 
-def _by_rank(rows: Sample, drawn: Drawn, seed: int) -> EffectModel:
+def _by_rank(rows: Sample, drawn: ListedRows, seed: int) -> EffectModel:
     """The ranks still show which way the list leant, and its last row how far down it went."""
     pipeline = build_pipeline(Ridge(), "one_hot", rows.features, seed)
     pipeline["preprocessing"].fit(rows.features, rows.actual)

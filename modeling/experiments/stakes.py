@@ -58,7 +58,8 @@ class Stakes:
         stakes = cls(reader.arms, costs, True, True, value.plus, value.times, column, fill)
         positives = train.take(train.actual == 1)
         worth, arms, sampling = stakes.worth(positives), reader.arms_of(positives), positives.sampling
-        stakes = replace(stakes, is_wanted=(mean := sampling.mean(worth)) >= 0)
+        mean = sampling.mean(worth)
+        stakes = replace(stakes, is_wanted=mean >= 0)
         if not reader.amount:
             return stakes
         by_arm = [np.flatnonzero(arms == arm) for arm in range(len(reader.arms))]

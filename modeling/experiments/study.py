@@ -81,18 +81,21 @@ def conclude(design: Design, learnt: Learnt, outer: Sequence[Learnt], findings: 
     featured = next(name for name in order if name != CONSTANT)
 
     of_training = design.scores(dataset.train, learnt.outcomes.chances)
-    chances = learnt.outcomes.chances if outer else learnt.outcomes.predict(dataset.test.features)
-    of_test = of_training if outer else design.scores(dataset.test, chances)
-    of_all = of_training if outer else of_training.followed_by(of_test)
+    if outer:
+        # The training rows are the test rows too.
+        chances, of_test, of_all = learnt.outcomes.chances, of_training, of_training
+    else:
+        chances = learnt.outcomes.predict(dataset.test.features)
+        of_test = design.scores(dataset.test, chances)
+        of_all = of_training.followed_by(of_test)
     trial = _test_trial(design, of_test, of_all)
     held_out = np.sort(np.concatenate([fold.held_out for fold in dataset.folds]))
     in_folds = design.trial(Evidence(dataset.train.sampling, held_out), of_training)
     targeting = ArmRule(TARGETED, capacity=limits.largest_share, max_rows=limits.max_rows)
     cases = {name: LearnerCase(name, effects[name], chances[:, 0], targeting, trial) for name in order}
+    risk_in_folds = learnt.outcomes.chances[held_out, 0]
     training_cases = {
-        name: LearnerCase(
-            name, learners[name].out_of_fold[held_out], learnt.outcomes.chances[held_out, 0], targeting, in_folds
-        )
+        name: LearnerCase(name, learners[name].out_of_fold[held_out], risk_in_folds, targeting, in_folds)
         for name in order
     }
 
@@ -138,7 +141,9 @@ def conclude(design: Design, learnt: Learnt, outer: Sequence[Learnt], findings: 
 
 def _effects_on_test_rows(dataset: Dataset, learnt: Learnt, outer: Sequence[Learnt]) -> dict[str, Array | Failure]:
     """Each learner's effects for the test rows, each from a fit that never saw it."""
-    fits = list(zip(outer, (fold.test for fold in dataset.outer), strict=True)) or [(learnt, dataset.test)]
+    fits = [(learnt, dataset.test)]
+    if outer:
+        fits = [(in_fold, fold.test) for in_fold, fold in zip(outer, dataset.outer, strict=True)]
     in_order = np.argsort(np.concatenate([rows.position for _, rows in fits]), kind="stable")
     effects: dict[str, Array | Failure] = {}
     for name, learner in learnt.learners.items():
@@ -181,13 +186,17 @@ def _metrics(case: LearnerCase, constant: Array) -> dict[str, Estimate]:
 
 def _standing(case: LearnerCase, cases: Mapping[str, LearnerCase]) -> HeadToHead:
     """How one learner's AUTOC compares with each other's, on the same rows."""
-    standing, own = HeadToHead(AUTOC, [], [], []), area_weights(case)
+    standing, weights = HeadToHead(AUTOC, [], [], []), area_weights(case)
     for name, other in cases.items():
-        if other is not case:
-            gap = area(own - area_weights(other), case.trial)
-            (
-                standing.beats if gap.low > 0 else standing.loses_to if gap.high < 0 else standing.cannot_be_told_from
-            ).append(name)
+        if other is case:
+            continue
+        gap = area(weights - area_weights(other), case.trial)
+        if gap.low > 0:
+            standing.beats.append(name)
+        elif gap.high < 0:
+            standing.loses_to.append(name)
+        else:
+            standing.cannot_be_told_from.append(name)
     return standing
 
 

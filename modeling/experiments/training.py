@@ -71,7 +71,8 @@ def learn(
         rows, arms, folds: The training rows, the arm of each, and their folds.
         settings, pool: The run's settings, and where the fits run and are cached.
     """
-    specs, outcomes = check_learners(entries, rows, settings.seed), fit_outcomes(rows, arms, settings, pool)
+    specs = check_learners(entries, rows, settings.seed)
+    outcomes = fit_outcomes(rows, arms, settings, pool)
     targets = Targets(arms, outcomes.chances, doubly_robust_scores(rows.actual, outcomes.chances, arms, rows.weights))
     scoring = _Scoring(rows, targets.scores, folds)
     learners: dict[str, Learner | Failure] = {
@@ -151,15 +152,17 @@ def _search(
             task(predict_held_out, spec, number, fold) for number in range(len(spec.model.candidates)) for fold in folds
         ]
         found = pool.run("Searching", tasks, fits=True)
-        results = [
-            next((own for own in by_fold if isinstance(own, Failure)), None) or scoring.joined(by_fold)
-            for by_fold in (found[start : start + len(folds)] for start in range(0, len(found), len(folds)))
-        ]
+        results: list[Array | Failure] = []
+        for start in range(0, len(found), len(folds)):
+            by_fold = found[start : start + len(folds)]
+            failures = [result for result in by_fold if isinstance(result, Failure)]
+            results.append(failures[0] if failures else scoring.joined(by_fold))
         cv_results = scoring.race(spec.model.candidates, results).results()
         winner = int(cv_results.index[0])
         if isinstance(out_of_fold := results[winner], Failure):
             return out_of_fold
-        (model,) = pool.run("Refitting", [refit := task(fit_learner, spec, winner, whole)], fits=True)
+        refit = task(fit_learner, spec, winner, whole)
+        (model,) = pool.run("Refitting", [refit], fits=True)
         if isinstance(model, Failure):
             return model
         keys = [own.key for own in (*tasks, refit)]

@@ -29,7 +29,11 @@ class Scores:
         return cls(doubly_robust_scores(rows.actual, chances, arms, rows.weights), gains, worth)
 
     def followed_by(self, other: "Scores") -> "Scores":
-        return Scores(*(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Scores(
+            np.concatenate([self.effects, other.effects]),
+            np.concatenate([self.gains, other.gains]),
+            np.concatenate([self.worth, other.worth]),
+        )
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def assess_trust(decision: ArmDecision, trial: Trial, findings: Sequence[Finding
         return Trust(DOUBTED, doubts)
     is_sure = clearly_gains(decision.policies[0].gain, trial)
     if decision.rule.policy == NOBODY:
-        is_sure = all(own.gain.high < 0 for own in decision.policies if own.name.startswith((EVERYBODY, RANDOM)))
+        is_sure = all(policy.gain.high < 0 for policy in decision.policies if policy.gives_one_arm)
     return Trust(SOUND if is_sure else THIN, [])
 
 
@@ -161,10 +161,9 @@ class Wording:
 
     def _why_targeting(self) -> str:
         decision, blanket = self.decision, self.decision.policy(self.decision.blanket)
-        rivals = [
-            decision.policy(name) for name in dict.fromkeys([decision.blanket, decision.best_arm])
-        ] + self._by_risk
-        text = f"It does {joined([self._gap(own.advantage, own.label) for own in rivals if own.name != NOBODY])}."
+        rivals = [decision.policy(name) for name in dict.fromkeys([decision.blanket, decision.best_arm])]
+        gaps = [self._gap(rival.advantage, rival.label) for rival in (*rivals, *self._by_risk) if rival.name != NOBODY]
+        text = f"It does {joined(gaps)}."
         if decision.lead_in_training and not blanket.advantage.low > 0:
             lead = self._gap(decision.lead_in_training, blanket.label)
             text += f" The test rows alone cannot confirm its lead, but in cross-validation it does {lead}."
@@ -199,20 +198,20 @@ class Wording:
 
     def _size(self) -> str:
         words, decision = self.trial.words, self.decision
-        unclear = [
-            own for own in decision.policies if own.name.startswith((EVERYBODY, RANDOM)) and not is_clear(own.gain)
-        ]
-        gain = (
-            max(unclear, key=lambda own: own.gain.value) if decision.rule.policy == NOBODY and unclear else self._chosen
-        ).gain
+        gain = self._chosen.gain
+        unclear = [policy.gain for policy in decision.policies if policy.gives_one_arm and not is_clear(policy.gain)]
+        if decision.rule.policy == NOBODY and unclear:
+            gain = max(unclear, key=lambda estimate: estimate.value)
         if not gain.error > 0:
             return ""
         smallest = ERRORS_TO_SHOW * gain.error
         wanted = max(abs(gain.value), SMALLEST_WORTH_SHOWING * smallest)
-        what, (could, would) = "an effect", (f"{points(size)} points" for size in (smallest, wanted))
         if self.trial.stakes.has_money:
-            amounts = (f"{words.money(size, money_digits(gain))} per {words.row}" for size in (smallest, wanted))
-            what, (could, would) = "a profit or loss", amounts
+            what = "a profit or loss"
+            could, would = (f"{words.money(size, money_digits(gain))} per {words.row}" for size in (smallest, wanted))
+        else:
+            what = "an effect"
+            could, would = (f"{points(size)} points" for size in (smallest, wanted))
         return (
             f"Its {self._rows:,} {'test ' if self.earlier else ''}{words.rows} could reliably show {what} of {could}. "
             f"To show one of {would}, test about {self._rows_to_show(wanted, gain):,.0f}."
@@ -263,16 +262,15 @@ def _model(recommended: str, standing: HeadToHead) -> str:
     if recommended == CONSTANT:
         return "In cross-validation, no learner does better than the same effect for everyone."
     names = {CONSTANT: "the same effect for everyone", RISK: "ranking by risk"}
-    relations = [
-        f"{verb} {joined(baselines, word)}"
-        for verb, found, word in (
-            ("beats", standing.beats, "and"),
-            ("cannot be told from", standing.cannot_be_told_from, "or"),
-            ("loses to", standing.loses_to, "and"),
-        )
-        if (baselines := [title for name, title in names.items() if name in found])
-    ]
-    best = (
-        "No learner does better than ranking by risk" if recommended == RISK else f"The best learner is {recommended}"
-    )
+    relations = []
+    for verb, rivals, conjunction in (
+        ("beats", standing.beats, "and"),
+        ("cannot be told from", standing.cannot_be_told_from, "or"),
+        ("loses to", standing.loses_to, "and"),
+    ):
+        if baselines := [title for name, title in names.items() if name in rivals]:
+            relations.append(f"{verb} {joined(baselines, conjunction)}")
+    best = f"The best learner is {recommended}"
+    if recommended == RISK:
+        best = "No learner does better than ranking by risk"
     return f"{best} in cross-validation. On the test rows, its ranking {', and '.join(relations)}."

@@ -23,10 +23,9 @@ def compute(case: LearnerCase) -> DiagnosticResult | str:
     best_arm, rows = int(trial.mean_gains.argmax()), []
     for share in trial.coverage * np.append(0, SHARES):
         profit = trial.gain(top_rows(arms, ranking, share, trial))
-        rivals = {"by_risk": trial.gain(by_risk(case.risk, best_arm, share, trial)).value}
-        rows.append(
-            {"share": share, **columns_of(profit, "profit"), **rivals, "random": share * trial.mean_gains[best_arm]}
-        )
+        of_risk = trial.gain(by_risk(case.risk, best_arm, share, trial)).value
+        at_random = share * trial.mean_gains[best_arm]
+        rows.append({"share": share, **columns_of(profit, "profit"), "by_risk": of_risk, "random": at_random})
     share, profit = float(trial.shares(case.given()).sum()), trial.gain(case.given())
     headline = f"it would pick {percent(share)}, for {in_money(profit, trial.words)} per {trial.words.row}"
     if not share:

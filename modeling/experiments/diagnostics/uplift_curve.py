@@ -55,7 +55,8 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
         label = drawing.short(arm if len(by_arm) > 1 else facts["model"])
         ax.plot(rows["share"], 100 * rows["effect"], color=colour, label=label)
         is_last = place == len(by_arm) - 1
-        drawing.band(ax, rows["share"], 100 * rows["low"], 100 * rows["high"], colour, label="95% interval" * is_last)
-        drawing.baseline(ax, [0, 1], [100 * rows["effect"].iloc[-1]] * 2, "The mean effect" * is_last)
+        band_label, mean_label = ("95% interval", "The mean effect") if is_last else ("", "")
+        drawing.band(ax, rows["share"], 100 * rows["low"], 100 * rows["high"], colour, label=band_label)
+        drawing.baseline(ax, [0, 1], [100 * rows["effect"].iloc[-1]] * 2, mean_label)
     ax.set(xlim=(0, 1), xlabel=f"Share of {facts.words.rows}, the most promising first", ylabel=effect_axis(facts))
     drawing.percent_axes(ax, "x")
