@@ -39,16 +39,17 @@ def hold_back(
         The table with those rows moved from `act` to `control`, and a note on how small an effect they can show.
     """
     chosen = table["act"].to_numpy() == 1
-    control, note = _draw(chosen, chances, rows, schema, share, seed)
-    if _ids(rows, schema)[chosen].duplicated().any():
+    ids = _ids(rows, schema).loc[chosen]
+    drawn_by = schema.group if schema.group in ids else ids.columns[0]
+    control, note = _draw(chosen, ids[drawn_by], chances, rows, share, seed)
+    if ids.duplicated().any():
         note += " Some ids come more than once, so add the outcomes to this table without sorting or deleting rows."
     return table.assign(**{"act": (chosen & ~control).astype(np.int8), CONTROL: control.astype(np.int8)}), note
 
 
-def _draw(chosen: Array, chances: Array, rows: Sample, schema: Schema, share: float, seed: int) -> tuple[Array, str]:
-    ids = _ids(rows, schema).loc[chosen]
-    who = next(name for name in (schema.group, *ids) if name in ids)
-    names, unit = np.unique(id_text(ids[who]).astype(str), return_inverse=True)
+def _draw(chosen: Array, ids: pd.Series, chances: Array, rows: Sample, share: float, seed: int) -> tuple[Array, str]:
+    """Which rows to hold back, and the note. `ids` are those of the chosen rows."""
+    names, unit = np.unique(id_text(ids).astype(str), return_inverse=True)
     control = np.zeros(len(rows), dtype=bool)
     if len(names) < 2:
         return control, "Nobody is held back, since fewer than two are chosen."

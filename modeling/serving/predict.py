@@ -92,35 +92,33 @@ class Predictor:
 
     def predict(self, source: Source, request: Request) -> Scored:
         """Score a table, and mark whom to act on."""
-        name, settings, schema = (
-            self.run.model_name(request.model),
-            self.run.settings(request.settings),
-            self.run.schema,
-        )
+        name = self.run.model_name(request.model)
+        settings, schema = self.run.settings(request.settings), self.run.schema
         accepted = Accepted.of(request.accept.names, settings.checks.accept)
-        rows, notes = schema.read(source, settings.data, labelled=False, optional=_weight_column(settings))
+        optional = [settings.data.weight] if settings.data.weight else []
+        rows, notes = schema.read(source, settings.data, labelled=False, optional=optional)
         rows, weight_notes = with_blank_weights_filled(rows, settings)
         rows = with_roles(rows, schema, settings)
-        of_run, spoken_for = self.run.serious_findings(accepted), self._spoken_for(rows)
-        checked = rows if spoken_for.all() or not spoken_for.any() else rows.take(spoken_for)
+
+        of_run = self.run.serious_findings(accepted)
+        in_scope = self._in_scope(rows)
+        checked = rows if in_scope.all() or not in_scope.any() else rows.take(in_scope)
         of_export = accepted.applied_to(faulty_export(schema, checked))
         refuse_unaccepted(self.run.folder.name, of_run, of_export)
-        marked = self._mark(name, rows, spoken_for, request, settings.seed)
-        table, drifted = (
-            marked.table,
-            with_score_drift(list(drift(schema, checked, "new rows")), marked.shift),
-        )
+
+        marked = self._mark(name, rows, in_scope, request, settings.seed)
+        drifted = with_score_drift(list(drift(schema, checked, "new rows")), marked.shift)
         notes = [*self.run_notes(name, accepted), *accepted_notes(of_export), *notes, *weight_notes]
         if rows.weights is not None:
             notes.append(f"The capacity and the drift check count each row by its {settings.data.weight}.")
         notes += [*(f"[{finding.code}] {finding.message}" for finding in drifted), *marked.notes]
         has_id = rows.ids is not None and schema.id in rows.ids
         if not has_id or (rows.ids is not None and rows.ids.duplicated().any()):
-            table.insert(0, "row", rows.position)
+            marked.table.insert(0, "row", rows.position)
         if schema.id is not None and not has_id:
             notes.append(f"There is no {schema.id!r} column, so rows are numbered from 0.")
         findings = [asdict(finding) for finding in (*of_export, *accepted.applied_to(drifted), *of_run)]
-        return Scored(with_ids(table, rows.ids), notes, findings)
+        return Scored(with_ids(marked.table, rows.ids), notes, findings)
 
     def predict_one(
         self, row: Mapping[str, Any], model: str | None, accepted: Accepted
@@ -167,15 +165,16 @@ class Predictor:
 
     def run_notes(self, name: str, accepted: Accepted) -> list[str]:
         """The run's own alarm, which whoever acts on its scores must see too, what was accepted, and any upgrade."""
-        run, doubts = self.run, self.run.doubts(accepted)
-        alarm = f"{' '.join(doubts)} Do not rely on the run {run.folder.name} or its model {name} yet."
-        return [*([alarm] if doubts else []), *accepted_notes(run.serious_findings(accepted)), *run.upgrade_notes(name)]
+        run, notes = self.run, []
+        if doubts := run.doubts(accepted):
+            notes.append(f"{' '.join(doubts)} Do not rely on the run {run.folder.name} or its model {name} yet.")
+        return [*notes, *accepted_notes(run.serious_findings(accepted)), *run.upgrade_notes(name)]
 
-    def _spoken_for(self, rows: Sample) -> Array:
+    def _in_scope(self, rows: Sample) -> Array:
         """Which rows the run's models can speak for."""
         return np.ones(len(rows), dtype=bool)
 
-    def _mark(self, name: str, rows: Sample, spoken_for: Array, request: Request, seed: int) -> Marked:
+    def _mark(self, name: str, rows: Sample, in_scope: Array, request: Request, seed: int) -> Marked:
         with self._using_the_code():
             scores, points = self._score(name, rows)
         rules, schema, profile = self.run.rules(name), self.run.schema, self.run.score_profile(name)
@@ -198,8 +197,11 @@ class Predictor:
 
     def _score(self, name: str, rows: Sample) -> tuple[Array, dict[str, Array]]:
         """The rows' scores and, from a scorecard, the column of their points."""
-        scores, scorecard = score_rows(self.run, self._model(name), rows), scorecard_of(self._model(name).estimator)
-        return scores, {POINTS: scorecard.total_points(self.run.make_features(rows.values))} if scorecard else {}
+        model = self._model(name)
+        scores = score_rows(self.run, model, rows)
+        if scorecard := scorecard_of(model.estimator):
+            return scores, {POINTS: scorecard.total_points(self.run.make_features(rows.values))}
+        return scores, {}
 
     def _explainer(self, name: str) -> Explainer:
         background = Background.read(self.run.folder, self.run.make_features.columns)
@@ -251,17 +253,17 @@ def with_score_drift(findings: list[Finding], shift: str) -> list[Finding]:
     return [Finding("drift", shift, "Once their outcomes are known, check the run with evaluate --run.")]
 
 
-def _choose(rule: Rule, scores: Array, rows: Sample, someone: Array, request: Request) -> tuple[Array, list[str]]:
-    """Whom to act on, of the rows that describe `someone`, and notes on any who were passed over."""
+def _choose(rule: Rule, scores: Array, rows: Sample, eligible: Array, request: Request) -> tuple[Array, list[str]]:
+    """Whom to act on among the `eligible` rows, and notes on any who were passed over."""
     ranking = rule.ranking(scores, rows.payoffs)
     if request.each:
-        return rule.act_alone(scores, rows.payoffs) & someone, []
+        return rule.act_alone(scores, rows.payoffs) & eligible, []
     if request.top is not None:
-        act = keep_top(someone, ranking, request.top)
-        return act, list(_top_notes(request.top, rule.chances(scores), rows, act, someone))
-    act = rule.within_capacity(rule.wants(scores, rows.payoffs) & someone, scores, rows)
+        act = keep_top(eligible, ranking, request.top)
+        return act, list(_top_notes(request.top, rule.chances(scores), rows, act, eligible))
+    act = rule.within_capacity(rule.wants(scores, rows.payoffs) & eligible, scores, rows)
     act = keep_top(act, ranking, rule.max_rows or len(rows))
-    return act, list(_capacity_notes(rule, scores, rows, act, someone))
+    return act, list(_capacity_notes(rule, scores, rows, act, eligible))
 
 
 def describes_nobody(rows: Sample, schema: Schema) -> Array:
@@ -273,10 +275,6 @@ def describes_nobody(rows: Sample, schema: Schema) -> Array:
     if rows.ids is not None and blank.any():
         blank &= (rows.ids.isna() | (rows.ids.astype(str) == "")).all(axis=1)
     return np.asarray(blank)
-
-
-def _weight_column(settings: Settings) -> list[str]:
-    return [settings.data.weight] if settings.data.weight else []
 
 
 def with_blank_weights_filled(rows: Sample, settings: Settings) -> tuple[Sample, list[str]]:
@@ -291,11 +289,11 @@ def with_blank_weights_filled(rows: Sample, settings: Settings) -> tuple[Sample,
     return replace(rows, values=rows.values.fillna({name: weights.median()})), [note]
 
 
-def _capacity_notes(rule: Rule, scores: Array, rows: Sample, act: Array, someone: Array) -> Iterator[str]:
+def _capacity_notes(rule: Rule, scores: Array, rows: Sample, act: Array, eligible: Array) -> Iterator[str]:
     if rule.capacity is None:
         return
     capacity = percent(rule.capacity)
-    most = min(int(rule.capacity * len(rows)), rule.max_rows or len(rows), someone.sum())
+    most = min(int(rule.capacity * len(rows)), rule.max_rows or len(rows), eligible.sum())
     limit = f"the capacity of {capacity} of these rows" + (f", and at most {rule.max_rows:,}" if rule.max_rows else "")
     if room(rule.capacity, len(rows)) < 1 and not act.any():
         yield (
@@ -303,7 +301,7 @@ def _capacity_notes(rule: Rule, scores: Array, rows: Sample, act: Array, someone
             f"{ONE_AT_A_TIME}"
         )
     elif not rule.fills_capacity:
-        if over := int((rule.wants(scores, rows.payoffs) & someone).sum() - act.sum()):
+        if over := int((rule.wants(scores, rows.payoffs) & eligible).sum() - act.sum()):
             yield f"{over:,} more rows reach the cutoff, but not within {limit}."
     elif rows.weights is None and act.sum() < most:
         yield f"Only {act.sum():,} rows are marked, since the next ones are tied and would pass {limit}."
@@ -311,8 +309,8 @@ def _capacity_notes(rule: Rule, scores: Array, rows: Sample, act: Array, someone
         yield f"No row is marked, since not even one fits in {limit}. {ONE_AT_A_TIME}"
 
 
-def _top_notes(top: int, chances: Array, rows: Sample, act: Array, someone: Array) -> Iterator[str]:
-    if act.sum() < min(top, someone.sum()):
+def _top_notes(top: int, chances: Array, rows: Sample, act: Array, eligible: Array) -> Iterator[str]:
+    if act.sum() < min(top, eligible.sum()):
         yield f"Only {act.sum():,} rows are marked, since the next ones are tied and would pass {top:,}."
     if rows.payoffs and (losing := int((rows.payoffs.gain_from_acting(chances)[act] < 0).sum())):
         yield f"At the run's payoffs, {losing:,} of the marked rows are expected to lose money."

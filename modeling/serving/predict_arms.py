@@ -38,7 +38,7 @@ class ArmPredictor(Predictor):
 
     def judge_each(self, table: pd.DataFrame, name: str, schema: Schema) -> tuple[dict[str, Any], list[str]]:
         rows, notes = schema.read(table, self._settings.data, labelled=False)
-        marked = self._mark(name, rows, self._spoken_for(rows), Request(each=True), self._settings.seed)
+        marked = self._mark(name, rows, self._in_scope(rows), Request(each=True), self._settings.seed)
         return dict(marked.table.drop(columns="rank").items()), [*notes, *marked.notes]
 
     @cached_property
@@ -51,9 +51,9 @@ class ArmPredictor(Predictor):
             name="The model of who was drawn", estimator=self.run.load_saved(self.run.folder / SCOPE_FOLDER)
         )
 
-    def _spoken_for(self, rows: Sample) -> Array:
+    def _in_scope(self, rows: Sample) -> Array:
         if not self._about["is_list"]:
-            return super()._spoken_for(rows)
+            return super()._in_scope(rows)
         with self._using_the_code():
             return np.asarray(score_rows(self.run, self._scope, rows)[:, 0] >= 0)
 
@@ -61,7 +61,7 @@ class ArmPredictor(Predictor):
         """Each row's chance if left alone, which is the one part of the baseline of that name."""
         return score_rows(self.run, FittedModel(name=RISK, estimator=self._model(RISK).estimator["parts"][0]), rows)
 
-    def _mark(self, name: str, rows: Sample, spoken_for: Array, request: Request, seed: int) -> Marked:
+    def _mark(self, name: str, rows: Sample, in_scope: Array, request: Request, seed: int) -> Marked:
         if request.reasons is not None:
             self.run.refuse_an_experiment("--reasons", NO_REASONS)
         schema, stakes = self.run.schema, Stakes(**self._about["stakes"])
@@ -69,19 +69,21 @@ class ArmPredictor(Predictor):
             effects = score_rows(self.run, self._model(name), rows)
             risk = self._risk(rows) if stakes.amounts else np.zeros(len(rows))
         rule = ArmRule(**self.run.models[name]["rule"]) if request.top is None else ArmRule(TARGETED)
-        worth, someone = stakes.worth(rows), spoken_for & ~describes_nobody(rows, schema)
+        worth, eligible = stakes.worth(rows), in_scope & ~describes_nobody(rows, schema)
         arms, ranking, wanted = rule.choose(effects, worth, risk, stakes)
         if rule.capacity and self._about["coverage"] is None:
             # The run knew of no other rows, so its capacity is a share of those that it speaks for.
-            rule = replace(rule, capacity=rule.capacity * rows.sampling.mean(spoken_for))
-        act = _choose(rule, ranking, wanted & someone, someone, rows, schema, request, seed)
-        effect, gain = (
-            np.where(spoken_for, own[np.arange(len(rows)), arms], np.nan)
-            for own in (effects, stakes.gains(effects, worth, risk))
-        )
-        table = pd.DataFrame({"effect": effect, **({EXPECTED_GAIN: gain} if stakes.has_money else {})})
+            rule = replace(rule, capacity=rule.capacity * rows.sampling.mean(in_scope))
+        act = _choose(rule, ranking, wanted & eligible, eligible, rows, schema, request, seed)
+        of_own_arm = np.arange(len(rows)), arms
+        effect = np.where(in_scope, effects[of_own_arm], np.nan)
+        gain = np.where(in_scope, stakes.gains(effects, worth, risk)[of_own_arm], np.nan)
+        table = pd.DataFrame({"effect": effect})
+        if stakes.has_money:
+            table[EXPECTED_GAIN] = gain
         table["rank"] = rankdata(-np.nan_to_num(gain, nan=-np.inf), method="min").astype(int)
-        table["act"], notes = act.astype(np.int8), list(_notes(rule, request, gain, act, wanted & someone, spoken_for))
+        table["act"] = act.astype(np.int8)
+        notes = list(_notes(rule, request, gain, act, wanted & eligible, in_scope))
         if share := control_share(request.control):
             table, note = hold_back(table, np.full(len(rows), self._about["rate"]), rows, schema, share, seed)
             notes.append(f"{note} Keep this file for `omnibus train --actions`.")
@@ -95,7 +97,7 @@ def _choose(
     rule: ArmRule,
     ranking: Array,
     wanted: Array,
-    someone: Array,
+    eligible: Array,
     rows: Sample,
     schema: Schema,
     request: Request,
@@ -112,13 +114,13 @@ def _choose(
     lots = pd.util.hash_array(row_names(rows, schema) ^ pd.util.hash_array(np.array([seed])))
     places = np.lexsort((lots, ranking)).argsort()
     if request.top is not None:
-        return keep_top(someone, places, request.top)
+        return keep_top(eligible, places, request.top)
     act = keep_top(wanted, places, room(rule.capacity, rows.sampling.total), rows.weights)
     return keep_top(act, places, rule.max_rows or len(rows))
 
 
-def _notes(rule: ArmRule, request: Request, gain: Array, act: Array, wanted: Array, spoken_for: Array) -> Iterator[str]:
-    if others := int((~spoken_for).sum()):
+def _notes(rule: ArmRule, request: Request, gain: Array, act: Array, wanted: Array, in_scope: Array) -> Iterator[str]:
+    if others := int((~in_scope).sum()):
         yield (
             f"This run speaks only for rows like those that its list drew. So {counted(others, 'row')} of these "
             f"{len(act):,} get no effect, and are not marked."

@@ -114,7 +114,7 @@ def _points_lost(scorecard: Any, features: pd.DataFrame, columns: Sequence[Colum
 
 
 def check_count(reasons: Any) -> None:
-    """Refuse a number of reasons that is none."""
+    """Refuse a number of reasons that is no whole number from 1 up."""
     if isinstance(reasons, bool) or not isinstance(reasons, int | np.integer) or reasons < 1:
         raise InputError(
             f"reasons is how many to give for a row, a whole number such as 3, so it cannot be {reasons!r}."

@@ -16,10 +16,13 @@ def refuse_unaccepted(run_name: str, of_run: Sequence[Finding], of_export: Seque
     faults = [finding for finding in of_export if finding.serious]
     if not (spoilers or faults):
         return
-    lines = [f"The run {run_name} would likely pick the wrong rows."] if spoilers else []
-    lines += [f"[{finding.code}] {finding.message}" for finding in spoilers]
-    lines += ["This table seems to be exported otherwise than the training table."] if faults else []
-    lines += [f"[{finding.code}] {finding.message}" for finding in faults]
+    lines = []
+    for opening, findings in (
+        (f"The run {run_name} would likely pick the wrong rows.", spoilers),
+        ("This table seems to be exported otherwise than the training table.", faults),
+    ):
+        if findings:
+            lines += [opening, *(f"[{finding.code}] {finding.message}" for finding in findings)]
     names = list(dict.fromkeys(finding.name for finding in (*spoilers, *faults)))
     lines.append(
         f"If you have looked into it and all is as it should be, pass --accept {shlex.quote(','.join(names))} "

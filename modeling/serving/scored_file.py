@@ -65,10 +65,8 @@ def _are_only_scores(columns: list[str], id_columns: Collection[str]) -> bool:
 
     A column that the user has added, such as notes on the calls, makes the file theirs.
     """
-    ids = {written for name in id_columns for written in (name, f"{name}_id", f"'{name}")} - {
-        *SCORE_COLUMNS,
-        *ARM_COLUMNS,
-    }
+    ids = {written for name in id_columns for written in (name, f"{name}_id", f"'{name}")}
+    ids -= {*SCORE_COLUMNS, *ARM_COLUMNS}
     optional = (*ids, "row", EXPECTED_GAIN, POINTS)
     own = [name for name in columns if name not in optional and not REASON_COLUMN.fullmatch(name)]
     return own in (SCORE_COLUMNS, ARM_COLUMNS)
