@@ -18,13 +18,13 @@ CONTROL_SPACES, OTHER_SPACES = (9, 10, 13), (160, 8201, 8239, 12288)
 TYPESET_SPACES = (8192, 8202)
 
 
-def read_text(steps: Steps, own: Column) -> Sql:
+def read_text(steps: Steps, column: Column) -> Sql:
     """The text, tidy and in lower case."""
-    return steps.add(READ, own.name, "_text", lambda: call("LOWER", call("TRIM", _tidy(steps, own))))
+    return steps.add(READ, column.name, "_text", lambda: call("LOWER", call("TRIM", _tidy(steps, column))))
 
 
-def _tidy(steps: Steps, own: Column) -> Sql:
-    text = as_text(steps.given(own))
+def _tidy(steps: Steps, column: Column) -> Sql:
+    text = as_text(steps.given(column))
     if steps.dialect in (DUCKDB, POSTGRES):
         first, last = map(_character, TYPESET_SPACES)
         invisible = joined_text("[", *(_character(code) for code in INVISIBLE if code), "]")
@@ -45,13 +45,13 @@ def _character(code: int) -> Sql:
     return exp.Chr(expressions=[value(code)])
 
 
-def category(steps: Steps, own: Column) -> Sql:
+def category(steps: Steps, column: Column) -> Sql:
     """NULL for a gap, and else text that is one of its level's `spellings`."""
-    text = read_text(steps, own)
-    if _are_numbers(tuple(own.levels)):
+    text = read_text(steps, column)
+    if _are_numbers(tuple(column.levels)):
         # A column's type decides how many decimals a database writes.
         text = case([(text.like(value("%.%")), _without_trailing(_without_trailing(text, "0"), "."))], text)
-    return case([(steps.is_gap(text, own, MISSING_ANYWHERE), exp.null())], _without_trailing(text, "."))
+    return case([(steps.is_gap(text, column, MISSING_ANYWHERE), exp.null())], _without_trailing(text, "."))
 
 
 def _without_trailing(text: Sql, character: str) -> Sql:
@@ -65,10 +65,10 @@ def _are_numbers(levels: tuple[str, ...]) -> bool:
     return are_written_so and len(set(map(float, levels))) == len(levels)
 
 
-def spellings(own: Column, levels: Iterable[str]) -> list[Sql | str]:
+def spellings(column: Column, levels: Iterable[str]) -> list[Sql | str]:
     """The texts that stand for these levels, in what `category` gives."""
-    keys = set(map(value_key, own.levels)) if len(own.levels) <= len(YES_OR_NO) else set()
-    are_numbers = _are_numbers(tuple(own.levels))
+    keys = set(map(value_key, column.levels)) if len(column.levels) <= len(YES_OR_NO) else set()
+    are_numbers = _are_numbers(tuple(column.levels))
     found: list[Sql | str] = []
     for level in levels:
         key = value_key(level)

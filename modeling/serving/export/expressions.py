@@ -14,7 +14,7 @@ DUCKDB, POSTGRES, SQLITE = "duckdb", "postgres", "sqlite"
 LONGEST_ALIAS = 40
 
 
-def column(name: str) -> Sql:
+def sql_column(name: str) -> Sql:
     return exp.column(exp.to_identifier(name, quoted=True), table=ROW)
 
 
@@ -82,6 +82,7 @@ class Aliases:
         stem = stem if stem[:1].isalpha() else f"column_{stem}".rstrip("_")
         name, number = f"{stem}{ending}", 1
         while name in self._taken:
-            name = f"{stem}_{(number := number + 1)}{ending}"
+            number += 1
+            name = f"{stem}_{number}{ending}"
         self._taken.add(name)
         return name

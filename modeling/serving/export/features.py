@@ -16,63 +16,65 @@ from .steps import KNOWN, PARTS, Steps
 
 
 def column_of(schema: Schema, feature: str) -> Column:
-    return next(own for own in schema.columns if feature in own.features)
+    return next(column for column in schema.columns if feature in column.features)
 
 
 def _named(steps: Steps, name: str) -> Column:
-    return next(own for own in steps.schema.columns if own.name == name)
+    return next(column for column in steps.schema.columns if column.name == name)
 
 
 def feature(steps: Steps, name: str) -> Sql:
-    own = column_of(steps.schema, name)
-    if source := own.source:
+    column = column_of(steps.schema, name)
+    if source := column.source:
         return steps.add(KNOWN, name, "", lambda: _mark(steps, _named(steps, source)))
-    if own.kind == CATEGORY:
-        return steps.add(KNOWN, name, "", lambda: category(steps, own))
-    if own.kind == DATE:
-        return steps.add(PARTS, name, "", lambda: date_part(steps, own, name, _known(steps, own)))
-    return _known(steps, own)
+    if column.kind == CATEGORY:
+        return steps.add(KNOWN, name, "", lambda: category(steps, column))
+    if column.kind == DATE:
+        return steps.add(PARTS, name, "", lambda: date_part(steps, column, name, _known(steps, column)))
+    return _known(steps, column)
 
 
 def has_level(steps: Steps, name: str, levels: Iterable[str | float]) -> Sql:
     """Whether a feature is one of these levels, marks or codes."""
-    own, subject = column_of(steps.schema, name), feature(steps, name)
-    if own.source:
+    column, subject = column_of(steps.schema, name), feature(steps, name)
+    if column.source:
         return one_of(subject, levels)
-    return one_of(subject, spellings(own, map(str, levels)) if own.kind == CATEGORY else map(float, levels))
+    return one_of(subject, spellings(column, map(str, levels)) if column.kind == CATEGORY else map(float, levels))
 
 
 def amount(steps: Steps, name: str, fill: float) -> Sql:
     """A payoff's column. A code for unknown, which `predict` refuses there, is NULL."""
-    own = _named(steps, name)
+    column = _named(steps, name)
     return steps.add(
-        PARTS, name, "_paid", lambda: case([(is_null(_read(steps, own)), value(fill))], _known(steps, own))
+        PARTS, name, "_paid", lambda: case([(is_null(_read(steps, column)), value(fill))], _known(steps, column))
     )
 
 
-def is_blank(steps: Steps, own: Column) -> Sql:
-    if own.features and own.kind == CATEGORY:
-        return is_null(feature(steps, own.name))
-    if own.features and own.reading.low is not None:
-        return is_null(_read(steps, own))
-    return call("COALESCE", steps.trimmed(own), "").eq("")
+def is_blank(steps: Steps, column: Column) -> Sql:
+    if column.features and column.kind == CATEGORY:
+        return is_null(feature(steps, column.name))
+    if column.features and column.reading.low is not None:
+        return is_null(_read(steps, column))
+    return call("COALESCE", steps.trimmed(column), "").eq("")
 
 
-def _read(steps: Steps, own: Column) -> Sql:
-    return read_days(steps, own) if own.kind == DATE else read_number(steps, own)
+def _read(steps: Steps, column: Column) -> Sql:
+    return read_days(steps, column) if column.kind == DATE else read_number(steps, column)
 
 
-def _known(steps: Steps, own: Column) -> Sql:
+def _known(steps: Steps, column: Column) -> Sql:
     """A number or a date's days, with gaps in the place of codes."""
 
     def make() -> Sql:
-        read, low, high = _read(steps, own), own.reading.low, own.reading.high
-        branches = [(one_of(read, own.codes), exp.null())] if own.codes else []
+        read, low, high = _read(steps, column), column.reading.low, column.reading.high
+        branches = [(one_of(read, column.codes), exp.null())] if column.codes else []
         if low is not None and high is not None:
-            branches += new_date_codes(steps, own, low, high) if own.kind == DATE else new_number_codes(read, low, high)
+            branches += (
+                new_date_codes(steps, column, low, high) if column.kind == DATE else new_number_codes(read, low, high)
+            )
         return case(branches, read)
 
-    return steps.add(KNOWN, own.name, "", make)
+    return steps.add(KNOWN, column.name, "", make)
 
 
 def _mark(steps: Steps, source: Column) -> Sql:

@@ -24,11 +24,11 @@ def header(
     """`proof` says how it was proved, and `notes` are any doubts about the run."""
     labels, written = run.schema.labels, run.schema.written_names
     gives = [f"1_prob: the chance of {labels.target} = {labels.positive}.", f"act: {_act(rule)}"]
-    gives += (
-        [f"{EXPECTED_GAIN}: from acting on the row, at the run's payoffs."] if rule.ranks_by == EXPECTED_GAIN else []
-    )
-    gives += ["points: the total on the card. More points mean a lower chance."] if model.scorecard else []
-    expects = [f'"{written.get(own.name, own.name)}": {_type(own)}' for own in query.columns]
+    if rule.ranks_by == EXPECTED_GAIN:
+        gives.append(f"{EXPECTED_GAIN}: from acting on the row, at the run's payoffs.")
+    if model.scorecard:
+        gives.append("points: the total on the card. More points mean a lower chance.")
+    expects = [f'"{written.get(column.name, column.name)}": {_type(column)}' for column in query.columns]
     lines = [
         f"{FIRST_WORDS}: the model {tidy(name)} of the run {tidy(run.folder.name)} ({run.summary['created'][:10]}).",
         *_comment([proof, *notes, "", f"It expects the table {table}, with these columns:"]),

@@ -36,8 +36,9 @@ def laid_out(steps: list[Step], final: Mapping[str, Sql], table: str, dialect: s
 
 def _select(columns: Mapping[str, Sql], source: str, dialect: str, indent: str, keeps: bool) -> str:
     inner = indent + INDENT
-    named = [f"{inner}{_lines(own, dialect, inner)} AS {_name(alias, dialect)}" for alias, own in columns.items()]
-    return f"{indent}SELECT{f' {ROW}.*,' if keeps else ''}\n" + ",\n".join(named) + f"\n{indent}FROM {source} AS {ROW}"
+    named = [f"{inner}{_lines(sql, dialect, inner)} AS {_name(alias, dialect)}" for alias, sql in columns.items()]
+    select = f"SELECT {ROW}.*," if keeps else "SELECT"
+    return "\n".join([f"{indent}{select}", ",\n".join(named), f"{indent}FROM {source} AS {ROW}"])
 
 
 def _lines(expression: Sql, dialect: str, indent: str) -> str:

@@ -12,22 +12,22 @@ from .steps import READ, Steps
 INFINITE = {"inf", "-inf", "infinity", "-infinity"}
 
 
-def read_number(steps: Steps, own: Column) -> Sql:
+def read_number(steps: Steps, column: Column) -> Sql:
     """The number, with any codes still in it."""
-    return steps.add(READ, own.name, "_number", lambda: _number(steps, own))
+    return steps.add(READ, column.name, "_number", lambda: _number(steps, column))
 
 
-def _number(steps: Steps, own: Column) -> Sql:
-    given = steps.given(own)
+def _number(steps: Steps, column: Column) -> Sql:
+    given = steps.given(column)
     text = call("LOWER", call("TRIM", as_text(given)))
     # Widened as it is, a REAL's 0.9 would be 0.89999998, which is in the bin below. These two write numbers exactly.
     number = exp.cast(as_text(given) if steps.dialect in (DUCKDB, POSTGRES) else given, "DOUBLE")
-    branches = [(steps.is_gap(text, own, MISSING_AMONG_VALUES | INFINITE), exp.null())]
-    if {own.reading.low, own.reading.high} <= {0, 1}:
+    branches = [(steps.is_gap(text, column, MISSING_AMONG_VALUES | INFINITE), exp.null())]
+    if {column.reading.low, column.reading.high} <= {0, 1}:
         branches += [(text.eq("true"), value(1)), (text.eq("false"), value(0))]
     if steps.dialect == SQLITE:
-        branches.append((number.neq(given), stop_in_sqlite(f"{own.name} has a value that is no number")))
-    if listed := listed_numbers(steps.missing(own)):
+        branches.append((number.neq(given), stop_in_sqlite(f"{column.name} has a value that is no number")))
+    if listed := listed_numbers(steps.missing(column)):
         branches.append((one_of(number, listed), exp.null()))
     return case(branches, number)
 

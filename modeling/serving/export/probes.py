@@ -29,79 +29,87 @@ def probe_rows(model: Sum, schema: Schema, settings: DataSettings, read: Sequenc
     `read` are the columns that the query reads. The others, which `predict` needs too, keep their typical value.
     """
     amounts = {name for name, _ in schema.payoff_columns.values()}
-    names = {*schema.headers, *amounts, *(own.name for own in read)}
-    columns = {own.name: own for own in schema.columns if own.name in names}
-    typical = {name: _typical(own, schema) for name, own in columns.items()}
-    by_feature = {feature: own for own in schema.features for feature in own.features}
-    changes = [{own.name: given} for own in read for given in _values(own, listed_missing(settings, own.name))]
+    names = {*schema.headers, *amounts, *(column.name for column in read)}
+    columns = {column.name: column for column in schema.columns if column.name in names}
+    typical = {name: _typical(column, schema) for name, column in columns.items()}
+    by_feature = {feature: column for column in schema.features for feature in column.features}
+    changes = [
+        {column.name: given} for column in read for given in _values(column, listed_missing(settings, column.name))
+    ]
     for *outer, last in model.paths:
-        settled = {by_feature[own.feature].header: _meeting(own, by_feature, columns, typical)[0] for own in outer}
+        on_the_way = {
+            by_feature[condition.feature].header: _meeting(condition, by_feature, columns, typical)[0]
+            for condition in outer
+        }
         header = by_feature[last.feature].header
-        changes += [settled | {header: given} for given in _meeting(last, by_feature, columns, typical)]
+        changes += [on_the_way | {header: given} for given in _meeting(last, by_feature, columns, typical)]
     changes += [{name: code} for name in names - amounts for code in _codes(columns[name]) if columns[name] in read]
     choices: dict[str, list[Any]] = {}
-    for name, given in (item for change in changes for item in change.items() if item[0] != schema.id):
-        choices.setdefault(name, []).append(given)
+    for change in changes:
+        for name, given in change.items():
+            if name != schema.id:
+                choices.setdefault(name, []).append(given)
     rng = np.random.default_rng(0)
-    changes += [{name: own[rng.integers(len(own))] for name, own in choices.items()} for _ in range(MIXED_ROWS)]
+    for _ in range(MIXED_ROWS):
+        changes.append({name: values[rng.integers(len(values))] for name, values in choices.items()})
     rows = [typical, dict.fromkeys(typical), *(typical | change for change in changes)]
-    return pd.DataFrame({name: _as_stored([row[name] for row in rows], own) for name, own in columns.items()})
+    return pd.DataFrame({name: _as_stored([row[name] for row in rows], column) for name, column in columns.items()})
 
 
-def _typical(own: Column, schema: Schema) -> Any:
-    if own.kind not in (NUMBER, DATE):
-        return own.levels[0] if own.levels else "some text"
-    tops = schema.profiles[own.name].bins.tops if own.name in schema.profiles else []
-    return float(tops[len(tops) // 2] if tops else own.reading.low or 0)
+def _typical(column: Column, schema: Schema) -> Any:
+    if column.kind not in (NUMBER, DATE):
+        return column.levels[0] if column.levels else "some text"
+    tops = schema.profiles[column.name].bins.tops if column.name in schema.profiles else []
+    return float(tops[len(tops) // 2] if tops else column.reading.low or 0)
 
 
-def _values(own: Column, missing: set[str]) -> Iterator[Any]:
+def _values(column: Column, missing: set[str]) -> Iterator[Any]:
     """What to try in any column, whatever the model."""
     yield None
-    if own.kind not in (NUMBER, DATE):
-        yield from ("", " N/A ", *sorted(missing), UNSEEN, *own.levels[:2000])
-        yield from (f" {level.upper()}\t" for level in own.levels[:100] if level.isascii())
+    if column.kind not in (NUMBER, DATE):
+        yield from ("", " N/A ", *sorted(missing), UNSEEN, *column.levels[:2000])
+        yield from (f" {level.upper()}\t" for level in column.levels[:100] if level.isascii())
         return
-    low, high = own.reading.low or 0.0, own.reading.high or 0.0
-    if own.kind == NUMBER:
+    low, high = column.reading.low or 0.0, column.reading.high or 0.0
+    if column.kind == NUMBER:
         yield from (*listed_numbers(missing), *np.linspace(low, high, 7).round(6).clip(low, high))
     else:
         # Steps of 25 hours pass through every hour and weekday, and those of a fortnight through every month.
-        yield from (*listed_days(missing, own.reading), low - 400, high + 400)
+        yield from (*listed_days(missing, column.reading), low - 400, high + 400)
         yield from np.floor(low) + np.r_[np.arange(24) * 25 / 24, np.arange(27) * 14]
 
 
-def _codes(own: Column) -> list[float]:
-    return [*own.codes, *{NUMBER: USUAL_CODES, DATE: USUAL_DAYS}.get(own.kind, ())]
+def _codes(column: Column) -> list[float]:
+    return [*column.codes, *{NUMBER: USUAL_CODES, DATE: USUAL_DAYS}.get(column.kind, ())]
 
 
 def _meeting(
     condition: Condition, by_feature: dict[str, Column], columns: dict[str, Column], typical: dict[str, Any]
 ) -> list[Any]:
     """Values of the user's column that meet a condition or, for an edge, lie at it and just below."""
-    own = by_feature[condition.feature]
+    column = by_feature[condition.feature]
     if condition.kind == IS_GAP:
         return [None]
-    if own.source:
-        codes = dict(zip(code_texts(columns[own.source]), columns[own.source].codes, strict=True))
-        given = {NO: None, NO_CODE: typical[own.source], **codes}
-        return [given.get(mark, typical[own.source]) for mark in condition.values]
+    if column.source:
+        codes = dict(zip(code_texts(columns[column.source]), columns[column.source].codes, strict=True))
+        given = {NO: None, NO_CODE: typical[column.source], **codes}
+        return [given.get(mark, typical[column.source]) for mark in condition.values]
     if condition.kind != IS_BELOW:
-        return [level if own.kind == CATEGORY else float(level) for level in condition.values]
+        return [level if column.kind == CATEGORY else float(level) for level in condition.values]
     (edge,) = condition.values
-    if own.kind == NUMBER:
+    if column.kind == NUMBER:
         return [edge, edge - (abs(edge) or 1) * 1e-9]
     return [edge - SECOND, edge, edge + SECOND] if condition.feature.endswith("(days)") else []
 
 
-def _as_stored(values: list[Any], own: Column) -> pd.Series:
+def _as_stored(values: list[Any], column: Column) -> pd.Series:
     """A column in the type that the query expects."""
-    if own.kind not in (NUMBER, DATE):
+    if column.kind not in (NUMBER, DATE):
         return pd.Series(values, dtype=object)
     numbers = np.array(values, dtype=float)
-    if own.kind == NUMBER:
+    if column.kind == NUMBER:
         return pd.Series(numbers)
-    if (unit := own.reading.unit or "") not in PER_DAY:
+    if (unit := column.reading.unit or "") not in PER_DAY:
         return pd.Series(moments_of(numbers))
     counts = (numbers + (DAY_COUNT_OF_1970 if unit == DAYS else 0)) * PER_DAY[unit]
     # Outside its form's range, `predict` takes a count for no date at all.

@@ -13,7 +13,7 @@ from ...project.settings import Settings
 from ...stats.arrays import PROBABILITY_FLOOR
 from ...stats.measure import PROBABILITY
 from ...training.scorecard import POINTS, most_points_acted_on
-from .expressions import Aliases, Sql, call, case, column, is_null, over, value
+from .expressions import Aliases, Sql, call, case, is_null, over, sql_column, value
 from .features import amount, column_of, feature, has_level, is_blank
 from .layout import Step, laid_out
 from .steps import READ, Steps
@@ -46,10 +46,12 @@ def build_query(model: Sum, rule: Rule, schema: Schema, settings: Settings, dial
     # With no id, a row is known by its values.
     key_names = [*schema.id_columns, *schema.split_keys] or schema.headers
     keys = {
-        schema.written_names.get(own.name, own.name): steps.add(READ, own.name, "_given", partial(steps.given, own))
+        schema.written_names.get(column.name, column.name): steps.add(
+            READ, column.name, "_given", partial(steps.given, column)
+        )
         for name in key_names
-        for own in schema.columns
-        if own.name == name
+        for column in schema.columns
+        if column.name == name
     }
 
     total = POINTS if model.scorecard else LOG_ODDS
@@ -57,22 +59,22 @@ def build_query(model: Sum, rule: Rule, schema: Schema, settings: Settings, dial
     constant = [value(model.constant, DIGITS)] if model.constant or not terms else []
     scoring = [
         Step("omnibus_terms", f"What each column adds to the {total.replace('_', '-')}.", terms),
-        Step("omnibus_total", "Add them up.", {total: _added([*constant, *map(column, terms)])}),
+        Step("omnibus_total", "Add them up.", {total: _added([*constant, *map(sql_column, terms)])}),
         Step("omnibus_chance", "The chance of the positive class.", {"chance": _chance(model)}),
     ]
-    outputs = {PROBABILITY: column("chance")}
+    outputs = {PROBABILITY: sql_column("chance")}
     if rule.ranks_by == EXPECTED_GAIN:
         gain = _gain(rule, schema, settings, steps)
         scoring.append(Step("omnibus_gain", "The expected gain from acting.", {EXPECTED_GAIN: gain}))
-        outputs[EXPECTED_GAIN] = column(EXPECTED_GAIN)
+        outputs[EXPECTED_GAIN] = sql_column(EXPECTED_GAIN)
 
     needed = list(steps.needed.values())
-    blank = exp.and_(*(is_blank(steps, own) for own in needed))
+    blank = exp.and_(*(is_blank(steps, column) for column in needed))
     # In a table of one column, a gap is a row like any other.
     nobody = [] if len(schema.headers) == 1 and not schema.id_columns else [(blank, value(0))]
-    outputs |= {ACT: _act(model, rule, nobody)} | ({POINTS: column(POINTS)} if model.scorecard else {})
-    final = {f"{name}_id" if name.lower() in outputs else name: own for name, own in keys.items()} | outputs
-    return Query([*steps.in_order, *scoring], final, dialect, needed)
+    outputs |= {ACT: _act(model, rule, nobody)} | ({POINTS: sql_column(POINTS)} if model.scorecard else {})
+    final = {f"{name}_id" if name.lower() in outputs else name: key for name, key in keys.items()} | outputs
+    return Query([*steps.by_name.values(), *scoring], final, dialect, needed)
 
 
 def _added(parts: list[Sql]) -> Sql:
@@ -83,7 +85,7 @@ def _term(term: float | Line | Term, steps: Steps) -> Sql:
     if isinstance(term, Line):
         return value(term.slope, DIGITS) * (feature(steps, term.feature) - value(term.centre))
     if isinstance(term, Term):
-        branches = [(_holds(condition, steps), _term(own, steps)) for condition, own in term.branches]
+        branches = [(_holds(condition, steps), _term(result, steps)) for condition, result in term.branches]
         return case(branches, _term(term.otherwise, steps))
     return value(term, DIGITS)
 
@@ -93,16 +95,17 @@ def _holds(condition: Condition, steps: Steps) -> Sql:
         return is_null(feature(steps, condition.feature))
     if condition.kind == IS_BELOW:
         edge = value(condition.values[0])
-        if (own := column_of(steps.schema, condition.feature)).kind == DATE and condition.feature.endswith("(days)"):
-            edge.add_comments([value_text(condition.values[0], own)])
+        column = column_of(steps.schema, condition.feature)
+        if column.kind == DATE and condition.feature.endswith("(days)"):
+            edge.add_comments([value_text(condition.values[0], column)])
         return feature(steps, condition.feature) < edge
     return has_level(steps, condition.feature, condition.values)
 
 
 def _chance(model: Sum) -> Sql:
     if card := model.scorecard:
-        return _logistic(over(value(card.even_points_) - exp.cast(column(POINTS), "DOUBLE"), card.factor_))
-    return _logistic(_within(exp.cast(column(LOG_ODDS), "DOUBLE"), -MOST_LOG_ODDS, MOST_LOG_ODDS))
+        return _logistic(over(value(card.even_points_) - exp.cast(sql_column(POINTS), "DOUBLE"), card.factor_))
+    return _logistic(_within(exp.cast(sql_column(LOG_ODDS), "DOUBLE"), -MOST_LOG_ODDS, MOST_LOG_ODDS))
 
 
 def _logistic(log_odds: Sql) -> Sql:
@@ -120,7 +123,7 @@ def _gain(rule: Rule, schema: Schema, settings: Settings, steps: Steps) -> Sql:
         if payoff.column:
             by_row = value(payoff.times) * amount(steps, *schema.payoff_columns[payoff.column])
             amounts[outcome] = by_row + amounts[outcome] if payoff.plus else by_row
-    chance = column("chance")
+    chance = sql_column("chance")
     if rule.intercept is not None and rule.slope is not None:
         held = _within(chance, PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR)
         chance = _logistic(value(rule.intercept) + value(rule.slope) * call("LN", over(held, value(1) - held)))
@@ -135,12 +138,12 @@ def _act(model: Sum, rule: Rule, nobody: list[tuple[Sql, Sql]]) -> Sql:
     # The cutoff for each row alone lies just above the first rows that are left out.
     tie = -TIE if rule.each_cutoff is None else TIE
     if rule.ranks_by == EXPECTED_GAIN:
-        wanted = column(EXPECTED_GAIN) >= value(cutoff + tie * max(abs(cutoff), 1))
-        return case([*nobody, (is_null(column(EXPECTED_GAIN)), exp.null()), (wanted, value(1))], value(0))
+        wanted = sql_column(EXPECTED_GAIN) >= value(cutoff + tie * max(abs(cutoff), 1))
+        return case([*nobody, (is_null(sql_column(EXPECTED_GAIN)), exp.null()), (wanted, value(1))], value(0))
     if not model.scorecard:
-        wanted = column("chance") >= value(cutoff * (1 + tie))
+        wanted = sql_column("chance") >= value(cutoff * (1 + tie))
     elif (most := most_points_acted_on(model.scorecard, rule)) is None:
         return value(0)
     else:
-        wanted = column(POINTS) <= value(most)
+        wanted = sql_column(POINTS) <= value(most)
     return case([*nobody, (wanted, value(1))], value(0))

@@ -7,7 +7,7 @@ from ...dataset.columns import Column
 from ...dataset.schema import Schema
 from ...project.settings import DataSettings
 from ...reading.parse import listed_missing
-from .expressions import Aliases, Sql, as_text, call, column, one_of
+from .expressions import Aliases, Sql, as_text, call, one_of, sql_column
 from .layout import Step
 
 READ, ISO, DAYS, KNOWN, PARTS = (f"omnibus_{name}" for name in ("read", "dates", "days", "known", "parts"))
@@ -24,12 +24,13 @@ class Steps:
     """Gathers the steps' columns as they are asked for.
 
     Attributes:
+        by_name: The steps, in their order.
         needed: The user's columns that are read so far.
     """
 
     def __init__(self, schema: Schema, settings: DataSettings, dialect: str, aliases: Aliases) -> None:
         self.schema, self.settings, self.dialect, self.aliases = schema, settings, dialect, aliases
-        self.in_order = [Step(name, note, {}) for name, note in NOTES.items()]
+        self.by_name = {name: Step(name, note, {}) for name, note in NOTES.items()}
         self.needed: dict[str, Column] = {}
         self._made: dict[tuple[str, str], str] = {}
 
@@ -37,24 +38,24 @@ class Steps:
         """A step's column, which is made the first time that its name and ending are asked for."""
         if (name, ending) not in self._made:
             expression, alias = make(), self.aliases.new(name, ending)
-            next(own for own in self.in_order if own.name == step).columns[alias] = expression
+            self.by_name[step].columns[alias] = expression
             self._made[name, ending] = alias
-        return column(self._made[name, ending])
+        return sql_column(self._made[name, ending])
 
-    def given(self, own: Column) -> Sql:
-        self.needed[own.name] = own
-        return column(self.schema.written_names.get(own.name, own.name))
+    def given(self, column: Column) -> Sql:
+        self.needed[column.name] = column
+        return sql_column(self.schema.written_names.get(column.name, column.name))
 
-    def trimmed(self, own: Column) -> Sql:
+    def trimmed(self, column: Column) -> Sql:
         """A column of any type as text."""
-        return self.add(READ, own.name, "_trimmed", lambda: call("TRIM", as_text(self.given(own))))
+        return self.add(READ, column.name, "_trimmed", lambda: call("TRIM", as_text(self.given(column))))
 
-    def missing(self, own: Column) -> set[str]:
-        return listed_missing(self.settings, own.name)
+    def missing(self, column: Column) -> set[str]:
+        return listed_missing(self.settings, column.name)
 
-    def is_gap(self, text: Sql, own: Column, spellings: set[str]) -> Sql:
+    def is_gap(self, text: Sql, column: Column, spellings: set[str]) -> Sql:
         """Whether a text in lower case is one of these, or is in `data.missing`."""
-        listed = sorted(spellings | self.missing(own), key=lambda key: (len(key), key))
+        listed = sorted(spellings | self.missing(column), key=lambda key: (len(key), key))
         return one_of(text, [form for key in listed for form in with_decimals(key)])
 
 

@@ -98,12 +98,12 @@ def as_sum(estimator: Any) -> Sum:
 def _card_term(name: str, bins: pd.DataFrame) -> Term:
     lines = list(bins.itertuples())
     # A marked code is a gap too, and any code lies in some range, so those come first.
-    branches = [(Condition(own.marked_in, IS_ONE_OF, tuple(own.marks)), own.points) for own in lines if own.marks]
-    branches += [(Condition(name, IS_ONE_OF, tuple(own.codes)), own.points) for own in lines if own.codes]
-    branches += [(Condition(name, IS_GAP), own.points) for own in lines if own.gaps]
-    branches += [(Condition(name, IS_ONE_OF, tuple(own.levels)), own.points) for own in lines if own.levels]
-    branches += [(Condition(name, IS_BELOW, (own.high,)), own.points) for own in lines if np.isfinite(own.high)]
-    return Term(name, branches, next(own.points for own in lines if own.others or own.high == np.inf))
+    branches = [(Condition(line.marked_in, IS_ONE_OF, tuple(line.marks)), line.points) for line in lines if line.marks]
+    branches += [(Condition(name, IS_ONE_OF, tuple(line.codes)), line.points) for line in lines if line.codes]
+    branches += [(Condition(name, IS_GAP), line.points) for line in lines if line.gaps]
+    branches += [(Condition(name, IS_ONE_OF, tuple(line.levels)), line.points) for line in lines if line.levels]
+    branches += [(Condition(name, IS_BELOW, (line.high,)), line.points) for line in lines if np.isfinite(line.high)]
+    return Term(name, branches, next(line.points for line in lines if line.others or line.high == np.inf))
 
 
 def _regression(preprocessing: Any, model: Any) -> Sum:

@@ -78,7 +78,8 @@ def _check_request(dialect: str, table: str, output: Path) -> None:
 def _without_units(schema: Schema) -> Schema:
     """A database holds 120% as the plain number 1.2, which `predict` would doubt in a file."""
     columns = [
-        replace(own, reading=replace(own.reading, unit=None)) if own.kind == NUMBER else own for own in schema.columns
+        replace(column, reading=replace(column.reading, unit=None)) if column.kind == NUMBER else column
+        for column in schema.columns
     ]
     return replace(schema, columns=columns)
 
@@ -87,21 +88,20 @@ def _exportable(run: StoredRun, name: str) -> Sum:
     """Only the columns that the model really uses can stand in the way."""
     terms, schema = as_sum(run.load_model(name).estimator), run.schema
     used = set(terms.features)
-    replaced = {own.name for own in schema.derived}
-    derived = [
-        own.name for own in (*schema.derived, *schema.features) if own.name in replaced and used & {*own.features}
-    ]
-    columns = [own for own in schema.features if used.intersection(own.features)]
+    # DERIVE_FEATURES may also replace one of the table's own columns.
+    derived_names = {column.name for column in schema.derived}
+    in_use = [column for column in (*schema.derived, *schema.features) if used.intersection(column.features)]
+    derived = [column.name for column in in_use if column.name in derived_names]
     if derived:
         raise NotExportable(
             f"it uses {listing(dict.fromkeys(derived))} from DERIVE_FEATURES, which is Python. Compute that in a view, "
             "and train on the view's columns"
         )
-    if texts := [own.name for own in columns if own.kind == TEXT]:
+    if texts := [column.name for column in in_use if column.kind == TEXT]:
         raise NotExportable(
             f"it reads the free text in {listing(texts)}, which a query cannot (data.drop leaves it out)"
         )
-    if people := [own.name for own in columns if own.pseudonyms]:
+    if people := [column.name for column in in_use if column.pseudonyms]:
         raise NotExportable(
             f"it knows the people in {listing(people)} only by pseudonyms (data.drop leaves that out, and data.keep "
             "uses their names)"
