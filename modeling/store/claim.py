@@ -75,7 +75,10 @@ def claim_folder(folder: Path | None, runs: Path) -> Iterator[Path]:
         # Another run may have finished in it since the first look.
         require_empty_or_unfinished(folder)
         for leftover in set(folder.iterdir()) - {folder / LOCK_FILE}:
-            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+            if leftover.is_dir():
+                shutil.rmtree(leftover)
+            else:
+                leftover.unlink()
         yield folder
     finally:
         lock.release()

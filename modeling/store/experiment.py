@@ -25,7 +25,8 @@ SCOPE_FOLDER = "inputs/scope"
 
 def summarise_experiment(info: RunInfo, study: ExperimentStudy, timings: Mapping[str, float]) -> dict[str, Any]:
     summary, design = opening_summary(info, failed=study.failed), study.design
-    (chosen, *others), lead = [_policy(own, study) for own in study.decision.policies], study.decision.lead_in_training
+    chosen, *others = (_policy(policy, study) for policy in study.decision.policies)
+    lead = study.decision.lead_in_training
     refit = design.dataset.all_rows and {"rows": len(design.dataset.all_rows)}
     summary |= {
         "trust": asdict(study.trust),
@@ -44,7 +45,7 @@ def summarise_experiment(info: RunInfo, study: ExperimentStudy, timings: Mapping
             "is_list": design.reader.drawn is not None,
             "coverage": design.scope.coverage if design.scope.knows_the_base else None,
         },
-        "models": {own.name: _learner(own) | {"refit": refit} for own in study.learners} | summary["models"],
+        "models": {judged.name: _learner(judged) | {"refit": refit} for judged in study.learners} | summary["models"],
         "comparison": statuses_of(study.results),
         "timings": timings,
     }
@@ -53,26 +54,24 @@ def summarise_experiment(info: RunInfo, study: ExperimentStudy, timings: Mapping
 
 def write_experiment_tables(study: ExperimentStudy, folder: Path) -> None:
     """Write decision.csv and leaderboard.csv, and each learner's tables that are no diagnostic's."""
-    policies = pd.DataFrame(_policy(own, study) for own in study.decision.policies)
+    policies = pd.DataFrame(_policy(policy, study) for policy in study.decision.policies)
     write_csv(folder / "decision.csv", policies.drop(columns="shares"))
     board = [
         {
-            "model": own.name,
-            "cv_score": own.learner.cv_score,
-            **{name: estimate.value for name, estimate in own.metrics.items()},
-            "baseline": own.name in BASELINES,
+            "model": judged.name,
+            "cv_score": judged.learner.cv_score,
+            **{name: estimate.value for name, estimate in judged.metrics.items()},
+            "baseline": judged.name in BASELINES,
         }
-        for own in study.learners
+        for judged in study.learners
     ]
     write_csv(folder / "leaderboard.csv", pd.DataFrame(board))
-    for own in study.learners:
-        own_folder = model_folder(folder, own.name)
-        write_csv(own_folder / "cv_results.csv", own.learner.cv_results)
-        write_csv(
-            own_folder / "metrics.csv",
-            pd.DataFrame({"metric": name, **_ends(found)} for name, found in own.metrics.items()),
-        )
-        write_csv(own_folder / "predictions.csv", _predictions(own, study))
+    for judged in study.learners:
+        own_folder = model_folder(folder, judged.name)
+        write_csv(own_folder / "cv_results.csv", judged.learner.cv_results)
+        metrics = pd.DataFrame({"metric": name, **_ends(estimate)} for name, estimate in judged.metrics.items())
+        write_csv(own_folder / "metrics.csv", metrics)
+        write_csv(own_folder / "predictions.csv", _predictions(judged, study))
 
 
 def _predictions(learner: JudgedLearner, study: ExperimentStudy) -> pd.DataFrame:
@@ -100,19 +99,19 @@ def _policy(policy: Policy, study: ExperimentStudy) -> dict[str, Any]:
     }
 
 
-def _learner(own: JudgedLearner) -> dict[str, Any]:
-    statuses = statuses_of(own.results)
+def _learner(judged: JudgedLearner) -> dict[str, Any]:
+    statuses = statuses_of(judged.results)
     statuses["diagnostics"]["metrics"] = DONE
     return {
-        "status": model_status(own.results),
-        "folder": safe_name(own.name),
-        "baseline": own.name in BASELINES,
-        "colour": own.colour,
-        "cv_score": own.learner.cv_score,
-        "parameters": own.learner.parameters,
-        "failed_candidates": int((own.learner.cv_results["error"] != "").sum()),
-        "estimates": {name: _ends(estimate) for name, estimate in own.metrics.items()},
-        "rule": own.rule,
+        "status": model_status(judged.results),
+        "folder": safe_name(judged.name),
+        "baseline": judged.name in BASELINES,
+        "colour": judged.colour,
+        "cv_score": judged.learner.cv_score,
+        "parameters": judged.learner.parameters,
+        "failed_candidates": int((judged.learner.cv_results["error"] != "").sum()),
+        "estimates": {name: _ends(estimate) for name, estimate in judged.metrics.items()},
+        "rule": judged.rule,
         **statuses,
     }
 

@@ -51,9 +51,7 @@ def make_up_rows(schema: Schema, seed: int) -> dict[str, list[Any]]:
     rng, rows = np.random.default_rng(seed), {}
     for column in schema.features:
         if column.kind == CATEGORY:
-            values = rng.choice(
-                np.array(column.levels, dtype=object) if column.levels else np.array([None]), PROBE_ROWS
-            )
+            values = rng.choice(np.array(column.levels or [None], dtype=object), PROBE_ROWS)
         else:
             values = _numbers(column, schema.profiles[column.name].bins.tops, rng).astype(object)
         if column.missing:

@@ -27,7 +27,8 @@ FALSE_ALARM_RATE = 0.001
 # Rows are also hashed as rounded to these decimals, as far as that leaves this share of them distinct.
 ROUNDINGS, STILL_DISTINCT = (4, 3, 2, 1, 0), 0.98
 MOST_DECIMALS, ROWS_TO_COUNT_DECIMALS = 10, 2000
-ROWS_FILE, HASHES = "inputs/rows.npz", ("content", "who", "when")
+ROWS_FILE = "inputs/rows.npz"
+HASHES, OTHER_ARRAYS = ("content", "who", "when"), ("fitted", "test_weights", "test_groups", "decimals")
 
 
 @dataclass(frozen=True)
@@ -192,10 +193,8 @@ class RowRecord:
 
         seen, decimals = fingerprints(None), _usual_decimals(train, schema)
         fewest = STILL_DISTINCT * len(pd.unique(seen.content))
-        rounded = {places: fingerprints(places) if places < decimals.max(initial=0) else seen for places in ROUNDINGS}
-        rounded = {
-            key: own for key, own in rounded.items() if own is not seen and len(pd.unique(own.content)) >= fewest
-        }
+        rounded = {places: fingerprints(places) for places in ROUNDINGS if places < decimals.max(initial=0)}
+        rounded = {places: prints for places, prints in rounded.items() if len(pd.unique(prints.content)) >= fewest}
         fitted_rows = len(seen.actual) if settings.refit else len(train)
         return cls(seen, np.arange(len(seen.actual)) < fitted_rows, test.weights, test.groups, decimals, rounded)
 
@@ -213,7 +212,7 @@ class RowRecord:
 
         A number that is rounded twice can end up on the other side, so a rounded export is tried at three lengths.
         """
-        among = self.fitted | (not only_fitted)
+        among = self.fitted if only_fitted else np.ones_like(self.fitted)
         seen = find_seen(self.seen.take(among), Fingerprints.of(rows, schema, time))
         if self.decimals is None:
             return seen
@@ -229,20 +228,20 @@ class RowRecord:
         try:
             with (folder / ROWS_FILE).open("rb") as stream:
                 arrays = dict(np.load(stream))
-            own = {name: arrays.pop(name, None) for name in ("fitted", "test_weights", "test_groups", "decimals")}
-            rounded = {
-                places: Fingerprints(actual=arrays["actual"], **hashes)
-                for places in ROUNDINGS
-                if (hashes := {name: arrays.pop(key) for name in HASHES if (key := f"{name}_{places}") in arrays})
-            }
-            return cls(Fingerprints(**arrays), **own, rounded=rounded)
+            rounded = {}
+            for places in ROUNDINGS:
+                hashes = {name: arrays[f"{name}_{places}"] for name in HASHES if f"{name}_{places}" in arrays}
+                if hashes:
+                    rounded[places] = Fingerprints(actual=arrays["actual"], **hashes)
+            seen = Fingerprints(arrays["content"], arrays["actual"], arrays.get("who"), arrays.get("when"))
+            return cls(seen, rounded=rounded, **{name: arrays.get(name) for name in OTHER_ARRAYS})
         except Exception as error:
             raise InputError(
                 f"{folder / ROWS_FILE} cannot be read ({describe_error(error)}). Copy the run folder whole."
             ) from error
 
     def write(self, folder: Path) -> None:
-        arrays = {**vars(self.seen), **vars(self), "seen": None, "rounded": None}
+        arrays = vars(self.seen) | {name: getattr(self, name) for name in OTHER_ARRAYS}
         arrays |= {f"{name}_{places}": getattr(own, name) for places, own in self.rounded.items() for name in HASHES}
         with replacing(folder / ROWS_FILE) as scratch, scratch.open("wb") as stream:
             np.savez(stream, **{name: values for name, values in arrays.items() if values is not None})

@@ -44,8 +44,6 @@ from .text_models import read_text_models
 OF_THE_TRAINING_ROWS = ("data.base_rate", "split.test", "split.test_from", "split.test_path")
 # Accepting these for the training table says nothing of the next table.
 PER_TABLE_FINDINGS = ("overlap", "late_outcomes", "few_groups", "few_positives", "drift", "no_skill", "outearned")
-
-
 # A batch's features may grow thirtyfold in one-hot encoding.
 CELLS_PER_BATCH = 1_000_000
 
@@ -130,18 +128,13 @@ class StoredRun:
         cleared = dict.fromkeys([*OF_ONE_FILE, *OF_THE_TRAINING_ROWS, "dask_scheduler", "cache.folder"])
         trained = resolve_settings(stored)
         lasting = [name for name in Accepted.of(trained.checks.accept).names if name.lower() not in PER_TABLE_FINDINGS]
-        settings, before = resolve_settings(stored, cleared, {"checks.accept": lasting}, *overrides), trained.decision
+        settings = resolve_settings(stored, cleared, {"checks.accept": lasting}, *overrides)
         if settings.data.is_experiment and not self.is_experiment:
             raise InputError(f"{self.folder.name} is no experiment, so data.treatment does not apply to it. Use train.")
-        chosen_for = (
-            "payoff",
-            *(["outcome_value", "action_cost"] if self.is_experiment else []),
-            "largest_share",
-            "min_precision",
-            "min_recall",
-            "cutoff",
-        )
-        if any(getattr(settings.decision, key) != getattr(before, key) for key in chosen_for):
+        chosen_for = ["payoff", "largest_share", "min_precision", "min_recall", "cutoff"]
+        if self.is_experiment:
+            chosen_for += ["outcome_value", "action_cost"]
+        if any(getattr(settings.decision, key) != getattr(trained.decision, key) for key in chosen_for):
             raise InputError(
                 f"A run's cutoffs were chosen for its own {trained.money_setting}, limits and cutoff. To change those, "
                 "train again, which reuses the fits. To act on fewer rows now, use --top N."

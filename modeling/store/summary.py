@@ -19,12 +19,15 @@ from ..diagnostics.common.definition import FAILED, DiagnosticResult
 from ..diagnostics.common.running import ModelEvaluation
 from ..execution.versions import library_versions
 from ..files import jsonable, safe_name
+from ..findings import Finding
 from ..reading.read import Source, content_hash
 from ..study import RunInfo, Study
 from ..training.fitted import Refit
 
 FORMAT_VERSION = 3
 RUNNING, COMPLETE, PARTIAL = "running", "complete", "partial"
+# What names a policy, or sets it against the decision, says nothing of the decision itself.
+OF_ALTERNATIVES = ("name", "label", "note", "over_capacity", "baseline", "advantage", "advantage_low", "advantage_high")
 
 
 def describe_data(schema: Schema, source: Source, name: str, test: Sample) -> dict[str, Any]:
@@ -115,17 +118,6 @@ def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
     summary, decision = opening_summary(study.info, failed=study.failed), study.decision
     rule, follow_up = asdict(decision.rule), study.follow_up
     sentences = [*study.verdict.sentences, *follow_up.sentences]
-    # What names a policy, or sets it against the decision, says nothing of the decision itself.
-    of_alternatives = (
-        "name",
-        "label",
-        "note",
-        "over_capacity",
-        "baseline",
-        "advantage",
-        "advantage_low",
-        "advantage_high",
-    )
     summary |= {
         "trust": asdict(study.trust),
         "recommended": study.recommended,
@@ -136,7 +128,7 @@ def summarise(study: Study, timings: Mapping[str, float]) -> dict[str, Any]:
             "rule": rule.pop("name"),
             **rule,
             "cross_fitted": decision.cross_fitted,
-            **{key: value for key, value in _policy(decision.chosen).items() if key not in of_alternatives},
+            **{key: value for key, value in _policy(decision.chosen).items() if key not in OF_ALTERNATIVES},
             "alternatives": [_policy(policy) for policy in decision.alternatives],
         },
         "listed": who_is_on_the_list(study.featured.case),
@@ -235,5 +227,5 @@ def statuses_of(results: Mapping[str, DiagnosticResult]) -> dict[str, dict[str, 
     }
 
 
-def _findings(findings: Any) -> list[dict[str, Any]]:
+def _findings(findings: Sequence[Finding]) -> list[dict[str, Any]]:
     return [{**asdict(finding), "message": finding.message} for finding in findings]
