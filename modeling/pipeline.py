@@ -118,7 +118,8 @@ def run_training(
                 return run.without_models(evaluations, folder)
 
             # 6. Work out what to try next, and add the run to the project's history.
-            judged, history = [] if quick else [own.case.scores for own in finished(evaluations)], read_history(runs)
+            history = read_history(runs)
+            judged = [] if quick else [model.case.scores for model in finished(evaluations)]
             keys, out_of_fold = entry_keys(entries, specs), best.case.out_of_fold
             attempt = describe_attempt(run, folder, dataset, keys, best.name, out_of_fold, judged, scorer.title)
             with log.timing("next_steps"):

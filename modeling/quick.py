@@ -96,7 +96,11 @@ def _measured(model: FittedModel, setup: EvaluationSetup) -> ModelEvaluation:
         low, high = np.clip([mean.low, mean.high], *natural_bounds(values))
         rows.append(
             {
-                **{"metric": metric.name, "value": mean.value, "low": low, "high": high, "standard_error": mean.error},
+                "metric": metric.name,
+                "value": mean.value,
+                "low": low,
+                "high": high,
+                "standard_error": mean.error,
                 "greater_is_better": metric.greater_is_better,
                 "note": "undefined in some fold" if np.isnan(mean.value) else "",
             }
@@ -123,10 +127,8 @@ def _findings(models: Sequence[ModelEvaluation], of_data: Sequence[Finding]) -> 
 
 
 def _standing(best: ModelEvaluation, gaps: Mapping[str, Estimate]) -> HeadToHead:
-    beats, loses_to = (
-        [name for name, gap in gaps.items() if gap.low > 0],
-        [name for name, gap in gaps.items() if gap.high < 0],
-    )
+    beats = [name for name, gap in gaps.items() if gap.low > 0]
+    loses_to = [name for name, gap in gaps.items() if gap.high < 0]
     unclear = [name for name in gaps if name not in (*beats, *loses_to)]
     return HeadToHead(best.case.setup.primary.name, beats, unclear, loses_to)
 

@@ -35,9 +35,8 @@ def since_last_run(now: Attempt, last: Attempt, case: Case, runs: Path) -> tuple
         return f"{opening} The {title} has no interval on these folds, so the scores cannot be paired.", facts
     facts |= {"moved": change.is_clear, "gain": gain.value, "low": gain.low, "high": gain.high}
     if abs(gain.value) <= ROUNDING:
-        return f"{opening} On the same folds, both best models have a {title} of {number(change.after, 4)}.", facts | {
-            "moved": False
-        }
+        text = f"{opening} On the same folds, both best models have a {title} of {number(change.after, 4)}."
+        return text, facts | {"moved": False}
     verdict = "within noise" if not change.is_clear else f"{'better' if gain.value > 0 else 'worse'} beyond noise"
     text = f"{opening} On the same folds, the best model's {title} went {change.in_words}. That is {verdict}."
     if last.best != now.best:

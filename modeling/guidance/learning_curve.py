@@ -37,11 +37,12 @@ def compute(refits: Refits, pool: Pool) -> DiagnosticResult | str:
     results, changes = iter(pool.run("Learning curve", tasks, fits=True)), {}
     for share in SHARES:
         scores = [next(results) for _ in refits.folds]
-        # A model may need more rows than the smallest sizes have.
-        if not (failures := [own for own in scores if isinstance(own, Failure)]):
+        failures = [result for result in scores if isinstance(result, Failure)]
+        if not failures:
             changes[share] = paired_change(case.setup, refits.scores(scores), case.out_of_fold, refits.folds)
-    if failures:
-        return f"{case.name} cannot be fitted on half of the rows ({failures[0].reason})"
+        # A model may need more rows than the smaller sizes have, so only the largest must succeed.
+        elif share == SHARES[-1]:
+            return f"{case.name} cannot be fitted on half of the rows ({failures[0].reason})"
     half = changes[SHARES[-1]]
     if np.isnan(half.gain.error):
         return case.sampling.shortage or f"{metric_title(metric.name)} has no interval on these rows"
@@ -73,9 +74,9 @@ def _answer(half: Change) -> str:
 def _fewer_rows(share: float, seed: int, fold: FoldRows) -> FoldRows:
     """Whole groups where there are any, and from every period."""
     fewer = fold.fit.take(choose_test_rows(replace(fold.fit, times=None), share, seed))
-    return replace(
-        fold, fit=fewer if has_both_classes(fewer.actual) else fold.fit.at_most(round(share * len(fold.fit)), seed)
-    )
+    if not has_both_classes(fewer.actual):
+        fewer = fold.fit.at_most(round(share * len(fold.fit)), seed)
+    return replace(fold, fit=fewer)
 
 
 def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:

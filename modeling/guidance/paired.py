@@ -38,6 +38,7 @@ class Change:
         word, sizes = ("gain", [gain.value, gain.low, gain.high])
         if gain.value < 0:
             word, sizes = ("cost", [-gain.value, -gain.high, -gain.low])
+        # Adding 0 turns −0 into 0.
         before, after, size, low, high = (
             number(round(own, digits) + 0, digits) for own in (self.before, self.after, *sizes)
         )
@@ -57,6 +58,5 @@ def paired_change(setup: EvaluationSetup, before: Array, after: Array, folds: Se
     )
     on_folds = replace(setup, holdout=replace(setup.holdout, folds=chosen))
     start, end = (float(fold_values(on_folds, scores, [metric]).to_numpy().mean()) for scores in (before, after))
-    return Change(
-        start, end, rows.sampling.estimate(metric.sign * (end - start), bootstrap.standard_error(second - first))
-    )
+    gain = rows.sampling.estimate(metric.sign * (end - start), bootstrap.standard_error(second - first))
+    return Change(start, end, gain)
