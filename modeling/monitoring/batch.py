@@ -32,7 +32,7 @@ ALL_TREATED = Finding(
     serious=True,
     doubt="Nobody was held back, so there is no telling what would have become of those who were chosen.",
 )
-SAME_SCORE = 1e-3
+LISTED_SCORE_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,7 +137,7 @@ def _joined(actions: Source, rows: Sample, schema: Schema, stored: StoredRun) ->
     record = join_actions(actions, rows, schema)
     if record.missing_time:
         scores = score_rows(stored, stored.load_model(stored.model_name(None)), rows)
-        if (np.abs(scores - record.scores) > SAME_SCORE)[record.listed].mean() > 0.1:
+        if (np.abs(scores - record.scores) > LISTED_SCORE_TOLERANCE)[record.listed].mean() > 0.1:
             raise InputError(
                 f"The list and the outcomes do not both have {record.missing_time!r}, and the list's scores are not "
                 "the run's for these rows, so it may be from another period. If it is not, give both that column."
@@ -147,7 +147,8 @@ def _joined(actions: Source, rows: Sample, schema: Schema, stored: StoredRun) ->
 
 def later_schema(stored: StoredRun, schema: Schema, source: Source, settings: Settings) -> Schema:
     """One of the run's schemas, for a table whose target has another name, or whose columns get new roles."""
-    return _with_new_roles(_with_target(schema, settings, stored.settings()), source, settings, stored.settings())
+    before = stored.settings()
+    return _with_new_roles(_with_target(schema, settings, before), source, settings, before)
 
 
 def _with_new_roles(schema: Schema, source: Source, settings: Settings, before: Settings) -> Schema:

@@ -106,7 +106,7 @@ def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog,
     every_row, is_seen, notes = read_without_outcomes(given)
     if is_seen.all():
         notes.append("The run was trained or tested on all these rows, so they say nothing of newer ones.")
-    rows = every_row.take(~is_seen | is_seen.all())
+    rows = every_row if is_seen.all() else every_row.take(~is_seen)
     if stored.written_settings.get("data.base_rate"):
         why += " They are taken to be the whole population, and no sample by outcome."
     with stored.code.importable():
@@ -114,9 +114,8 @@ def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog,
     profile = stored.score_profile(name)
     moved = drift_table.compute(schema, rows, profile, scores) if profile else None
     shift = moved.facts["scores"] if moved else ""
-    faults = {
-        own.name: own for own in (*(suspect_columns(schema, rows) if shift else ()), *faulty_export(schema, rows))
-    }
+    suspects = suspect_columns(schema, rows) if shift else ()
+    faults = {finding.name: finding for finding in (*suspects, *faulty_export(schema, rows))}
     drifted = with_score_drift(list(drift(schema, rows, "new rows", include_empty=True)), shift)
     findings = Accepted.of(settings.checks.accept).applied_to([*faults.values(), *drifted, *lasting_doubts(stored)])
 
@@ -144,9 +143,8 @@ def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog,
     data = describe_data(schema, source, table_name(source), rows.take(np.arange(0)))
     data |= {"run": stored.folder.name, "rows": len(every_row), "seen_rows": len(every_row) - len(rows)}
     notes = [*notes, *stored.upgrade_notes(name)]
-    run = Run(
-        RunInfo(BeforeOutcomes(), data, notes, with_one_remedy(findings)), settings, schema, stored.code, project, log
-    )
+    info = RunInfo(BeforeOutcomes(), data, notes, with_one_remedy(findings))
+    run = Run(info, settings, schema, stored.code, project, log)
     more: dict[str, Any] = {
         "trust": Trust(DOUBTED if doubts else THIN, doubts),
         "verdict": {**asdict(verdict), "text": " ".join(verdict.sentences)},
@@ -212,8 +210,8 @@ def _in_words(implied: Implied, rows: Sample, stored: StoredRun, name: str, word
         return f"These {words.rows} are too few for their scores to imply much."
     then = {key: own["value"] for key, own in stored.models[name]["estimates"].items()}
     count, low, high, reached = (
-        number(round(own) if own == own else own, 0)
-        for own in (implied.positives, implied.low, implied.high, implied.reached)
+        number(amount if np.isnan(amount) else round(amount), 0)
+        for amount in (implied.positives, implied.low, implied.high, implied.reached)
     )
     text = (
         f"If the scores still mean what they did, expect about {count} {words.positives} ({low} to {high}): "

@@ -118,8 +118,11 @@ def compute(chosen: Sample, treated: Array, scores: Array, words: Words) -> Diag
     overall = effect_of_acting(chosen.actual, treated, chosen.sampling)
     rows = [row("all", np.arange(len(chosen)))]
     count = min(MOST_BANDS, overall.control_rows // CONTROL_ROWS_PER_BAND)
-    if count > 1 and len(bands := np.unique(bins := quantile_bins(scores, count, chosen.weights))) > 1:
-        rows += [row(str(place), np.flatnonzero(bins == band)) for place, band in enumerate(bands[::-1], start=1)]
+    if count > 1:
+        bins = quantile_bins(scores, count, chosen.weights)
+        bands = np.unique(bins)[::-1]
+        if len(bands) > 1:
+            rows += [row(str(place), np.flatnonzero(bins == band)) for place, band in enumerate(bands, start=1)]
     return with_headline(pd.DataFrame(rows), _headline(overall, words), words=words)
 
 

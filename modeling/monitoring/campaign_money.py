@@ -10,7 +10,7 @@ from ..dataset.schema import Schema
 from ..errors import InputError
 from ..experiments.arms import WITHOUT_AMOUNT
 from ..experiments.stakes import sounds_unwanted, sounds_wanted
-from ..findings import Accepted
+from ..findings import Accepted, Finding
 from ..phrases import Words, number
 from ..project.settings import Settings
 from ..stats.arrays import Array
@@ -83,7 +83,8 @@ def measure_money(chosen: Sample, treated: Array, effect: Effect, schema: Schema
     if (value := settings.decision.outcome_value) is None:
         return None
     earned, cost = chosen.actual * _worth(chosen, schema, settings), _cost(settings)
-    if earned.sum() > 0 and sounds_unwanted(schema.labels) and "payoff_sign" not in _accepted(settings):
+    is_accepted = Accepted.of(settings.checks.accept).covers(Finding("payoff_sign", "", ""))
+    if earned.sum() > 0 and sounds_unwanted(schema.labels) and not is_accepted:
         raise InputError(
             f"decision.outcome_value is above 0, as if {schema.labels.target} = {schema.labels.positive} were wanted. "
             "If it is a loss, write it with a minus sign. If it is wanted, add payoff_sign to checks.accept."
@@ -92,19 +93,18 @@ def measure_money(chosen: Sample, treated: Array, effect: Effect, schema: Schema
     effects = np.array([effect.effect, effect.low, effect.high])
     gains = value.plus * effects
     if value.column:
-        reaches = (arm.critical * arm.error_of_mean(earned[own]) for arm, own in ((acted, treated), (held, ~treated)))
-        gains = acted.mean(earned[treated]) - held.mean(earned[~treated]) + math.hypot(*reaches) * np.array([0, -1, 1])
+        gap = acted.mean(earned[treated]) - held.mean(earned[~treated])
+        reach = math.hypot(
+            acted.critical * acted.error_of_mean(earned[treated]), held.critical * held.error_of_mean(earned[~treated])
+        )
+        gains = np.array([gap, gap - reach, gap + reach])
     helps = effect.is_clear and effect.effect * earned.sum() > 0
     return Money(
-        Range.of(*acted.total * effects),
-        acted.total * cost,
-        Range.of(*cost / np.abs(effects)) if helps and cost else None,
-        Range.of(*acted.total * (gains - cost)),
+        outcomes=Range.of(*(acted.total * effects)),
+        cost=acted.total * cost,
+        cost_of_each=Range.of(*(cost / np.abs(effects))) if helps and cost else None,
+        profit=Range.of(*(acted.total * (gains - cost))),
     )
-
-
-def _accepted(settings: Settings) -> tuple[str, ...]:
-    return Accepted.of(settings.checks.accept).names
 
 
 def _worth(chosen: Sample, schema: Schema, settings: Settings) -> Array:

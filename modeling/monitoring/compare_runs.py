@@ -97,7 +97,7 @@ def compare_runs(
     ahead = table.set_index("metric")["better"][metric]
     doubts = {"a": a.doubts(), "b": b.doubts()}
     if ahead and rows.are_test_rows:
-        doubts[ahead] += _picked_its_columns(*((a, b) if ahead == "a" else (b, a)))
+        doubts[ahead] += _picked_its_columns(a, b) if ahead == "a" else _picked_its_columns(b, a)
     better = ahead if ahead and not doubts[ahead] else None
     headline = f"{names[better]} is better." if better else "Neither run is clearly better."
     if ahead and not better:

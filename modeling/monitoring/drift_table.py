@@ -97,10 +97,13 @@ def _bin_names(profile: Profile, kind: str) -> list[str]:
 
 
 def _short(value: float) -> str:
-    return number(
-        value,
-        0 if value == round(value) or abs(value) >= 100 else 1 if abs(value) >= 10 else 2 if abs(value) >= 1 else 3,
-    )
+    """About three significant digits."""
+    size = abs(value)
+    if value == round(value) or size >= 100:
+        return number(value, 0)
+    if size >= 10:
+        return number(value, 1)
+    return number(value, 2 if size >= 1 else 3)
 
 
 def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:

@@ -38,6 +38,8 @@ from .advice import AWAIT_OUTCOMES, KEEP, TOO_FEW_ROWS
 
 MOST_DRAWN = 12
 ALARM, LARGE_PSI = "#a12a1a", 0.25
+# Any other advice calls for action, and has the colour of an alarm.
+ADVICE_COLOURS = {KEEP: drawing.INK, AWAIT_OUTCOMES: drawing.MUTED, TOO_FEW_ROWS: drawing.MUTED}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,10 +72,8 @@ class Check:
         cls, source: Source, rows: Sample, schema: Schema, settings: Settings, drift: DiagnosticResult | None
     ) -> "Check":
         now = datetime.now().astimezone()
-        label, period = (
-            Path(source.name.removesuffix(".gz")).stem if isinstance(source, Path) else f"{now:%Y-%m-%d}",
-            None,
-        )
+        label = Path(source.name.removesuffix(".gz")).stem if isinstance(source, Path) else f"{now:%Y-%m-%d}"
+        period = None
         if rows.times is not None:
             period = float(rows.times.max())
             label = time_text(period, time_column(schema, settings).kind == DATE)
@@ -182,20 +182,9 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     for panel, name in ((score, AUC), (rate, RATE)):
         drawing.baseline(panel, ends, [facts.number(name)] * 2, "")
     size, most = (9, 14) if len(table) <= MOST_DRAWN / 2 else (6.5, 10)
+    under: dict[str, Any] = {"transform": drift.get_xaxis_transform(), "ha": "center", "va": "top", "fontsize": size}
     for place, row in enumerate(table.itertuples()):
-        under: dict[str, Any] = {
-            "transform": drift.get_xaxis_transform(),
-            "ha": "center",
-            "va": "top",
-            "fontsize": size,
-        }
-        ink = (
-            drawing.INK
-            if row.advice == KEEP
-            else drawing.MUTED
-            if row.advice in (AWAIT_OUTCOMES, TOO_FEW_ROWS)
-            else ALARM
-        )
+        ink = ADVICE_COLOURS.get(row.advice, ALARM)
         drift.text(place, -0.1, drawing.short(row.label, most), color=drawing.MUTED, **under)
         drift.text(place, -0.32, row.advice.replace("_", "\n", 1).replace("_", " "), color=ink, weight="bold", **under)
     ax.plot([], [], "-o", color=colour, ms=5, label="Observed")

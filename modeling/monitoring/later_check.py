@@ -94,7 +94,8 @@ def _check_with_outcomes(given: Commands, project: Path, log: RunLog, output: Pa
         setup = replace(setup, colours=colours, band_edges=edges, make_features=stored.make_features)
 
         # 2. Check the table, and measure what acting achieved. Drift is that of all the new rows.
-        model, new, moved, late = models[stored.model_name(None)], batch.new, None, []
+        model, new = models[stored.model_name(None)], batch.new
+        moved, late = None, []
         # A model that cannot score the rows is reported as failed when it is evaluated.
         with suppress(InputError):
             scores, is_judged = score_rows(stored, model, new), np.isin(new.position, batch.judged.position)

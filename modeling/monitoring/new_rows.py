@@ -43,7 +43,8 @@ class LaterRows:
         time = time_column_name(schema, settings)
         optional = [*optional, *filter(None, [schema.group, settings.data.weight, time])]
         rows, notes = schema.read(source, settings.data, labelled=True, optional=optional)
-        count, (rows, weight_notes) = len(rows), to_evaluate(rows, schema, for_these_rows(settings, rows, time))
+        count = len(rows)
+        rows, weight_notes = to_evaluate(rows, schema, for_these_rows(settings, rows, time))
         notes += weight_notes
         if schema.group and rows.groups is None:
             notes.append(f"There is no {schema.group!r} column, so the rows are taken to be independent.")
@@ -91,7 +92,8 @@ def base_rate_for(rows: Sample, run: StoredRun, settings: Settings) -> float | N
         return settings.data.base_rate
     sampled, rate = data["test_positives"] / data["test_rows"], rows.actual.mean()
     error = np.sqrt(1 / rows.class_count(0) + 1 / rows.class_count(1))
-    gap, moved = (logit(own) - logit(trained) for own in (sampled, rate))
+    # In log-odds from the population's rate: the training sample lay at `gap`, and these rows lie at `moved`.
+    gap, moved = logit(sampled) - logit(trained), logit(rate) - logit(trained)
     if abs(moved) <= abs(moved - gap) / 2 or moved * gap <= 0:
         return None
     if abs(moved - gap) <= WITHIN_NOISE * np.hypot(error, 1 / np.sqrt(data["test_rarer"])):
@@ -108,7 +110,8 @@ def at_base_rate(rows: Sample, among: Array, base_rate: float | None) -> tuple[S
     if base_rate is None or not has_both_classes(rows.actual[among]):
         return rows, []
     rate = rows.actual[among].mean()
-    return replace(rows, weights=base_rate_weights(rows.actual, rate, base_rate)), [
+    note = (
         f"Weighted by data.base_rate: {rate:.1%} of the new rows are positive, and stand for {base_rate:.1%} of the "
         "population. Such a sample cannot show a change in that rate."
-    ]
+    )
+    return replace(rows, weights=base_rate_weights(rows.actual, rate, base_rate)), [note]

@@ -5,7 +5,6 @@ import shlex
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 
 from ..dataset.load import known_before
@@ -38,10 +37,8 @@ class Commands:
     has_late_rows: bool = False
 
     def following(self, advice: str) -> str:
-        run, table = (
-            path_text(self.stored.folder),
-            path_text(self.table) if isinstance(self.table, Path) else "TABLE.csv",
-        )
+        run = path_text(self.stored.folder)
+        table = path_text(self.table) if isinstance(self.table, Path) else "TABLE.csv"
         listed = path_text(self.actions) if isinstance(self.actions, Path) else "LIST.csv"
         actions = [] if self.actions is None else ["--actions", listed]
         if advice in (STOP_ACTING, RETRAIN) and self.has_late_rows and self._time_folds is None:
@@ -74,7 +71,9 @@ class Commands:
         is_test = choose_test_rows(rows, split.test_share, self.settings.seed)
         train, test = (rows.without_columns().take(own) for own in (~is_test, is_test))
         train = train.take(known_before(train, test))
-        for folds in range(split.folds, 1, -1) if all(has_both_classes(own.actual) for own in (train, test)) else ():
+        if not (has_both_classes(train.actual) and has_both_classes(test.actual)):
+            return None
+        for folds in range(split.folds, 1, -1):
             with suppress(InputError):
                 make_folds(train, self.settings.model_copy(update={"split": split.model_copy(update={"folds": folds})}))
                 return folds
@@ -98,7 +97,7 @@ class Commands:
         cleared: dict[str, object] = dict.fromkeys(stale)
         split, has_times = self.settings.split, self.labelled is not None and self.labelled.times is not None
         if split.time and self._time_folds is None:
-            drop = [*self.settings.data.drop, *[split.time] * has_times]
+            drop = [*self.settings.data.drop, *([split.time] if has_times else [])]
             cleared |= {"split.time": False, "split.gap": None, "data.drop": drop}
         elif split.time and self._time_folds != split.folds:
             cleared["split.folds"] = self._time_folds
@@ -106,8 +105,11 @@ class Commands:
         return ["--settings", file, *_flags(cleared), *self._changes()]
 
     def _output(self, kind: str) -> list[str]:
-        names = (f"{self.stored.folder.name}_{kind}{f'_{number}' if number > 1 else ''}" for number in count(1))
-        free = next(folder for name in names if not (folder := self.stored.folder.with_name(name)).exists())
+        run = self.stored.folder
+        free, number = run.with_name(f"{run.name}_{kind}"), 1
+        while free.exists():
+            number += 1
+            free = run.with_name(f"{run.name}_{kind}_{number}")
         return ["--output", path_text(free)]
 
 

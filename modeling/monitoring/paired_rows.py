@@ -101,7 +101,8 @@ def unseen_rows(a: StoredRun, b: StoredRun, source: Source, overrides: Mapping[s
     in_a, in_b = (np.isin(sample.position, kept) for sample in samples)
     rows, others = samples[0].take(in_a), samples[1].take(in_b)
     base_rate = base_rate_for(rows, a, a.settings(overrides)) or base_rate_for(others, b, b.settings(overrides))
-    (rows, weight_notes), (others, _) = (at_base_rate(own, np.arange(len(own)), base_rate) for own in (rows, others))
+    rows, weight_notes = at_base_rate(rows, np.arange(len(rows)), base_rate)
+    others, _ = at_base_rate(others, np.arange(len(others)), base_rate)
     sampling, what = _shared_sampling(rows, others), f"{counted(len(kept), 'row')} that neither was fitted on"
     notes += weight_notes
     are_test_rows = bool(np.isin(kept, np.concatenate(seen)).any())

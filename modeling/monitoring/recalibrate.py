@@ -107,22 +107,14 @@ def recalibrate_run(
             campaign=campaign,
             commands=commands,
         )
-        run = Run(
-            RunInfo(kind, data, [*batch.notes, *notes], accepted.applied_to(findings)),
-            settings,
-            schema,
-            stored.code,
-            project,
-            log,
-        )
-        show_data(log, run.info, schema)
+        info = RunInfo(kind, data, [*batch.notes, *notes], accepted.applied_to(findings))
+        run = Run(info, settings, schema, stored.code, project, log)
+        show_data(log, info, schema)
 
         # 3. Evaluate, decide and store, as a training run does.
         with run.open_folder(output, models, diagnostics) as folder:
-            run = replace(
-                run,
-                info=replace(run.info, kind=replace(kind, folder=folder), not_portable=stored.summary["not_portable"]),
-            )
+            info = replace(info, kind=replace(kind, folder=folder), not_portable=stored.summary["not_portable"])
+            run = replace(run, info=info)
             evaluations = run.evaluate(fitted, EvaluationContext(setup, diagnostics, pool), folder)
             if not run.recommended(evaluations):
                 return run.without_models({own: why for own, why in evaluations.items() if own == name}, folder)

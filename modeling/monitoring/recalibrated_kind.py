@@ -102,8 +102,11 @@ class Recalibrated(RunKind):
             return self.commands.following(STOP_ACTING)
         if best == RETRAINED:
             return self.commands.following(RETRAIN)
-        promote = shlex.join(["omnibus", "promote", path_text(self.folder)])
-        return "" if serious else promote if best == RECALIBRATED else self.commands.following(KEEP)
+        if serious:
+            return ""
+        if best == RECALIBRATED:
+            return shlex.join(["omnibus", "promote", path_text(self.folder)])
+        return self.commands.following(KEEP)
 
 
 def _against_recalibrated(option: str, scores: Array, case: Case) -> dict[str, object]:
