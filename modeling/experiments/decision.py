@@ -95,11 +95,11 @@ def decide(case: LearnerCase, in_training: LearnerCase | None, constant: Array, 
         own, other = (in_training.given(rules[name]) for name in (TARGETED, blanket))
         lead_in_training = in_training.trial.gain(own - other)
     is_ahead = all(gains[TARGETED].value > gains[name].value + ROUNDING for name in fitting)
-    if lead_in_training:
-        is_clear = lead.low > 0 or _is_very_clear(lead_in_training)
-    else:
+    if lead_in_training is None:
         # Where every row is judged, the test rows picked the learner too.
         is_clear = _is_very_clear(lead)
+    else:
+        is_clear = lead.low > 0 or _is_very_clear(lead_in_training)
     chosen = TARGETED if may_target and is_ahead and is_clear else blanket
 
     share, arm = float(trial.shares(given[TARGETED]).sum()), rules[best_arm].arm or 0
