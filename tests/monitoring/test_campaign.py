@@ -53,6 +53,8 @@ def test_the_money_is_the_effect_times_the_value_less_the_cost(live):
     assert dear.verdict.startswith("Stop acting: it lost money.")
     with pytest.raises(InputError, match="minus sign"):
         check(live, outcomes, {"decision.outcome_value": 100}, actions=listed)
+    accepted = check(live, outcomes, {"decision.outcome_value": 100, "checks.accept": "Payoff_Sign"}, actions=listed)
+    assert accepted.verdict.startswith("Stop acting: it did harm.")
 
 
 def test_a_value_by_row_is_measured_from_the_rows(live):
