@@ -95,12 +95,7 @@ def decide(case: LearnerCase, in_training: LearnerCase | None, constant: Array, 
         own, other = (in_training.given(rules[name]) for name in (TARGETED, blanket))
         lead_in_training = in_training.trial.gain(own - other)
     is_ahead = all(gains[TARGETED].value > gains[name].value + ROUNDING for name in fitting)
-    if lead_in_training is None:
-        # Where every row is judged, the test rows picked the learner too.
-        is_clear = _is_very_clear(lead)
-    else:
-        is_clear = lead.low > 0 or _is_very_clear(lead_in_training)
-    chosen = TARGETED if may_target and is_ahead and is_clear else blanket
+    chosen = TARGETED if may_target and is_ahead and _is_clear_lead(lead, lead_in_training) else blanket
 
     share, arm = float(trial.shares(given[TARGETED]).sum()), rules[best_arm].arm or 0
     given[BY_RISK] = by_risk(case.risk, arm, share, trial)
@@ -126,6 +121,13 @@ def decide(case: LearnerCase, in_training: LearnerCase | None, constant: Array, 
 def clearly_gains(gain: Estimate, trial: Trial) -> bool:
     """Whether a gain is above 0 at 95%, allowing for the number of arms that it is the best of (Bonferroni)."""
     return bool(gain.value > norm.isf(0.025 / len(trial.stakes.costs)) / Z_95 * gain.critical * gain.error)
+
+
+def _is_clear_lead(on_test: Estimate, in_training: Estimate | None) -> bool:
+    if in_training is None:
+        # Where every row is judged, the test rows picked the learner too.
+        return _is_very_clear(on_test)
+    return on_test.low > 0 or _is_very_clear(in_training)
 
 
 def _is_very_clear(lead: Estimate) -> bool:

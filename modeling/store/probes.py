@@ -51,7 +51,8 @@ def make_up_rows(schema: Schema, seed: int) -> dict[str, list[Any]]:
     rng, rows = np.random.default_rng(seed), {}
     for column in schema.features:
         if column.kind == CATEGORY:
-            values = rng.choice(np.array(column.levels or [None], dtype=object), PROBE_ROWS)
+            levels: Sequence[str | None] = column.levels or [None]
+            values = rng.choice(np.array(levels, dtype=object), PROBE_ROWS)
         else:
             values = _numbers(column, schema.profiles[column.name].bins.tops, rng).astype(object)
         if column.missing:

@@ -28,7 +28,7 @@ FALSE_ALARM_RATE = 0.001
 ROUNDINGS, STILL_DISTINCT = (4, 3, 2, 1, 0), 0.98
 MOST_DECIMALS, ROWS_TO_COUNT_DECIMALS = 10, 2000
 ROWS_FILE = "inputs/rows.npz"
-HASHES, OTHER_ARRAYS = ("content", "who", "when"), ("fitted", "test_weights", "test_groups", "decimals")
+HASHES, OPTIONAL_ARRAYS = ("content", "who", "when"), ("test_weights", "test_groups", "decimals")
 
 
 @dataclass(frozen=True)
@@ -234,14 +234,14 @@ class RowRecord:
                 if hashes:
                     rounded[places] = Fingerprints(actual=arrays["actual"], **hashes)
             seen = Fingerprints(arrays["content"], arrays["actual"], arrays.get("who"), arrays.get("when"))
-            return cls(seen, rounded=rounded, **{name: arrays.get(name) for name in OTHER_ARRAYS})
+            return cls(seen, arrays["fitted"], rounded=rounded, **{name: arrays.get(name) for name in OPTIONAL_ARRAYS})
         except Exception as error:
             raise InputError(
                 f"{folder / ROWS_FILE} cannot be read ({describe_error(error)}). Copy the run folder whole."
             ) from error
 
     def write(self, folder: Path) -> None:
-        arrays = vars(self.seen) | {name: getattr(self, name) for name in OTHER_ARRAYS}
+        arrays = vars(self.seen) | {"fitted": self.fitted} | {name: getattr(self, name) for name in OPTIONAL_ARRAYS}
         arrays |= {f"{name}_{places}": getattr(own, name) for places, own in self.rounded.items() for name in HASHES}
         with replacing(folder / ROWS_FILE) as scratch, scratch.open("wb") as stream:
             np.savez(stream, **{name: values for name, values in arrays.items() if values is not None})

@@ -46,9 +46,8 @@ def _days(steps: Steps, column: Column) -> Sql:
         julian = exp.Anonymous(this="JULIANDAY", expressions=[text])
         seconds = call("ROUND", (julian - value(JULIAN_DAY_OF_1970)) * value(SECONDS_A_DAY), 3)
         unread = is_null(julian).and_(is_null(text).not_())
-        days = case(
-            [(unread, stop_in_sqlite(f"{column.name} has a value that is no date"))], over(seconds, SECONDS_A_DAY)
-        )
+        stop = stop_in_sqlite(f"{column.name} has a value that is no date")
+        days = case([(unread, stop)], over(seconds, SECONDS_A_DAY))
     else:
         seconds = _seconds_since_1970(_timestamp(_year_first(steps, column), steps.dialect), steps.dialect)
         days = over(exp.cast(seconds, "DOUBLE"), SECONDS_A_DAY)
@@ -103,10 +102,8 @@ def _seconds_since_1970(moment: Sql, dialect: str) -> Sql:
 def _field(steps: Steps, column: Column, field: str) -> Sql:
     """The MONTH or the DAY of a date."""
     if steps.dialect == SQLITE:
-        pattern, julian = (
-            value({"MONTH": "%m", "DAY": "%d"}[field]),
-            read_days(steps, column) + value(JULIAN_DAY_OF_1970),
-        )
+        pattern = value({"MONTH": "%m", "DAY": "%d"}[field])
+        julian = read_days(steps, column) + value(JULIAN_DAY_OF_1970)
         return exp.cast(exp.Anonymous(this="STRFTIME", expressions=[pattern, julian]), "INT")
     if column.reading.unit in PER_DAY:
         days = exp.cast(call("FLOOR", read_days(steps, column)), "INT")
