@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -241,7 +242,8 @@ class RowRecord:
             ) from error
 
     def write(self, folder: Path) -> None:
-        arrays = vars(self.seen) | {"fitted": self.fitted} | {name: getattr(self, name) for name in OPTIONAL_ARRAYS}
+        arrays: dict[str, Any] = {**vars(self.seen), "fitted": self.fitted}
+        arrays |= {name: getattr(self, name) for name in OPTIONAL_ARRAYS}
         arrays |= {f"{name}_{places}": getattr(own, name) for places, own in self.rounded.items() for name in HASHES}
         with replacing(folder / ROWS_FILE) as scratch, scratch.open("wb") as stream:
             np.savez(stream, **{name: values for name, values in arrays.items() if values is not None})
