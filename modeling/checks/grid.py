@@ -9,10 +9,11 @@ from ..diagnostics.common.setup import EvaluationSetup
 from ..findings import Finding
 from ..stats.bootstrap import Bootstrap
 from ..stats.measure import measure
+from ..stats.significance import Z_ALARM
 from ..training.search import Search
 
 EDGE_TAIL, EDGE_GAIN = 0.1, 0.005
-Z_ALARM, RESAMPLES = 3.0, 200
+RESAMPLES = 200
 
 
 def grid_edge(search: Search, setup: EvaluationSetup) -> Iterator[Finding]:

@@ -13,13 +13,11 @@ from ..diagnostics.common.running import ModelEvaluation
 from ..findings import Finding
 from ..phrases import interval, joined, metric_title, number, percent
 from ..stats.sampling import Z_95, Estimate
-from ..stats.significance import auc_estimate
+from ..stats.significance import Z_ALARM, auc_estimate
 from ..training.external import ExternalClassifier
 from ..training.fitting import class_weight_ratio
 from .grid import grid_edge
 
-# A one-sided chance of about 1 in 750.
-Z_ALARM = 3.0
 SLOPE_RANGE, LARGEST_INTERCEPT, LARGEST_BIN_ERROR = (0.8, 1.25), 0.2, 0.03
 # Scores that are all near 0 or 1 can have a large intercept though their average is right to within this.
 SAME_LOG_ODDS = 0.01

@@ -1,6 +1,7 @@
 """Cochran's Q tests whether all the models are equally accurate at the fixed cutoff. It does not say which differ."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from ..diagnostics.common import drawing
 from ..diagnostics.common.definition import DiagnosticResult, Facts, with_headline
 from ..diagnostics.common.running import ModelEvaluation
 from ..phrases import number, p_value
-from ..stats.calibration import reliability
+from ..stats.shares import share_of
 from ..stats.significance import ALPHA, cochrans_q
 from .pairs import why_no_test_of_classes
 
@@ -25,9 +26,9 @@ def compute(models: Sequence[ModelEvaluation]) -> DiagnosticResult | str:
     q, p = cochrans_q(right)
     note = "undefined: the models are right and wrong on the same rows" if np.isnan(q) else ""
     table = pd.DataFrame([{"q": q, "p_value": p, "models": len(cases), "note": note}])
-    one_bin = np.zeros(right.shape[1], dtype=np.int8)
+    every_row = np.arange(right.shape[1])
     accuracy = {
-        case.name: reliability(hits, hits, one_bin, case.sampling).iloc[0][["observed_rate", "low", "high"]].tolist()
+        case.name: list(astuple(share_of(hits, every_row, case.sampling)))
         for case, hits in zip(cases, right, strict=True)
     }
     verdict = "differ" if p < ALPHA else "cannot be told apart"

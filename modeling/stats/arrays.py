@@ -28,9 +28,9 @@ def are_probabilities(scores: Array) -> bool:
     return bool(scores.min() >= 0 and scores.max() <= 1)
 
 
-def logits(probabilities: Array) -> Array:
+def logits(probabilities: Array, floor: float = PROBABILITY_FLOOR) -> Array:
     """ln(p / (1 − p)), kept finite at 0 and 1."""
-    return np.asarray(logit(np.clip(probabilities, PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR)))
+    return np.asarray(logit(np.clip(probabilities, floor, 1 - floor)))
 
 
 def quantiles(values: Array, levels: ArrayLike, weights: Array | None = None) -> Array:

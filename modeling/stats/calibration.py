@@ -36,10 +36,7 @@ def reliability(actual: Array, scores: Array, bins: Array, sampling: Sampling) -
     rows = np.bincount(bins, weights)
     positives = np.bincount(bins, weighted(actual, weights))
     rate = ratio(positives, rows)
-    effective = (
-        _effective_rows(actual, bins, rate, sampling, not _weights_follow_class(actual, weights))
-        / sampling.inflation**2
-    )
+    effective = _effective_rows(actual, bins, rate, sampling) / sampling.inflation**2
     z = sampling.critical
     centre = (rate * effective + z**2 / 2) / (effective + z**2)
     reach = z * np.sqrt(effective * rate * (1 - rate) + z**2 / 4) / (effective + z**2)
@@ -61,11 +58,11 @@ def _weights_follow_class(actual: Array, weights: Array | None) -> bool:
     return weights is None or all(len(np.unique(weights[actual == value])) <= 1 for value in (0, 1))
 
 
-def _effective_rows(actual: Array, bins: Array, rate: Array, sampling: Sampling, cautious: bool) -> Array:
+def _effective_rows(actual: Array, bins: Array, rate: Array, sampling: Sampling) -> Array:
     """For each bin, how many independent rows of equal weight would give as sure a rate."""
     if sampling.is_plain:
         return np.bincount(bins).astype(float)
-    weights = np.ones(len(actual)) if sampling.weights is None else sampling.weights
+    weights = sampling.row_weights
     total, residuals = np.bincount(bins, weights), weights * (actual - rate[bins])
     by_row = np.bincount(bins, residuals**2)
     variance = by_row
@@ -76,7 +73,7 @@ def _effective_rows(actual: Array, bins: Array, rate: Array, sampling: Sampling,
     from_spread = ratio(total**2 * rate * (1 - rate), variance)
     # A bin of one class has no spread to go by. Where the heavy rows happen to agree, the spread says too little.
     from_weights = ratio(total**2, np.bincount(bins, weights**2))
-    if cautious:
+    if not _weights_follow_class(actual, sampling.weights):
         from_spread = np.fmin(from_spread, from_weights)
     return np.where(from_spread > 0, from_spread, from_weights)
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 from scipy.sparse import coo_array
 
-from .arrays import Array, ratio, weighted
+from .arrays import Array, ratio
 from .sampling import Sampling
 
 # A level is tested only where chance would put this many of its rows in the smaller arm.
@@ -22,7 +22,7 @@ def compare_shares(levels: Array, count: int, in_arm: Array, sampling: Sampling)
         in_arm: Whether it is in the arm.
         sampling: The rows' weights and groups.
     """
-    weights, arm = weighted(np.ones(len(levels)), sampling.weights) / sampling.total, sampling.mean(in_arm)
+    weights, arm = sampling.row_weights / sampling.total, sampling.mean(in_arm)
     shares = [np.bincount(levels, weights * side, count) / (weights @ side) for side in (in_arm, ~in_arm)]
     overall, squares = np.bincount(levels, weights, count), np.bincount(levels, weights**2, count)
     centring = np.eye(count) - overall[:, None]
@@ -37,7 +37,7 @@ def compare_shares(levels: Array, count: int, in_arm: Array, sampling: Sampling)
 
 def compare_means(values: Array, levels: Array, count: int, sampling: Sampling) -> tuple[Array, Array, float]:
     """Each level's mean and its standard error, and the p-value of Wald's test that all are equal."""
-    weights = weighted(np.ones(len(levels)), sampling.weights)
+    weights = sampling.row_weights
     sizes = np.bincount(levels, weights, count)
     means = np.bincount(levels, weights * values, count) / sizes
     covariance = _covariance(weights * (values - means[levels]) / sizes[levels], levels, count, sampling)

@@ -75,7 +75,6 @@ def measure(
     cutoff: float,
     weights: Array | None = None,
     bootstrap: Bootstrap | None = None,
-    thresholds: Thresholds | None = None,
 ) -> dict[str, Measured]:
     """Measure one model's scores.
 
@@ -85,7 +84,6 @@ def measure(
         cutoff: The score from which a row counts as predicted positive.
         weights: The rows' weights.
         bootstrap: The resamples to measure too. The fast and the general path see the same ones.
-        thresholds: The scores' threshold table, to spare sorting them again.
 
     Returns:
         Each metric's name, and its value and resamples.
@@ -102,7 +100,7 @@ def measure(
             results[metric.name] = Measured(float(values[position]), resampled[:, position])
 
     if counts or rows or ranks:
-        ranked = RankedRows(actual, scores, thresholds or Thresholds.of(actual, scores))
+        ranked = RankedRows(actual, scores, Thresholds.of(actual, scores))
         of_weights = ranked.statistic(
             [metric.function for metric in counts],
             [values for metric in rows if (values := metric.row_values)],

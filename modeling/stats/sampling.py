@@ -35,6 +35,11 @@ class Sampling:
         return self.rows if self.groups is None else int(self.groups.max()) + 1
 
     @property
+    def row_weights(self) -> Array:
+        """The weights, or a 1 for each row where there are none."""
+        return np.ones(self.rows) if self.weights is None else self.weights
+
+    @property
     def total(self) -> float:
         """The weight of all rows."""
         return self.rows if self.weights is None else float(self.weights.sum())

@@ -46,10 +46,8 @@ def gap_between(hit: Array, first: Array, second: Array, sampling: Sampling) -> 
     def reach(a: float, b: float) -> float:
         return float(np.sqrt(np.maximum(a**2 + b**2 - 2 * correlation * a * b, 0)))
 
-    down, up = (
-        reach(one.value - one.low, other.high - other.value),
-        reach(one.high - one.value, other.value - other.low),
-    )
+    down = reach(one.value - one.low, other.high - other.value)
+    up = reach(one.high - one.value, other.value - other.low)
     return Interval(gap, gap - down, gap + up)
 
 

@@ -8,6 +8,8 @@ from .sampling import Estimate, Sampling
 from .thresholds import Thresholds
 
 ALPHA = 0.05
+# The standard errors beyond which a check raises an alarm: a one-sided chance of about 1 in 750.
+Z_ALARM = 3.0
 
 
 def two_sided_p(difference: float, error: float, degrees: float = np.inf) -> float:

@@ -25,7 +25,8 @@ def doubly_robust_scores(outcomes: Array, expected: Array, arms: Array, weights:
     Returns:
         A column for each arm but the control.
     """
-    rows, weights = np.arange(len(arms)), np.ones(len(arms)) if weights is None else weights
+    rows = np.arange(len(arms))
+    weights = np.ones(len(arms)) if weights is None else weights
     sizes = np.bincount(arms, weights, expected.shape[1])
     under_each = expected + np.bincount(arms, weights * (outcomes - expected[rows, arms]), len(sizes)) / sizes
     under_each[rows, arms] += (outcomes - under_each[rows, arms]) * (sizes.sum() / sizes)[arms]
@@ -93,8 +94,7 @@ class Evidence:
 
     @cached_property
     def _all_weights(self) -> Array:
-        weights = self.sampling.weights
-        return np.asarray((np.ones(self.sampling.rows) if weights is None else weights) / self.sampling.total)
+        return np.asarray(self.sampling.row_weights / self.sampling.total)
 
     @cached_property
     def _of_judged(self) -> Sampling:

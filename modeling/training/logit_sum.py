@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from ..dataset.sample import Sample, take_rows
-from ..stats.arrays import PROBABILITY_FLOOR, Array
+from ..stats.arrays import PROBABILITY_FLOOR, Array, logits
 
 # The precision of a normal prior on each weight, around the weights' mean: a standard deviation of about 0.2.
 SHRINKAGE = 20.0
@@ -41,7 +41,7 @@ class LogitSum:
 
     def __call__(self, scores: Mapping[str, Array]) -> Array:
         """The probabilities that follow from the members' own."""
-        terms = (self.weights[name] * _logits(scores[name], self.floor) for name in self.used)
+        terms = (self.weights[name] * logits(scores[name], self.floor) for name in self.used)
         return np.asarray(expit(self.intercept + sum(terms)))
 
     def as_classifier(self, members: Mapping[str, Any], rows: Sample) -> Any:
@@ -93,25 +93,22 @@ def fit_logit_sum(scores: Mapping[str, Array], actual: Array, weights: Array | N
     equal = np.full(len(scores), 1 / len(scores))
     if not len(actual):
         return LogitSum(dict(zip(scores, equal.tolist(), strict=True)), 0.0, floor)
-    logits = np.column_stack([_logits(own, floor) for own in scores.values()])
+    inputs = np.column_stack([logits(own, floor) for own in scores.values()])
     shares = np.full(len(actual), 1 / len(actual)) if weights is None else weights / weights.sum()
     # Uneven weights hold the evidence of fewer rows: 1 / Σ share² (Kish).
     penalty = SHRINKAGE * float(shares @ shares)
 
     def objective(point: Array) -> tuple[float, Array]:
         intercept, own = point[0], point[1:]
-        blended, spread = intercept + logits @ own, own - own.mean()
+        blended, spread = intercept + inputs @ own, own - own.mean()
         loss = shares @ (np.logaddexp(0, blended) - actual * blended) + penalty / 2 * spread @ spread
         errors = shares * (expit(blended) - actual)
-        return float(loss), np.r_[errors.sum(), errors @ logits + penalty * spread]
+        return float(loss), np.r_[errors.sum(), errors @ inputs + penalty * spread]
 
-    bounds, precision = [(None, None), *[(0, None)] * len(equal)], {"ftol": 1e-13, "gtol": 1e-9}
+    bounds = [(None, None)] + [(0, None)] * len(equal)
+    precision = {"ftol": 1e-13, "gtol": 1e-9}
     best = minimize(objective, np.r_[0, equal], jac=True, method="L-BFGS-B", bounds=bounds, options=precision).x
     return LogitSum(dict(zip(scores, best[1:].tolist(), strict=True)), float(best[0]), floor)
-
-
-def _logits(scores: Array, floor: float) -> Array:
-    return np.asarray(logit(np.clip(scores, floor, 1 - floor)))
 
 
 def sole_member(model: Any) -> Any:
