@@ -109,32 +109,35 @@ class Candidate:
     def score_task(self, fold: SharedFold, scorer: Scorer, cost: float = 0, keep_as: Shared | None = None) -> Task:
         """Fit on a fold, and give the FoldResult of its held-out rows. `keep_as` takes the fit itself."""
         as_given = None if scorer.predictions_only else fold.as_given
-        arguments = (self._fit, fold.rows_for(self.spec), scorer, as_given, keep_as is not None)
+        arguments = (self._for_worker, fold.rows_for(self.spec), scorer, as_given, keep_as is not None)
         key = self._key("score", fold.key, scorer.response_key)
         return Task(self._label(fold), _score, arguments, key, cost, keep_as)
 
     def fit_task(self, fold: SharedFold) -> Task:
         """Fit on a fold, and give the fitted pipeline."""
-        return Task(self._label(fold), _fit_whole, (self._fit, fold.rows_for(self.spec)), self._key("fit", fold.key))
+        return Task(
+            self._label(fold), _fit_whole, (self._for_worker, fold.rows_for(self.spec)), self._key("fit", fold.key)
+        )
 
     def predict_task(self, fold: SharedFold, cost: float = 0) -> Task:
         """Fit on a fold, and give the probabilities of its held-out rows."""
-        arguments = (self._fit, fold.rows_for(self.spec))
+        arguments = (self._for_worker, fold.rows_for(self.spec))
         return Task(self._label(fold), _predict, arguments, self._key("predict", fold.key), cost)
 
     def refit_task(self, rows: Shared, rows_key: str | None, cost: float = 0) -> Task:
         """Fit on a whole Sample, and give the fitted pipeline."""
         # With its number of trees settled, boosting has no need to set rows aside.
         stop_early = self.spec.fit_options.stop_early and "model__max_iter" not in self.settled
-        candidate = replace(self._fit, fit_options=replace(self.spec.fit_options, stop_early=stop_early))
-        return Task(f"{self.spec.name}, refit", _refit, (candidate, rows), self._key("refit", rows_key), cost)
+        candidate = replace(self._for_worker, fit_options=replace(self.spec.fit_options, stop_early=stop_early))
+        key = self._key("refit", rows_key)
+        return Task(f"{self.spec.name}, refit", CandidateFit.fit_both_steps, (candidate, rows), key, cost)
 
     @property
     def as_searched(self) -> "Candidate":
         return replace(self, settled={})
 
     @property
-    def _fit(self) -> "CandidateFit":
+    def _for_worker(self) -> "CandidateFit":
         fit_options = replace(self.spec.fit_options, average_of=1)
         return CandidateFit(self.spec.pipeline, self.parameters | self.settled, self.spec.seed, fit_options)
 
@@ -157,11 +160,13 @@ class CandidateFit:
     def fit(self, fold: FoldRows) -> Pipeline:
         """The candidate, fitted on the fold. It takes features in the form that the fold has them."""
         if fold.preprocessing is None:
-            return fit_pipeline(
-                configured(self.pipeline, self.parameters, self.seed), fold.fit, self.seed, self.fit_options
-            )
+            return self.fit_both_steps(fold.fit)
         model = configured(Pipeline([("model", self.pipeline["model"])]), self.parameters, self.seed)["model"]
         return Pipeline([("model", fit_model(model, fold.fit, self.seed, self.fit_options))])
+
+    def fit_both_steps(self, rows: Sample) -> Pipeline:
+        """The candidate with its preprocessing, fitted on rows that have had none."""
+        return fit_pipeline(configured(self.pipeline, self.parameters, self.seed), rows, self.seed, self.fit_options)
 
 
 def probe_rows(rows: int) -> Array:
@@ -221,12 +226,3 @@ def _with_preprocessing(model: Pipeline, fold: FoldRows) -> Pipeline:
 
 def _predict(candidate: CandidateFit, fold: FoldRows) -> Array:
     return positive_probability(candidate.fit(fold), fold.held_out.features)
-
-
-def _refit(candidate: CandidateFit, rows: Sample) -> Pipeline:
-    return fit_pipeline(
-        configured(candidate.pipeline, candidate.parameters, candidate.seed),
-        rows,
-        candidate.seed,
-        candidate.fit_options,
-    )

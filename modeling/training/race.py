@@ -14,10 +14,14 @@ from ..stats.arrays import Array
 # A score is too noisy to drop a candidate on until it rests on this many rows of the rarer class.
 EVIDENCE_ROWS = 100
 KEEP_AT_MOST_ONE_IN, KEEP_AT_LEAST_ONE_IN = 3, 5
-# Where a fold fits on this many rows, a race opens with a screening on a sample of them, which one in five survive.
-SCREENING_FROM_ROWS, SCREENING_SHARE, SCREENING_FEWEST_ROWS, SCREENING_EVIDENCE_ROWS = 20_000, 0.2, 5000, 300
+# Where a fold fits on this many rows, a race opens with a screening: a cheap fit of every candidate.
+SCREENING_FROM_ROWS = 20_000
+# It uses this share of the rows or, for a forest, of the trees.
+SCREENING_SHARE = 0.2
+SCREENING_FEWEST_ROWS, SCREENING_FEWEST_TREES = 5000, 20
+# There is none unless its rows hold this many of the rarer class.
+SCREENING_EVIDENCE_ROWS = 300
 SCREENING_KEEPS_ONE_IN, SCREENING_KEEPS_AT_LEAST = 5, 2
-SCREENING_FEWEST_TREES = 20
 
 
 @dataclass
@@ -48,11 +52,11 @@ def plan_stages(actual: Array, folds: Sequence[Fold], search: str) -> list[Stage
 
 def screening_rows(actual: Array, search: str) -> int | None:
     """How many of a fold's rows, which have these classes, the screening fits on. None if there is to be none."""
+    if search != "race" or len(actual) < SCREENING_FROM_ROWS:
+        return None
     rows = max(SCREENING_FEWEST_ROWS, round(SCREENING_SHARE * len(actual)))
-    is_large = (
-        len(actual) >= SCREENING_FROM_ROWS and np.bincount(actual).min() * rows / len(actual) >= SCREENING_EVIDENCE_ROWS
-    )
-    return rows if search == "race" and is_large else None
+    of_rarer_class = np.bincount(actual).min() * rows / len(actual)
+    return rows if of_rarer_class >= SCREENING_EVIDENCE_ROWS else None
 
 
 def screening_trees(trees: int) -> int:
@@ -80,15 +84,7 @@ class Race:
 
     def next_fits(self) -> list[tuple[int, int]]:
         """The (candidate, fold) pairs to score next; none once the race is over."""
-        running = [candidate for candidate in range(len(self.candidates)) if candidate not in self.errors]
-        screened = sorted(
-            set(running) & set(self.screening_scores),
-            key=lambda candidate: (-self.screening_scores[candidate], candidate),
-        )
-        dropped = screened[
-            max(math.ceil(len(self.screening_scores) / SCREENING_KEEPS_ONE_IN), SCREENING_KEEPS_AT_LEAST) :
-        ]
-        running = [candidate for candidate in running if candidate not in dropped]
+        running = self._starters()
         seen: list[int] = []
         for stage in self.stages:
             seen = self.folds if len(running) == 1 else seen + stage.folds
@@ -119,11 +115,19 @@ class Race:
         if self.screening_scores:
             table["sample_score"] = screening_scores
         table["error"] = [self.errors.get(candidate, "") for candidate in numbers]
-        table = table.iloc[
-            np.lexsort((-screening_scores, -table["mean_score"], -table["folds_run"], table["error"] != ""))
-        ]
+        # The last key counts first.
+        order = np.lexsort((-screening_scores, -table["mean_score"], -table["folds_run"], table["error"] != ""))
+        table = table.iloc[order]
         table.insert(0, "rank", range(1, len(table) + 1))
         return table
+
+    def _starters(self) -> list[int]:
+        """The candidates that have not failed, and that the screening did not drop."""
+        working = [candidate for candidate in range(len(self.candidates)) if candidate not in self.errors]
+        screened = [candidate for candidate in working if candidate in self.screening_scores]
+        screened.sort(key=lambda candidate: -self.screening_scores[candidate])
+        kept = max(math.ceil(len(self.screening_scores) / SCREENING_KEEPS_ONE_IN), SCREENING_KEEPS_AT_LEAST)
+        return [candidate for candidate in working if candidate not in screened[kept:]]
 
     def _mean(self, candidate: int, folds: list[int]) -> float:
         return float(np.mean([self.scores[candidate, fold] for fold in folds]))

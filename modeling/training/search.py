@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -76,14 +77,14 @@ class _Searching:
 
     def next_tasks(self, folds: Sequence[SharedFold], keeps_fits: bool) -> dict[tuple[int, int], Task]:
         """A task for each (candidate, fold) that the race wants next."""
-        wanted, tasks = self.race.next_fits(), {}
-        keeps_fits &= len({number for number, _ in wanted}) <= MOST_KEPT_CANDIDATES
+        wanted = self.race.next_fits()
+        few_might_win = len({number for number, _ in wanted}) <= MOST_KEPT_CANDIDATES
+        tasks = {}
         for number, fold in wanted:
-            candidate, cost = Candidate(self.spec, number), self.seconds.get(number, 0)
-            estimator = self.estimators[number, fold] = Shared(candidate.fit_task(folds[fold]))
-            tasks[number, fold] = candidate.score_task(
-                folds[fold], self.scorer, cost, estimator if keeps_fits else None
-            )
+            candidate = Candidate(self.spec, number)
+            self.estimators[number, fold] = Shared(candidate.fit_task(folds[fold]))
+            keep_as = self.estimators[number, fold] if keeps_fits and few_might_win else None
+            tasks[number, fold] = candidate.score_task(folds[fold], self.scorer, self.seconds.get(number, 0), keep_as)
         return tasks
 
     def record(self, candidate: int, fold: int, task: Task, result: FoldResult | Failure, held_out: Sample) -> None:
@@ -92,12 +93,15 @@ class _Searching:
             self.race.errors.setdefault(candidate, score.reason)
         elif isinstance(result, FoldResult):
             self.race.scores[candidate, fold] = score
-            self.scored[candidate, fold], self.seconds[candidate] = result, result.seconds
+            self.scored[candidate, fold] = result
+            self.seconds[candidate] = result.seconds
 
     def score(self, task: Task, result: FoldResult | Failure, held_out: Sample) -> float | Failure:
         self.keys.append(task.key)
+        if isinstance(result, Failure):
+            return result
         try:
-            return result if isinstance(result, Failure) else self.scorer.score_response(result.response, held_out)
+            return self.scorer.score_response(result.response, held_out)
         except Exception as error:
             return Failure(describe_error(error))
 
@@ -163,11 +167,16 @@ def search_grids(
     held_out = [rows.without_columns().take(fold.held_out) for fold in folds]
     if size := screening_rows(rows.actual[folds[-1].fit], method):
         _screen(searches, rows.for_fitting(), folds[-1], shared[-1], size, scorer, pool)
-    rounds = 0
-    while wanted := [(search, *fit) for search in searches for fit in search.next_tasks(shared, keeps_fits).items()]:
-        rounds += 1
-        results = pool.run(f"Searching, round {rounds}", [task for *_, task in wanted], fits=True)
-        for (search, (candidate, fold), task), result in zip(wanted, results, strict=True):
+    for round_number in count(1):
+        wanted = [
+            (search, candidate, fold, task)
+            for search in searches
+            for (candidate, fold), task in search.next_tasks(shared, keeps_fits).items()
+        ]
+        if not wanted:
+            break
+        results = pool.run(f"Searching, round {round_number}", [task for *_, task in wanted], fits=True)
+        for (search, candidate, fold, task), result in zip(wanted, results, strict=True):
             search.record(candidate, fold, task, result, held_out[fold])
     return {search.spec.name: search.finish(folds, rows) for search in searches}
 
@@ -199,7 +208,8 @@ def _screen(
     for (search, candidate), task, result in zip(entered, tasks, results, strict=True):
         score = search.score(task, result, held_out)
         if isinstance(score, float) and isinstance(result, FoldResult):
-            search.race.screening_scores[candidate.number], search.seconds[candidate.number] = score, result.seconds
+            search.race.screening_scores[candidate.number] = score
+            search.seconds[candidate.number] = result.seconds
 
 
 def shared_folds(rows: Sample, folds: Sequence[Fold]) -> list[SharedFold]:
