@@ -13,7 +13,7 @@ from ..execution.cache import cache_key, joined_keys
 from ..execution.pool import Failure, Pool, Shared, Task
 from ..stats.arrays import Array
 from .fitted import FittedModel
-from .logit_sum import LogitSum, fit_logit_sum, logit_floor
+from .logit_sum import LogitSum, fit_logit_sum, logit_floor, one_of_each_class
 from .scoring import Scorer
 from .search import FoldFit
 from .specs import BlendSpec
@@ -35,7 +35,7 @@ def train_blend(
     if not members:
         return Failure("every model that it blends failed")
     scores = {name: np.asarray(model.out_of_fold) for name, model in members.items()}
-    floor, forward = logit_floor(rows.sampling.mean(rows.actual)), rows.times is not None
+    floor = logit_floor(rows.sampling.mean(rows.actual))
 
     def fitted_to(some: Sequence[Fold]) -> LogitSum:
         chosen = np.concatenate([np.empty(0, dtype=int), *(fold.held_out for fold in some)])
@@ -43,19 +43,22 @@ def train_blend(
         return fit_logit_sum({name: own[chosen] for name, own in scores.items()}, rows.actual[chosen], weights, floor)
 
     logit_sum = fitted_to(folds)
-    by_fold = [fitted_to([*folds[:k], *([] if forward else folds[k + 1 :])]) for k in range(len(folds))]
+    if rows.times is None:
+        by_fold = [fitted_to([*folds[:number], *folds[number + 1 :]]) for number in range(len(folds))]
+    else:
+        by_fold = [fitted_to(folds[:number]) for number in range(len(folds))]
     out_of_fold, fold_fits = np.full(len(rows), np.nan), []
     for number, (fold, own) in enumerate(zip(folds, by_fold, strict=True)):
         out_of_fold[fold.held_out] = own({name: found[fold.held_out] for name, found in scores.items()})
         fits = {name: model.fold_fits[number] for name, model in members.items()}
         probe_scores = own({name: fit.probe_scores for name, fit in fits.items()})
         fold_fits.append(FoldFit(fold.held_out, next(iter(fits.values())).probe_rows, probe_scores))
-    one_of_each = Shared(partial(rows.for_fitting().take, np.array([rows.actual.argmin(), rows.actual.argmax()])))
+    one_of_each = Shared(partial(rows.for_fitting().take, one_of_each_class(rows)))
     in_folds = [_in_fold(spec.name, own, members, number, one_of_each) for number, own in enumerate(by_fold)]
     try:
         estimator = logit_sum.as_classifier({name: model.estimator for name, model in members.items()}, rows)
         if scorer.predictions_only:
-            fold_scores = [_replayed(scorer, rows, fold, out_of_fold) for fold in folds]
+            fold_scores = [_score_of_fold(scorer, rows, fold, out_of_fold) for fold in folds]
         else:
             fold_scores = _scores_of_estimators(in_folds, rows, folds, scorer, pool)
     except Exception as error:
@@ -75,7 +78,7 @@ def train_blend(
     )
 
 
-def _replayed(scorer: Scorer, rows: Sample, fold: Fold, out_of_fold: Array) -> float:
+def _score_of_fold(scorer: Scorer, rows: Sample, fold: Fold, out_of_fold: Array) -> float:
     return scorer.score_probabilities(out_of_fold[fold.held_out], rows.without_columns().take(fold.held_out))
 
 

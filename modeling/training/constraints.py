@@ -41,12 +41,9 @@ def check_constraints(model: Any, grids: Sequence[Mapping[str, Any]], features: 
                 raise InputError(f"{parameter} names {name!r}, which is no feature. {suggest(name, features.columns)}")
         # A number that is scaled is no longer a category's code.
         if (moved or parameter in CATEGORICAL) and not names and _goes_by_position(parameter, value):
-            first = features.columns[0]
-            example = {first: 1} if parameter in MONOTONIC else [first] if parameter in CATEGORICAL else None
-            remedy = f"Name them, as in {parameter}={example!r}, or set" if example else "Set"
             raise InputError(
                 f"{parameter} goes by position, but the preprocessing puts the columns in another order than the "
-                f'table, or changes them. {remedy} "preprocessing": None.'
+                f"table, or changes them. {_remedy(parameter, features.columns[0])}"
             )
     selections = [columns for _, parts in _given(model, grids, ("transformers",)) for *_, columns in parts]
     if moved and any(np.asarray(columns).dtype.kind in "iub" or isinstance(columns, slice) for columns in selections):
@@ -54,6 +51,13 @@ def check_constraints(model: Any, grids: Sequence[Mapping[str, Any]], features: 
             "its ColumnTransformer picks columns by position, but the preprocessing before it puts them in another "
             'order than the table. Set "preprocessing": None.'
         )
+
+
+def _remedy(parameter: str, column: str) -> str:
+    if parameter not in (*MONOTONIC, *CATEGORICAL):
+        return 'Set "preprocessing": None.'
+    example = {column: 1} if parameter in MONOTONIC else [column]
+    return f'Name them, as in {parameter}={example!r}, or set "preprocessing": None.'
 
 
 def _keeps_positions(features: pd.DataFrame, kind: str) -> bool:
@@ -74,6 +78,7 @@ def place_constraints(model: Any, features: Any) -> None:
 
 
 def _given(model: Any, grids: Sequence[Mapping[str, Any]], parameters: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    """Each value that one of these parameters has in the model or in a grid, with the parameter's name."""
     options = [(key, [value]) for key, value in model.get_params().items()]
     for key, values in [*options, *(item for grid in grids for item in grid.items())]:
         if (name := key.rpartition("__")[2]) in parameters and isinstance(values, list | tuple):

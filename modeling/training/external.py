@@ -104,7 +104,8 @@ def external_samples(
     both = pd.concat([test_table, train_table.rename(columns={train_target: target})], ignore_index=True)
     keep = (*settings.data.keep, *(settings.data.segments or ()))
     schema, rows = _typed(both, _with_data(settings, positive=labels.positive, segments=None, keep=keep))
-    test, train = rows.take(rows.position < len(test_table)), rows.take(rows.position >= len(test_table))
+    is_test = rows.position < len(test_table)
+    test, train = rows.take(is_test), rows.take(~is_test)
     train = _with_given_features(replace(train, position=train.position - len(test_table)), train_features)
     return with_profiles(schema, train), _with_given_features(test, test_features), train
 

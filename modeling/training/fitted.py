@@ -102,8 +102,10 @@ class FittedModel:
         """Whether its fit takes no weights."""
         if self.candidate is None:
             return False
-        averaged = self.candidate.spec.fit_options.average_of > 1 and hasattr(self.final_step, "estimators_")
-        return not weight_parameter(sole_member(self.final_step.estimators_[0] if averaged else self.final_step))
+        model = self.final_step
+        if self.candidate.spec.fit_options.average_of > 1 and hasattr(model, "estimators_"):
+            model = model.estimators_[0]
+        return not weight_parameter(sole_member(model))
 
     @property
     def cv_results(self) -> pd.DataFrame | None:

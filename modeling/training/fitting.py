@@ -67,13 +67,19 @@ def fit_model(model: Any, rows: Sample, seed: int, fit_options: FitOptions) -> A
     """Fit the model on preprocessed rows, and return it or, with `average_of`, the mean logit of several fits."""
     if fit_options.average_of == 1:
         return _fit_once(model, rows, seed, fit_options)
-    fits = {}
-    for number in range(fit_options.average_of):
-        fresh = clone(model)
-        seeds = {key: value for key, value in fresh.get_params().items() if key.rpartition("__")[2] in SEED_NAMES}
-        fresh.set_params(**{key: (value + number) % 2**32 for key, value in seeds.items() if isinstance(value, int)})
-        fits[f"fit {number + 1}"] = _fit_once(fresh, rows, (seed + number) % 2**32, fit_options)
+    fits = {
+        f"fit {number + 1}": _fit_once(_reseeded(model, number), rows, (seed + number) % 2**32, fit_options)
+        for number in range(fit_options.average_of)
+    }
     return LogitSum(dict.fromkeys(fits, 1 / len(fits))).as_classifier(fits, rows)
+
+
+def _reseeded(model: Any, offset: int) -> Any:
+    """A clone of the model, with the offset added to each of its seeds."""
+    fresh = clone(model)
+    seeds = {key: value for key, value in fresh.get_params().items() if key.rpartition("__")[2] in SEED_NAMES}
+    fresh.set_params(**{key: (value + offset) % 2**32 for key, value in seeds.items() if isinstance(value, int)})
+    return fresh
 
 
 def _fit_once(model: Any, rows: Sample, seed: int, fit_options: FitOptions) -> Any:

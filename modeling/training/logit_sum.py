@@ -61,8 +61,13 @@ class LogitSum:
         # scikit-learn refuses a name that has two underscores in a row, or is one of its own parameters.
         named = [(re.sub("_+", "_", f"{number}_{name}"), members[name]) for number, name in enumerate(self.used)]
         stack = StackingClassifier(named, FrozenEstimator(steps), cv="prefit", stack_method="predict_proba")
-        one_of_each = np.array([rows.actual.argmin(), rows.actual.argmax()])
+        one_of_each = one_of_each_class(rows)
         return stack.fit(take_rows(rows.features, one_of_each), rows.actual[one_of_each])
+
+
+def one_of_each_class(rows: Sample) -> Array:
+    """The positions of a negative and a positive row, which are all that `LogitSum.as_classifier` needs."""
+    return np.array([rows.actual.argmin(), rows.actual.argmax()])
 
 
 def members_of(estimator: Any) -> list[tuple[str, Any]]:

@@ -74,12 +74,11 @@ def _try_metric(name: str, column: str, function: Callable[..., Any], greater_is
             )
         greater_is_better = good > poor
     per_row = getattr(function, "per_row", None)
-    if (
-        per_row
-        and column == PROBABILITY
-        and not np.allclose([np.mean(per_row(ACTUAL, p)) for p in (GOOD, POOR)], [good, poor])
-    ):
-        raise InputError(f"The metric {name!r} is not the mean of its per_row values. Mend or remove per_row.")
+    if per_row and column == PROBABILITY:
+        means = [np.mean(per_row(ACTUAL, scores)) for scores in (GOOD, POOR)]
+        if not np.allclose(means, [good, poor]):
+            raise InputError(f"The metric {name!r} is not the mean of its per_row values. Mend or remove per_row.")
+    # Squaring the scores keeps their order.
     ranks_only = column == PROBABILITY and bool(np.isclose(poor, squared, rtol=1e-12, atol=0)) and good != poor
     return Metric(name, column, function, greater_is_better, ranks_only, _takes_weights(function, as_given(POOR)))
 

@@ -38,10 +38,10 @@ class OutOfFold:
             for fit in model.fold_fits:
                 scores[fit.held_out] = on_final_scale(scores[fit.held_out], fit.probe_scores, by_final[fit.probe_rows])
         some_rows = train.features.iloc[:: max(1, len(train) // ROWS_TO_FIND_LEVELS)]
-        final_scores, held_out = positive_probability(model.estimator, some_rows), ~np.isnan(scores)
-        return cls(
-            train.without_columns().take(held_out), on_final_levels(scores[held_out], final_scores), final_scores
-        )
+        final_scores = positive_probability(model.estimator, some_rows)
+        held_out = ~np.isnan(scores)
+        rows = train.without_columns().take(held_out)
+        return cls(rows, on_final_levels(scores[held_out], final_scores), final_scores)
 
 
 def rules_for(model: FittedModel, train: Sample, settings: Settings) -> dict[str, Rule]:

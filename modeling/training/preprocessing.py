@@ -32,14 +32,18 @@ from ..stats.arrays import Array
 
 KINDS = ("one_hot", "ordinal", "native", "quantile", "splines")
 MOST_QUANTILES, ROWS_PER_QUANTILE = 50, 20
-# A curve needs more distinct values than this. On a wider table, curves would only multiply the noise.
-FEW_VALUES, MOST_CURVES = 2, 200
+# A number gets a curve only if it has more distinct values than this.
+FEW_VALUES = 2
+# With more such numbers none gets one, as curves would only multiply the noise.
+MOST_CURVES = 200
 # A column with more levels becomes one number: its levels' cross-fitted target rates.
 MOST_LEVELS = 30
 MANY_CATEGORIES, PAIRS, NATIVE = "many_categories", "pairs", "native"
-# A column with more levels is also paired with other categories, within these limits. A pair's rate is shrunk as if by
-# a few average rows.
-PAIRED_FROM_LEVELS, MOST_PAIRS, MOST_PAIRED_CELLS, PAIR_PRIOR_ROWS = 100, 40, 3_000_000, 3.0
+# A column with more levels than this is also paired with other categories, within the limits below.
+PAIRED_FROM_LEVELS = 100
+MOST_PAIRS, MOST_PAIRED_CELLS = 40, 3_000_000
+# A pair's rate is shrunk as if by this many average rows.
+PAIR_PRIOR_ROWS = 3.0
 # Two cuts part this many levels in every way, so boosting need not be told that they are categories.
 LEVELS_OF_ANY_ORDER = 3
 # scikit-learn 1.9 moved the encoder's seed to a splitter, which it did not take before.
@@ -50,7 +54,7 @@ def build_pipeline(
     estimator: Any, preprocessing: Any, features: pd.DataFrame, seed: int, column_names: bool = False
 ) -> Pipeline:
     """`preprocessing` is one of KINDS, None or a transformer. With `column_names`, ours gives a DataFrame."""
-    if preprocessing == NATIVE and (count := len(_unordered(features))):
+    if preprocessing == NATIVE and (count := len(_native_categories(features))):
         estimator = clone(estimator).set_params(categorical_features=list(range(count)))
     if isinstance(preprocessing, str):
         # A pair's output has no name.
@@ -65,15 +69,16 @@ def build_preprocessing(
     kind: str, features: pd.DataFrame, seed: int, pairs: Sequence[tuple[str, str]] = ()
 ) -> ColumnTransformer:
     numbers, few, many = _columns_by_treatment(features)
-    unordered = _unordered(features) if kind == NATIVE else []
-    few = [name for name in few if name not in unordered]
+    native = _native_categories(features) if kind == NATIVE else []
+    few = [name for name in few if name not in native]
     if kind in ("ordinal", NATIVE):
         encoder = _ordinal_encoder(_levels(features, few))
     else:
         encoder = OneHotEncoder(categories=_levels(features, few), handle_unknown="ignore", sparse_output=False)
     impute = ("impute", SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True))
     quantiles = int(np.clip(len(features) // ROWS_PER_QUANTILE, 2, MOST_QUANTILES))
-    rank, scale = ("rank", QuantileTransformer(n_quantiles=quantiles, random_state=seed)), ("scale", StandardScaler())
+    rank = ("rank", QuantileTransformer(n_quantiles=quantiles, random_state=seed))
+    scale = ("scale", StandardScaler())
     parts = [
         ("numbers", Pipeline([impute, rank, scale] if kind == "quantile" else [impute, scale]), numbers),
         ("categories", encoder, few),
@@ -84,9 +89,9 @@ def build_preprocessing(
         fill = ("impute", SimpleImputer(strategy="median", keep_empty_features=True))
         curves = Pipeline([fill, rank, ("splines", SplineTransformer(n_knots=5, degree=2))])
         parts.append(("curves", curves, curved if len(curved) <= MOST_CURVES else []))
-    if unordered:
+    if native:
         # They come first, since only there are their places known before the fit.
-        parts.insert(0, (NATIVE, _ordinal_encoder(_levels(features, unordered)), unordered))
+        parts.insert(0, (NATIVE, _ordinal_encoder(_levels(features, native)), native))
     if pairs:
         parts.append(_pair_rates(features, pairs, seed))
     return ColumnTransformer(parts)
@@ -110,7 +115,9 @@ def paired_columns(preprocessing: Any) -> list[tuple[str, str]]:
     """The pairs of a built-in preprocessing, in the order of its output."""
     for name, part, columns in preprocessing.transformers:
         if name == PAIRS:
-            return [(columns[own.argmax()], columns[(own == 1).argmax()]) for own in part["combine"].kw_args["b"].T]
+            # In `_pair_rates`, a pair's first column has the largest factor, and its second the factor 1.
+            factors = part["combine"].kw_args["b"]
+            return [(columns[own.argmax()], columns[(own == 1).argmax()]) for own in factors.T]
     return []
 
 
@@ -120,7 +127,8 @@ def _pair_rates(features: pd.DataFrame, pairs: Sequence[tuple[str, str]], seed: 
     factors = np.zeros((len(names), len(pairs)))
     for place, (first, second) in enumerate(pairs):
         # Codes start at −2.
-        factors[[names.index(first), names.index(second)], place] = len(features[second].cat.categories) + 2, 1
+        factors[names.index(first), place] = len(features[second].cat.categories) + 2
+        factors[names.index(second), place] = 1
     steps = [
         ("codes", _ordinal_encoder(_levels(features, names))),
         ("combine", FunctionTransformer(np.dot, kw_args={"b": factors})),
@@ -131,6 +139,7 @@ def _pair_rates(features: pd.DataFrame, pairs: Sequence[tuple[str, str]], seed: 
 
 
 def _levels(features: pd.DataFrame, names: Sequence[str]) -> list[list[Any]]:
+    """Each column's categories, with NaN as the last if it has gaps."""
     return [[*features[name].cat.categories, *([np.nan] if features[name].isna().any() else [])] for name in names]
 
 
@@ -140,7 +149,8 @@ def _ordinal_encoder(levels: list[list[Any]]) -> OrdinalEncoder:
     )
 
 
-def _unordered(features: pd.DataFrame) -> list[str]:
+def _native_categories(features: pd.DataFrame) -> list[str]:
+    """The columns that boosting is told are categories."""
     few = _columns_by_treatment(features)[1]
     return [name for name in few if len(features[name].cat.categories) > LEVELS_OF_ANY_ORDER]
 

@@ -30,14 +30,17 @@ def recalibrated(name: str, estimator: Any, line: Line, rows: Sample) -> Any:
     """
     intercept, slope = line.intercept, line.slope.value
     if scorecard_of(estimator):
-        card = scorecard_of(estimator := deepcopy(estimator))
+        estimator = deepcopy(estimator)
+        card = scorecard_of(estimator)
         card.factor_ /= slope
         card.even_points_ += intercept * card.factor_
         card.points_to_double = float(card.factor_ * np.log(2))
         card.base_points = float(card.even_points_ + card.factor_ * np.log(card.base_odds))
         return estimator
     if isinstance(estimator, Pipeline) and type(estimator[-1]) is LogisticRegression:
-        regression = (estimator := deepcopy(estimator))[-1]
-        regression.coef_, regression.intercept_ = slope * regression.coef_, intercept + slope * regression.intercept_
+        estimator = deepcopy(estimator)
+        regression = estimator[-1]
+        regression.coef_ = slope * regression.coef_
+        regression.intercept_ = intercept + slope * regression.intercept_
         return estimator
     return LogitSum({name: slope}, intercept).as_classifier({name: estimator}, rows)

@@ -40,14 +40,19 @@ class Scorer:
     cutoff: float | None = None
 
     @property
+    def parts(self) -> ScorerParts | None:
+        """What was passed to make_scorer, if it came from there."""
+        return scorer_parts(self.function)
+
+    @property
     def predictions_only(self) -> bool:
         """A scorer from make_scorer looks only at predictions; any other may read the table's own columns."""
-        return scorer_parts(self.function) is not None
+        return self.parts is not None
 
     @property
     def probabilities_only(self) -> bool:
         """Whether it needs nothing of a model but its probabilities."""
-        parts = scorer_parts(self.function)
+        parts = self.parts
         if parts is None:
             return False
         # A decision function ranks the rows as the probabilities do.
@@ -62,7 +67,7 @@ class Scorer:
     @property
     def response_key(self) -> str | None:
         """What stands in the cache for its `response`."""
-        parts = scorer_parts(self.function)
+        parts = self.parts
         if parts is None:
             return self.key
         return "predict_proba" if self.probabilities_only else " ".join(parts.response_methods)
@@ -88,7 +93,7 @@ class Scorer:
     @property
     def _row_values(self) -> RowValues | None:
         """The rows' values whose mean it is, if those are known."""
-        parts = scorer_parts(self.function)
+        parts = self.parts
         is_plain = parts is not None and not parts.options and parts.response_methods == ("predict_proba",)
         return self.metric.row_values if is_plain else None
 
@@ -101,7 +106,7 @@ class Scorer:
 
         A scorer that is any function of (estimator, X, y) needs the model itself, so there this is the score.
         """
-        parts = scorer_parts(self.function)
+        parts = self.parts
         if parts is None:
             return float(self.function(model, rows.features, rows.actual, **_weights(rows)))
         method = next((name for name in parts.response_methods if hasattr(model, name)), parts.response_methods[0])
@@ -111,7 +116,7 @@ class Scorer:
 
     def score_probabilities(self, probabilities: Array, rows: Sample) -> float:
         """The score of a model whose decision function is the logit of these probabilities."""
-        parts = scorer_parts(self.function)
+        parts = self.parts
         on_the_logit = parts and parts.response_methods[0] == "decision_function" and not self.probabilities_only
         return self.score_response(logits(probabilities) if on_the_logit else probabilities, rows)
 

@@ -116,7 +116,10 @@ def check_entries(entries: Mapping[str, Any], features: pd.DataFrame, seed: int)
 
 
 def for_text_alone(entries: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """The entries for a table of nothing but free text, which no rule of thumb or scorecard goes by; and notes."""
+    """The entries to train on a table of nothing but free text, and a note on each that is left out.
+
+    A scorecard or a rule of thumb has no column to go by there.
+    """
     idle = {}
     for name, entry in entries.items():
         model = entry.get("model") if isinstance(entry, Mapping) else None
@@ -237,11 +240,7 @@ def _check_candidate(
     # Outer steps first, since replacing one changes which inner parameters exist.
     for key in sorted(parameters, key=lambda key: key.count("__")):
         if key not in (known := _parameter_names(candidate)):
-            same_end = [
-                name for name in known if name.startswith("model") and name.endswith(f"__{key.split('__')[-1]}")
-            ]
-            hint = f"Did you mean {same_end[0]!r}?" if len(same_end) == 1 else suggest(key, same_end or known)
-            raise InputError(f"the grid's {key!r} is not one of its parameters. {hint}")
+            raise InputError(f"the grid's {key!r} is not one of its parameters. {_likely_meant(key, known)}")
         candidate.set_params(**{key: clone(parameters[key], safe=False)})
     model = candidate["model"]
     if classifies and not hasattr(model, "predict_proba"):
@@ -255,6 +254,13 @@ def _check_candidate(
         )
     if hasattr(model, "check_features") and candidate["preprocessing"] == "passthrough":
         model.check_features(features)
+
+
+def _likely_meant(key: str, known: list[str]) -> str:
+    """The usual slip is a right name with the wrong steps before it, such as C for model__C."""
+    ending = f"__{key.split('__')[-1]}"
+    same_end = [name for name in known if name.startswith("model") and name.endswith(ending)]
+    return f"Did you mean {same_end[0]!r}?" if len(same_end) == 1 else suggest(key, same_end or known)
 
 
 def _parameter_names(pipeline: Pipeline) -> list[str]:
@@ -313,12 +319,14 @@ def _joins_a_blend_of_all(entry: Any) -> bool:
 
 
 def _members(name: str, models: Mapping[str, Any], dict_name: str) -> list[str]:
-    entry, where = models[name], f"The model {name!r} in {dict_name}:"
+    """The names of the models that a blend's entry asks for."""
+    entry = models[name]
+    where = f"The model {name!r} in {dict_name}:"
     if extra := [key for key in entry if key not in BLEND_KEYS]:
         raise InputError(f"{where} a blend takes no {extra[0]!r}. Give that to its members.")
     given = entry[BLEND_OF]
     if isinstance(given, str) and given == ALL:
-        return [other for other, entry in models.items() if _joins_a_blend_of_all(entry)]
+        return [other for other in models if _joins_a_blend_of_all(models[other])]
     if not isinstance(given, list | tuple) or not all(isinstance(member, str) for member in given):
         raise InputError(f'{where} "blend_of" must be "all" or a list of models\' names, but is {given!r:.80}.')
     for member in given:
