@@ -38,7 +38,8 @@ def plan_tasks(case: Case) -> dict[str, Task]:
 
 
 def compute(case: Case, results: Mapping[str, Array]) -> DiagnosticResult:
-    scores, trained = case.scores, results.get("edges", case.setup.band_edges.get(case.name))
+    scores = case.scores
+    trained = results.get("edges", case.setup.band_edges.get(case.name))
     edges = _edges(scores, case.weights) if trained is None else trained
     band = len(edges) + 1 - np.searchsorted(edges, scores, side="right")
     numbers = np.arange(1, len(edges) + 2)

@@ -60,7 +60,8 @@ def _refit_task(fold: SharedFold, model: FittedModel) -> Task:
 
 
 def compute(case: Case, refits: Mapping[int, Array]) -> DiagnosticResult:
-    rounds, most, (train, test) = len(refits), case.settings.evaluation.bias_variance_rows, _last_fold(case)
+    rounds, most = len(refits), case.settings.evaluation.bias_variance_rows
+    train, test = _last_fold(case)
     test = test.at_most(most, case.settings.seed)
     table = split_losses(np.array(list(refits.values())), test.actual, case.cutoff, test.weights).set_index("loss")
     # A few refits lie nearer to their own mean than to the true one, so their spread is too small (Bessel).
@@ -101,7 +102,7 @@ def _bootstrap_folds(train: Sample, test: Sample, settings: Settings) -> list[Sh
             f"bootstrap sample {number + 1}",
             joined_keys(key, str(number)),
             partial(make_rows, number),
-            train.texts is not None,
+            has_texts=train.texts is not None,
         )
         for number in range(settings.evaluation.bias_variance_rounds)
     ]

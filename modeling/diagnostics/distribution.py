@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..phrases import capitalised, number
-from ..stats.arrays import median, quantiles
+from ..stats.arrays import Array, median, quantiles
 from .common import drawing
 from .common.case import Case
 from .common.definition import SCORES, DiagnosticResult, Facts, with_headline
@@ -20,14 +20,8 @@ CROWDED = 0.5
 
 
 def compute(case: Case) -> DiagnosticResult:
-    low, high = case.scores.min(), case.scores.max()
-    edges = np.unique(np.linspace(low, high, BINS + 1))
-    edges = edges if low < high else np.array([low, high])
-    bins = np.searchsorted(edges[1:-1], case.scores, side="right")
-    crowded = np.bincount(bins, case.weights).max() > CROWDED * case.sampling.total
-    if by_rank := bool(crowded and len(case.thresholds.cutoff) > BINS):
-        edges = np.unique([low, *quantiles(case.scores, np.arange(1, BINS) / BINS, case.weights), high])
-        bins = np.searchsorted(edges[1:-1], case.scores, side="right")
+    edges, by_rank = _edges(case)
+    bins = _bins(case.scores, edges)
     classes = {"positives": case.actual == 1, "negatives": case.actual == 0}
     weights = {name: None if case.weights is None else case.weights[rows] for name, rows in classes.items()}
     counts = {name: np.bincount(bins[rows], weights[name], len(edges) - 1) for name, rows in classes.items()}
@@ -36,9 +30,23 @@ def compute(case: Case) -> DiagnosticResult:
     )
     if_positive, if_negative = (number(median(case.scores[rows], weights[name])) for name, rows in classes.items())
     headline = f"The median score is {if_positive} for {case.words.positives} and {if_negative} for the rest"
-    return with_headline(
-        table, headline if low < high else f"Every {case.words.row} gets the same score, {if_positive}", by_rank=by_rank
-    )
+    if edges[0] == edges[-1]:
+        headline = f"Every {case.words.row} gets the same score, {if_positive}"
+    return with_headline(table, headline, by_rank=by_rank)
+
+
+def _edges(case: Case) -> tuple[Array, bool]:
+    """The bins' edges, and whether those part the rows into equal shares, and not the scores into equal widths."""
+    low, high = case.scores.min(), case.scores.max()
+    edges = np.unique(np.linspace(low, high, BINS + 1)) if low < high else np.array([low, high])
+    fullest = np.bincount(_bins(case.scores, edges), case.weights).max()
+    if fullest > CROWDED * case.sampling.total and len(case.thresholds.cutoff) > BINS:
+        return np.unique([low, *quantiles(case.scores, np.arange(1, BINS) / BINS, case.weights), high]), True
+    return edges, False
+
+
+def _bins(scores: Array, edges: Array) -> Array:
+    return np.searchsorted(edges[1:-1], scores, side="right")
 
 
 def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:

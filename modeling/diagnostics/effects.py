@@ -5,7 +5,7 @@ The effect is the partial dependence (Friedman 2001), over the user's own column
 median. Columns lead by how far their effects spread (Greenwell, Boehmke and McCarthy 2018).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +28,6 @@ from ..training.preprocessing import positive_probability
 from .common import drawing
 from .common.case import NO_ESTIMATOR, Case
 from .common.definition import DiagnosticResult, Facts, with_headline
-from .common.drawing import headed_rows
 
 GUIDES = True
 # Of the columns that the score varies most with, the leading ones are found on a few rows, and measured on more.
@@ -56,8 +55,8 @@ def plan_tasks(case: Case) -> dict[str, Task] | str:
     if levels["pooled"].all():
         return f"no value of a column has the {FEWEST_SHOWN_ROWS} rows that it takes to be shown"
     models, holdouts = zip(*case.fits, strict=True)
-    few = _rows(case, holdouts[-1].test, ROWS_TO_SCREEN)
-    many = [_rows(case, holdout.test, ROWS_TO_MEASURE // len(holdouts)) for holdout in holdouts]
+    few = _representative_rows(case, holdouts[-1].test, ROWS_TO_SCREEN)
+    many = [_representative_rows(case, holdout.test, ROWS_TO_MEASURE // len(holdouts)) for holdout in holdouts]
     key = joined_keys(cache_key("effects", levels, few, many, make_features), *(model.key for model in models))
     arguments = (levels, few, many, make_features, *(model.estimator for model in models))
     return {"levels": Task(f"effects for {case.name}", _leading_effects, arguments, key)}
@@ -141,7 +140,8 @@ def _levels(given: pd.Series, values: pd.Series, kind: str, sampling: Sampling) 
         if kind != CATEGORY and pd.notna(values.iloc[row]):
             numbers = values.to_numpy()[rows]
             median = float(quantiles(numbers, 0.5, None if weights is None else weights[rows]))
-            row, value = rows[(numbers == median).argmax()], date_text(median) if kind == DATE else median
+            row = rows[(numbers == median).argmax()]
+            value = date_text(median) if kind == DATE else median
         pooled = level == POOLED_LEVEL and values.iloc[rows].nunique() > 1
         found.append((str(given.name), value, level, given.name, given.iloc[row], pooled))
     table = pd.DataFrame(found, columns=["column", "value", "level", "input", "setting", "pooled"], dtype=object)
@@ -159,7 +159,7 @@ def _widest(levels: pd.DataFrame, by: str, most: int) -> pd.DataFrame:
     return levels.set_index("column").loc[chosen].reset_index()
 
 
-def _rows(case: Case, own: Sample, most: int) -> Rows:
+def _representative_rows(case: Case, own: Sample, most: int) -> Rows:
     test = case.setup.test
     scores = case.scores[np.searchsorted(test.position, own.position)] if case.setup.outer else case.scores
     typed = pd.DataFrame({str(name): values for name, (values, _) in _typed(case, own).items()})
@@ -171,12 +171,15 @@ def _leading_effects(
     levels: pd.DataFrame, few: Rows, many: Sequence[Rows], make_features: FeatureMaker | None, *estimators: Any
 ) -> pd.DataFrame:
     """The last fit screens the columns on a few of its rows, and all fits then measure the leading ones."""
-    screening, measuring = [(estimators[-1], few)], list(zip(estimators, many, strict=True))
-    for fits in (screening, measuring) if levels["column"].nunique() > LEADING else (measuring,):
+
+    def leading(levels: pd.DataFrame, fits: Iterable[tuple[Any, Rows]]) -> pd.DataFrame:
         tried = levels[~levels["pooled"]]
         effects = sum(_partial_dependence(estimator, rows, tried, make_features) for estimator, rows in fits)
-        levels = _widest(levels.assign(effect=pd.Series(effects, index=tried.index)), "effect", LEADING)
-    return levels
+        return _widest(levels.assign(effect=pd.Series(effects, index=tried.index)), "effect", LEADING)
+
+    if levels["column"].nunique() > LEADING:
+        levels = leading(levels, [(estimators[-1], few)])
+    return leading(levels, zip(estimators, many, strict=True))
 
 
 def _partial_dependence(estimator: Any, rows: Rows, levels: pd.DataFrame, make_features: FeatureMaker | None) -> Array:
@@ -202,7 +205,7 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
         if (lines := lines + len(levels) + 1) > SHOWN_LINES:
             break
         blocks[column] = levels.assign(label=[drawing.short(level, 28) for level in levels["level"]])
-    shown, colour, mean = headed_rows(ax, blocks), facts["colour"], facts["mean_score"]
+    shown, colour, mean = drawing.headed_rows(ax, blocks), facts["colour"], facts["mean_score"]
     ax.hlines(shown["place"], mean, shown["effect"], color=colour, linewidth=2.5, alpha=0.55)
     ax.plot(shown["effect"], shown["place"], "o", color=colour, label="Effect", zorder=3, clip_on=False)
     style: dict[str, Any] = {"color": drawing.INK, "clip_on": False}

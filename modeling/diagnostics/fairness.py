@@ -21,7 +21,6 @@ from ..stats.shares import Interval, gap_between, share_of
 from .common import drawing
 from .common.case import Case
 from .common.definition import RULES, DiagnosticResult, Facts, with_headline
-from .common.drawing import headed_rows
 
 READS = RULES
 MEASURE_TITLES = {
@@ -44,12 +43,10 @@ SHOWN_GROUPS = 7
 
 def compute(case: Case) -> DiagnosticResult | str:
     protected, named = case.setup.protected, case.settings.data.protected
+    if not protected and not named:
+        return "data.protected is not set"
     if not protected:
-        return (
-            f"these rows have no values in {listing(named)}, or too few of each to show"
-            if named
-            else "data.protected is not set"
-        )
+        return f"these rows have no values in {listing(named)}, or too few of each to show"
     table = pd.DataFrame([row for column, groups in protected.items() for row in _measure_column(case, column, groups)])
     # Precision then differs with the groups' own rates, but nobody is treated otherwise than anybody else.
     treats_all_alike = case.acted.all() or not case.acted.any()
@@ -152,7 +149,7 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     shown = table[keys.isin(leading.index) | is_reference]
     labels = [f"{drawing.short(row.column, 16)}: {drawing.short(row.group, 22)}" for row in shown.itertuples()]
     blocks = shown.assign(label=labels).groupby("measure", sort=False)
-    shown = headed_rows(ax, {MEASURE_TITLES[measure]: block for measure, block in blocks})
+    shown = drawing.headed_rows(ax, {MEASURE_TITLES[measure]: block for measure, block in blocks})
     kinds = {
         "Largest group": (shown["group"] == shown["reference"], drawing.MUTED, "s"),
         "Other groups, 95% interval": ((shown["group"] != shown["reference"]) & ~shown["disparity"], None, "o"),

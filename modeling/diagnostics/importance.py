@@ -46,7 +46,7 @@ Columns = Mapping[str, Sequence[Any]]
 
 
 @dataclass(frozen=True)
-class Experiment:
+class Shuffling:
     """The rows to shuffle, and how.
 
     Attributes:
@@ -65,7 +65,7 @@ class Experiment:
 
 
 @dataclass(frozen=True)
-class Shuffled:
+class Drops:
     """How far the scorer fell each time that one column was shuffled."""
 
     column: str
@@ -93,32 +93,41 @@ def plan_tasks(case: Case) -> dict[tuple[int, int], Task] | str:
         return NO_ESTIMATOR
     if case.weights is not None and not scorer.takes_weights:
         return "the rows have weights, and CV_SCORER takes no sample_weight"
-    settings, seed = case.settings.evaluation, case.settings.seed
-    fits, repeats = len(case.fits), max(1, min(settings.importance_repeats, MOST_SHUFFLES // len(columns)))
-    # The folds share out the shuffles, unless the rows are so few that each needs more.
-    repeats = min(repeats, math.ceil(max(repeats / fits, ENOUGH_SHUFFLED_ROWS / len(case.actual))))
-    names, size = list(columns), fits * max(COLUMNS_PER_TASK, len(columns) // 20)
+    fits, repeats, seed = len(case.fits), _repeats(case), case.settings.seed
+    most_rows = case.settings.evaluation.importance_rows // fits
+    names = list(columns)
+    per_task = fits * max(COLUMNS_PER_TASK, len(columns) // 20)
     maker = case.setup.make_features if case.setup.make_features and case.setup.make_features.derived else None
+    underived, label = maker is None, f"importance for {case.name}"
     tasks = {}
     for fit, (model, holdout) in enumerate(case.fits):
-        rows = (holdout.test if maker else holdout.test.for_fitting()).at_most(settings.importance_rows // fits, seed)
-        experiment = Shared(partial(Experiment, rows, scorer, repeats, seed, maker))
-        key = joined_keys(sample_key(rows), cache_key(maker and (maker, rows.values), dict(columns), repeats, seed))
-        for start in range(0, len(names), size):
-            some, own_key = {name: columns[name] for name in names[start : start + size]}, joined_keys(key, str(start))
+        rows = (holdout.test if maker else holdout.test.for_fitting()).at_most(most_rows, seed)
+        shuffling = Shared(partial(Shuffling, rows, scorer, repeats, seed, maker))
+        fit_key = joined_keys(sample_key(rows), cache_key(maker and (maker, rows.values), dict(columns), repeats, seed))
+        for start in range(0, len(names), per_task):
+            some = {name: columns[name] for name in names[start : start + per_task]}
+            key = joined_keys(fit_key, str(start))
             if scorer.probabilities_only:
-                plan = partial(_predict_task, experiment, some, own_key, maker is None)
-                scores = Shared(replace(scores_task(model, plan, f"shuffles from {start}", holdout.shared), key=None))
-                task = Task(f"importance for {case.name}", _score_predictions, (experiment, some, scores))
+                plan = partial(_predict_task, shuffling, some, key, underived)
+                predicting = scores_task(model, plan, f"shuffles from {start}", holdout.shared)
+                task = Task(label, _score_predictions, (shuffling, some, Shared(replace(predicting, key=None))))
             else:
-                arguments = (experiment, some, model.estimator, maker is None and _is_built_in(model))
-                task = Task(f"importance for {case.name}", _score_estimator, arguments)
-            tasks[fit, start] = replace(task, key=joined_keys("shuffle", model.key, own_key, scorer.key))
+                arguments = (shuffling, some, model.estimator, underived and _is_built_in(model))
+                task = Task(label, _score_estimator, arguments)
+            tasks[fit, start] = replace(task, key=joined_keys("shuffle", model.key, key, scorer.key))
     return tasks
 
 
-def compute(case: Case, results: Mapping[tuple[int, int], list[Shuffled]]) -> DiagnosticResult:
-    by_column: dict[str, list[Shuffled]] = defaultdict(list)
+def _repeats(case: Case) -> int:
+    """How often each fit has each column shuffled."""
+    in_all = max(1, min(case.settings.evaluation.importance_repeats, MOST_SHUFFLES // len(case.setup.columns)))
+    # The folds share out the shuffles, unless the rows are so few that each needs more.
+    for_each_fit = max(in_all / len(case.fits), ENOUGH_SHUFFLED_ROWS / len(case.actual))
+    return min(in_all, math.ceil(for_each_fit))
+
+
+def compute(case: Case, results: Mapping[tuple[int, int], list[Drops]]) -> DiagnosticResult:
+    by_column: dict[str, list[Drops]] = defaultdict(list)
     for found in chain.from_iterable(results.values()):
         by_column[found.column].append(found)
     rows = []
@@ -139,51 +148,51 @@ def _is_built_in(model: FittedModel) -> bool:
     return model.candidate is not None and model.candidate.spec.built_in
 
 
-def _predict_task(experiment: Shared, columns: Columns, key: str | None, underived: bool, model: FittedModel) -> Task:
-    arguments = (experiment, columns, model.estimator, underived and _is_built_in(model))
+def _predict_task(shuffling: Shared, columns: Columns, key: str | None, underived: bool, model: FittedModel) -> Task:
+    arguments = (shuffling, columns, model.estimator, underived and _is_built_in(model))
     return Task(f"importance for {model.name}", _predict, arguments, joined_keys("shuffled", model.key, key))
 
 
-def _predict(experiment: Experiment, columns: Columns, estimator: Any, built_in: bool) -> Array:
+def _predict(shuffling: Shuffling, columns: Columns, estimator: Any, built_in: bool) -> Array:
     """The probabilities of the rows as they are, and then after each shuffle of each column, a row for each."""
     with config_context(skip_parameter_validation=True):
-        found = [positive_probability(estimator, experiment.rows.features)]
+        found = [positive_probability(estimator, shuffling.rows.features)]
         if built_in:
-            for shuffles in _distinct_shuffles(experiment, columns, estimator["preprocessing"]):
+            for shuffles in _distinct_shuffles(shuffling, columns, estimator["preprocessing"]):
                 new = positive_probability(estimator["model"], shuffles.new) if len(shuffles.new) else np.empty(0)
                 found += list(np.append(found[0], new)[shuffles.places])
         else:
-            found += [positive_probability(estimator, features) for features in _shuffled(experiment, columns)]
+            found += [positive_probability(estimator, features) for features in _shuffled(shuffling, columns)]
     return np.array(found)
 
 
-def _score_predictions(experiment: Experiment, columns: Columns, predictions: Array) -> list[Shuffled]:
-    scores = [experiment.scorer.score_response(own, experiment.rows) for own in predictions]
-    return _drops(experiment, columns, scores)
+def _score_predictions(shuffling: Shuffling, columns: Columns, predictions: Array) -> list[Drops]:
+    scores = [shuffling.scorer.score_response(own, shuffling.rows) for own in predictions]
+    return _drops(shuffling, columns, scores)
 
 
-def _score_estimator(experiment: Experiment, columns: Columns, estimator: Any, built_in: bool) -> list[Shuffled]:
+def _score_estimator(shuffling: Shuffling, columns: Columns, estimator: Any, built_in: bool) -> list[Drops]:
     """For a scorer that needs more of the model than its probabilities."""
-    rows, scorer = experiment.rows, experiment.scorer
+    rows, scorer = shuffling.rows, shuffling.scorer
     with config_context(skip_parameter_validation=True):
-        scores, inputs = [scorer.score(estimator, rows)], _shuffled(experiment, columns)
+        scores, inputs = [scorer.score(estimator, rows)], _shuffled(shuffling, columns)
         if built_in and scorer.predictions_only:
-            by_column = _distinct_shuffles(experiment, columns, estimator["preprocessing"])
+            by_column = _distinct_shuffles(shuffling, columns, estimator["preprocessing"])
             inputs = (np.vstack([own.before, own.new])[places] for own in by_column for places in own.places)
             estimator = estimator["model"]
         scores += [scorer.score(estimator, replace(rows, features=features)) for features in inputs]
-    return _drops(experiment, columns, scores)
+    return _drops(shuffling, columns, scores)
 
 
-def _drops(experiment: Experiment, columns: Columns, scores: Sequence[float]) -> list[Shuffled]:
+def _drops(shuffling: Shuffling, columns: Columns, scores: Sequence[float]) -> list[Drops]:
     whole, *shuffled = scores
-    drops = whole - np.reshape(shuffled, (len(columns), experiment.repeats))
-    return [Shuffled(name, own, len(experiment.rows)) for name, own in zip(columns, drops, strict=True)]
+    drops = whole - np.reshape(shuffled, (len(columns), shuffling.repeats))
+    return [Drops(name, own, len(shuffling.rows)) for name, own in zip(columns, drops, strict=True)]
 
 
-def _shuffled(experiment: Experiment, columns: Columns) -> Iterator[Any]:
+def _shuffled(shuffling: Shuffling, columns: Columns) -> Iterator[Any]:
     """The features after each shuffle of each column."""
-    rows, maker, orders = experiment.rows, experiment.make_features, experiment.orders
+    rows, maker, orders = shuffling.rows, shuffling.make_features, shuffling.orders
     table = rows.values if maker else rows.features
     for column, features in columns.items():
         for order in orders:
@@ -193,13 +202,13 @@ def _shuffled(experiment: Experiment, columns: Columns) -> Iterator[Any]:
             yield maker(shuffled) if maker else shuffled
 
 
-def _distinct_shuffles(experiment: Experiment, columns: Columns, preprocessing: Any) -> Iterator[ShuffledOutputs]:
+def _distinct_shuffles(shuffling: Shuffling, columns: Columns, preprocessing: Any) -> Iterator[ShuffledOutputs]:
     """Our preprocessing treats each column alone, so shuffling its output is the same, and far faster.
 
     In a column of few values, most shuffles give a row its own value or one that it has been given already.
     """
-    sources, orders = output_sources(preprocessing), np.array(experiment.orders)
-    before = preprocessing.transform(experiment.rows.features)
+    sources, orders = output_sources(preprocessing), np.array(shuffling.orders)
+    before = preprocessing.transform(shuffling.rows.features)
     rows = np.broadcast_to(np.arange(len(before)), orders.shape)
     for features in columns.values():
         positions = np.flatnonzero(np.isin(sources, np.array(features, dtype=object)))

@@ -84,7 +84,11 @@ def _label(line: Any, column: Column | None) -> str:
     parts = [] if np.isnan(line.low) else [_range(str(line.column), line.low, line.high, say)]
     parts += [f'"{level}"' if ";" in str(level) or str(level).startswith("(") else str(level) for level in line.levels]
     parts += [f"code {code}" for code in (*map(say, line.codes), *line.marks)]
-    return "; ".join([*parts, *[OTHER_LEVELS] * line.others, *[MISSING_LEVEL] * line.gaps])
+    if line.others:
+        parts.append(OTHER_LEVELS)
+    if line.gaps:
+        parts.append(MISSING_LEVEL)
+    return "; ".join(parts)
 
 
 def _range(feature: str, low: float, high: float, say: Callable[[float], str]) -> str:

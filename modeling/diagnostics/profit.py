@@ -27,7 +27,8 @@ def compute(case: Case) -> DiagnosticResult | str:
     ranked, by_gain = case.thresholds, rule.ranks_by == EXPECTED_GAIN
     if by_gain:
         ranked = Thresholds.of(case.actual, rule.ranking(case.scores, case.payoffs), case.weights)
-    gain, base = case.payoffs.gain_from_acting(case.actual), case.payoffs.if_left_alone(case.actual).astype(float)
+    gain = case.payoffs.gain_from_acting(case.actual)
+    base = case.payoffs.if_left_alone(case.actual).astype(float)
     profit = sampling.mean(base) + ranked.cumulate(gain) / ranked.total
     allowed = ranked.acted <= room(rule.capacity, ranked.total)
     steps = np.union1d(ranked.thinned(CURVE_STEPS - 5), [profit.argmax(), profit[allowed].argmax()])
@@ -38,9 +39,11 @@ def compute(case: Case) -> DiagnosticResult | str:
         return np.asarray(gained / weights.sum(axis=1)[:, None] + weighted_means(weights, base[None]))
 
     low, high = case.bootstrap.interval(case.curve_bootstrap.apply(resampled))
-    shares, cutoff = ranked.acted[steps] / ranked.total, np.where(steps == 0, np.nan, ranked.cutoff[steps])
+    shares = ranked.acted[steps] / ranked.total
+    cutoff = np.where(steps == 0, np.nan, ranked.cutoff[steps])
     table = pd.DataFrame({"share": shares, "cutoff": cutoff, "profit": profit[steps], "low": low, "high": high})
-    share, earned = sampling.mean(case.acts[PROFIT]), sampling.mean(case.payoffs.earned(case.actual, case.acts[PROFIT]))
+    share = sampling.mean(case.acts[PROFIT])
+    earned = sampling.mean(case.payoffs.earned(case.actual, case.acts[PROFIT]))
     whom = f"the top {percent(share)}" if share else "nobody"
     headline = f"Acting on {whom} earns {case.words.money(earned)} per {case.words.row}"
     marks = [drawing.Mark(rule=PROFIT, label="Chosen cutoff", x=share, y=earned)]

@@ -21,23 +21,28 @@ def compute(case: Case) -> DiagnosticResult | str:
         return "no listed metric applies to these scores"
     draws = {name: measured.resampled[:MOST_CURVE_RESAMPLES] for name, measured in case.measured.items()}
     resampled = pd.DataFrame({"kind": "bootstrap", "rows": len(case.actual), **draws})
-    count = int(np.clip(np.bincount(case.actual).min() // RARER_ROWS_PER_SHARD, 2, MOST_SHARDS))
-    rng, groups = np.random.default_rng(case.settings.seed), case.sampling.groups
-    shard = rng.permutation(case.sampling.units) % count
-    # Dealing the rows in sorted order keeps the shards the same however the rows arrived.
-    order = np.lexsort((case.actual, case.scores))
-    shards = []
-    for chosen in np.unique(shard):
-        rows = order[(shard if groups is None else shard[groups[order]]) == chosen]
-        weights = None if case.weights is None else case.weights[rows]
-        values = measure(case.usable_metrics, case.actual[rows], case.scores[rows], case.cutoff, weights)
-        shards.append({"kind": "shard", "rows": len(rows), **{name: found.value for name, found in values.items()}})
     name = case.setup.primary.name if case.setup.primary.name in draws else next(iter(draws))
     error = case.bootstrap.standard_error(case.measured[name].resampled)
     headline = f"{metric_title(name)} has a standard error of {number(error)} on {len(case.actual):,} {case.words.rows}"
     if np.isnan(error) and case.sampling.shortage:
         return case.sampling.shortage
-    return with_headline(pd.concat([resampled, pd.DataFrame(shards)], ignore_index=True), headline)
+    return with_headline(pd.concat([resampled, _shards(case)], ignore_index=True), headline)
+
+
+def _shards(case: Case) -> pd.DataFrame:
+    """Deal the rows, or their whole groups, into shards at random, and measure each."""
+    count = int(np.clip(np.bincount(case.actual).min() // RARER_ROWS_PER_SHARD, 2, MOST_SHARDS))
+    shard_of_unit = np.random.default_rng(case.settings.seed).permutation(case.sampling.units) % count
+    # Dealing the rows in sorted order keeps the shards the same however the rows arrived.
+    order, groups = np.lexsort((case.actual, case.scores)), case.sampling.groups
+    shard_of_row = shard_of_unit if groups is None else shard_of_unit[groups[order]]
+    shards = []
+    for shard in np.unique(shard_of_unit):
+        rows = order[shard_of_row == shard]
+        weights = None if case.weights is None else case.weights[rows]
+        values = measure(case.usable_metrics, case.actual[rows], case.scores[rows], case.cutoff, weights)
+        shards.append({"kind": "shard", "rows": len(rows), **{name: found.value for name, found in values.items()}})
+    return pd.DataFrame(shards)
 
 
 def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:

@@ -24,7 +24,6 @@ from ..stats.shares import Interval, share_of
 from .common import drawing
 from .common.case import Case
 from .common.definition import DiagnosticResult, Facts, with_headline
-from .common.drawing import headed_rows
 
 GUIDES = True
 # There are many segments, and a metric on the general path is called once per resample of each.
@@ -58,20 +57,18 @@ def plan_tasks(case: Case) -> dict[Any, Task] | str:
         return "there is no column to segment by; name some in data.segments"
     groups: dict[tuple[str, str, bool], list[Metric]] = {}
     for metric in _metrics(case):
+        # A metric on the general path is slow, and so has a task to itself. The user's code is never cached.
         alone = metric.name if metric.path == "general" else ""
         groups.setdefault((metric.column, alone, holds_users_code(metric)), []).append(metric)
-    # As scores of 0 and 1, whom the decision acts on becomes the predicted class at a cutoff of a half.
-    inputs = {PROBABILITY: case.scores, CLASS: case.acted.astype(float)}
     rows_key = joined_keys(case.setup.rows_key, cache_key(pd.DataFrame(case.segments))) if case.model else None
-    return {
-        group: Task(
-            f"segments for {case.name}",
-            _measure_metrics,
-            (metrics, case.actual, inputs[group[0]], case.segments, case.bootstrap),
-            rows_key and joined_keys(rows_key, cache_key(metrics, inputs[group[0]])),
-        )
-        for group, metrics in groups.items()
-    }
+    tasks = {}
+    for group, metrics in groups.items():
+        # As scores of 0 and 1, whom the decision acts on becomes the predicted class at a cutoff of a half.
+        scores = case.acted.astype(float) if metrics[0].column == CLASS else case.scores
+        arguments = (metrics, case.actual, scores, case.segments, case.bootstrap)
+        key = rows_key and joined_keys(rows_key, cache_key(metrics, scores))
+        tasks[group] = Task(f"segments for {case.name}", _measure_metrics, arguments, key)
+    return tasks
 
 
 def compute(case: Case, results: Mapping[Any, BySegment]) -> DiagnosticResult:
@@ -216,7 +213,7 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     if len(losing):
         remarks = [f"{words.money(gain)} each" for gain in losing["value"]]
         blocks["Acting lost money"] = losing[["column", "segment"]].assign(remark=remarks).merge(reached)
-    shown = headed_rows(ax, {heading: rows.assign(label=_labels(rows)) for heading, rows in blocks.items()})
+    shown = drawing.headed_rows(ax, {heading: rows.assign(label=_labels(rows)) for heading, rows in blocks.items()})
     style: dict[str, Any] = {"color": facts["colour"], "clip_on": False}
     ax.hlines(shown["place"], shown["low"], shown["high"], linewidth=2.5, alpha=0.55, **style)
     ax.plot(shown["value"], shown["place"], "o", label="Segment, 95% interval", **style)

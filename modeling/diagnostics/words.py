@@ -57,7 +57,8 @@ def plan_tasks(case: Case) -> dict[int, Task] | str:
 def compute(case: Case, results: Mapping[int, pd.DataFrame]) -> DiagnosticResult | str:
     tried = pd.concat(results.values())
     sums = tried.assign(effect=tried["effect"] * tried["weight"]).groupby(COLUMNS[:-1])[["effect", "weight"]].sum()
-    table = (sums["effect"] / sums["weight"]).rename("effect").sort_values(ascending=False, kind="stable").reset_index()
+    means = (sums["effect"] / sums["weight"]).rename("effect")
+    table = means.sort_values(ascending=False, kind="stable").reset_index()
     table = table[table["effect"].abs() > ROUNDING]
     if table.empty:
         return "no word moves this model's score"
@@ -73,15 +74,17 @@ def _trials(rows: Sample, column: str, model: TextModel) -> list[pd.DataFrame]:
     # In order of content, so that the rows' own order changes nothing.
     order = np.argsort(content_keys(rows.texts[[column]]), kind="stable")
     chosen = order[rows.texts[column].notna().to_numpy()[order]][:MOST_TEXTS]
-    filled, texts = rows.without_columns().take(chosen), rows.texts[column].iloc[chosen].reset_index(drop=True)
+    filled = rows.without_columns().take(chosen)
+    texts = rows.texts[column].iloc[chosen].reset_index(drop=True)
     scores = rows.values[column].to_numpy()[chosen]
     if not filled.rarer_count or not auc_estimate(filled.actual, scores, filled.sampling).low > 0.5:
         return []
     having = common_words(texts, filled.groups)
     alone = pd.Series(model.score(pd.Series(list(having), dtype=str)), index=list(having)).sort_values(kind="stable")
-    weights, trials = np.ones(len(filled)) if filled.weights is None else filled.weights, []
+    weights, trials = filled.sampling.row_weights, []
     for word in dict.fromkeys([*alone.index[:WORDS_EACH_WAY], *alone.index[-WORDS_EACH_WAY:]]):
-        own, some = having[word], having[word][:TEXTS_PER_WORD]
+        own = having[word]
+        some = own[:TEXTS_PER_WORD]
         before = pd.Series(spaced(texts.iloc[some]), dtype=object)
         after = before.str.replace(f" {word}(?= )", "", regex=True)
         facts = {"rows": len(own), "observed": np.average(filled.actual[own], weights=weights[own])}

@@ -58,13 +58,17 @@ def distinct_labels(names: Iterable[str], most: int = 32) -> dict[str, str]:
     labels = {name: short(name, most) for name in names}
     for label in set(labels.values()):
         if len(alike := [name for name in labels if labels[name] == label]) > 1:
-            shared = next(at for at, letters in enumerate(zip_longest(*alike)) if len(set(letters)) > 1)
-            start = max(shared - 3, 0)
-            parts = {name: f"{name[:6]}…{name[start : start + most - 8]}…" for name in alike}
-            labels |= (
-                parts if len(set(parts.values())) == len(alike) else {name: short(name, len(name)) for name in alike}
-            )
+            labels |= _told_apart(alike, most)
     return labels
+
+
+def _told_apart(names: Sequence[str], most: int) -> dict[str, str]:
+    first_difference = next(at for at, letters in enumerate(zip_longest(*names)) if len(set(letters)) > 1)
+    start = max(first_difference - 3, 0)
+    labels = {name: f"{name[:6]}…{name[start : start + most - 8]}…" for name in names}
+    if len(set(labels.values())) == len(names):
+        return labels
+    return {name: short(name, len(name)) for name in names}
 
 
 def curve(ax: Axes, table: pd.DataFrame, facts: Facts, x: str, y: str, step: bool = False) -> None:

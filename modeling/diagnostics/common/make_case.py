@@ -74,7 +74,8 @@ def case_of_training_rows(setup: EvaluationSetup, model: FittedModel, judged: Ca
     else:
         assert setup.holdout.train is not None
         tuning = OutOfFold.of(model, setup.holdout.train)
-        scores, rules = tuning.scores, choose_rules(tuning.rows, tuning.scores, setup.settings.decision)
+        scores = tuning.scores
+        rules = choose_rules(tuning.rows, tuning.scores, setup.settings.decision)
     acts = {name: rule.act(scores, setup.test) for name, rule in rules.items()}
     # Cutoffs need the final model's scale. All else takes the scores as out_of_fold.csv has them.
     assert model.out_of_fold is not None

@@ -102,9 +102,16 @@ def run_diagnostics(model: ModelEvaluation, diagnostics: Sequence[Diagnostic], p
         computed = _compute(_light(model.case, EVERYTHING), pending, _run_tasks(plans, _run_here))
         return replace(model, results=model.results | computed)
     found = _run_tasks(plans, partial(pool.run, "Refits and shuffles", fits=True))
-    results = dict(model.results)
+    return replace(model, results=model.results | _compute_in_pool(pending, cases, found, pool))
+
+
+def _compute_in_pool(
+    diagnostics: Sequence[Diagnostic], cases: Mapping[str, Case], found: TaskResults, pool: Pool
+) -> dict[str, DiagnosticResult]:
+    """`cases` has the case that each diagnostic gets, by its name."""
+    results: dict[str, DiagnosticResult] = {}
     groups: dict[tuple[bool, str], list[Diagnostic]] = {}
-    for item in pending:
+    for item in diagnostics:
         groups.setdefault((item.guides, item.reads), []).append(item)
     tasks = [_compute_task(cases[group[0].name], group, found) for group in groups.values()]
     for group, task, computed in zip(groups.values(), tasks, pool.run("Diagnostics", tasks), strict=True):
@@ -114,7 +121,7 @@ def run_diagnostics(model: ModelEvaluation, diagnostics: Sequence[Diagnostic], p
         if isinstance(computed, Failure):
             computed = {item.name: DiagnosticResult(FAILED, reason=computed.reason) for item in group}
         results |= computed
-    return replace(model, results=results)
+    return results
 
 
 def _plan(plan_tasks: Callable[[Case], Any], case: Case) -> dict[Any, Task] | DiagnosticResult:
@@ -147,7 +154,8 @@ def _run_here(tasks: Sequence[Task]) -> list[Any]:
 
 def _compute_task(case: Case, group: Sequence[Diagnostic], found: TaskResults) -> Task:
     """One task for diagnostics that read the same parts of a case, and so can share its sorted rows and curves."""
-    reads, own = group[0].reads, {item.name: found[item.name] for item in group if item.name in found}
+    reads = group[0].reads
+    own = {item.name: found[item.name] for item in group if item.name in found}
     key = None
     if reads != EVERYTHING:
         setup = case.setup
@@ -160,7 +168,7 @@ def _compute_task(case: Case, group: Sequence[Diagnostic], found: TaskResults) -
 
 
 def _light(case: Case, reads: str) -> Case:
-    """The case without what these diagnostics do not read."""
+    """A copy of the case that is cheap to send to a worker, with only what diagnostics of this `reads` look at."""
     model, setup = case.model and case.model.for_worker(), case.setup.for_worker()
     case = replace(case, setup=setup, model=model, tuning=None, tuning_scores=None)
     if reads != EVERYTHING:

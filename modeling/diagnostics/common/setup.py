@@ -112,7 +112,8 @@ class EvaluationSetup:
         scorer: Scorer,
     ) -> "EvaluationSetup":
         """The setup that guidance comes from. Its test rows are the training rows that some fold holds out."""
-        held_out, seen = np.sort(np.concatenate([fold.held_out for fold in folds])), np.zeros(len(train), dtype=bool)
+        held_out = np.sort(np.concatenate([fold.held_out for fold in folds]))
+        seen = np.zeros(len(train), dtype=bool)
         if settings.split.time and schema.group in train.values:
             groups = train.values[schema.group]
             for fold in folds:
@@ -136,9 +137,8 @@ class EvaluationSetup:
     @property
     def leading_metrics(self) -> list[Metric]:
         """The two to show where there is no room for all: the primary one, and the first other that only ranks."""
-        return [self.primary, *(metric for metric in self.metrics if metric is not self.primary and metric.ranks_only)][
-            :2
-        ]
+        ranking = [metric for metric in self.metrics if metric is not self.primary and metric.ranks_only]
+        return [self.primary, *ranking[:1]]
 
     def for_worker(self) -> "EvaluationSetup":
         """Without the tables that no `compute` reads, which are most of its size."""
