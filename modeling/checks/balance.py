@@ -65,12 +65,13 @@ def random_arm(schema: Schema, train: Sample) -> Iterator[Finding]:
     for column in schema.features:
         if column.kind not in (NUMBER, CATEGORY) or not 2 <= (column.distinct or 0) <= MOST_ARMS or column.missing:
             continue
-        arms, values = pd.factorize(train.values[column.name], sort=True)
+        codes, values = pd.factorize(train.values[column.name], sort=True)
         texts = [value_text(value, column) for value in values]
         if (labels := _control_first(column.name, texts)) is None:
             continue
         others = dict([item for item in kinds.items() if item[0] != column.name][:MOST_COLUMNS])
-        table = balance_table(train, others, pd.Index(labels).get_indexer(texts)[arms], labels)
+        arms = pd.Index(labels).get_indexer(texts)[codes]
+        table = balance_table(train, others, arms, labels)
         if table["p_value"].notna().any() and len(unbalanced(table)) <= MOST_UNBALANCED * len(others):
             yield Finding(
                 "random_arm",

@@ -23,11 +23,14 @@ VERY_FEW_POSITIVES = 20
 def check_data(schema: Schema, setup: EvaluationSetup) -> list[Finding]:
     """Check the settings, and the test and training rows as far as the setup has them. Serious findings come first."""
     train, test, words = setup.holdout.train, setup.test, setup.words
-    findings = [*payoff_sign(test, words), *([] if setup.are_training_rows else too_few(setup))]
+    findings = list(payoff_sign(test, words))
+    if not setup.are_training_rows:
+        findings += too_few(setup)
     if train is not None:
         findings += leakage(schema, train, words)
         findings += sentinel(schema.columns)
-        findings += () if setup.settings.data.is_experiment else random_arm(schema, train)
+        if not setup.settings.data.is_experiment:
+            findings += random_arm(schema, train)
         findings += label_overlap(schema, train, setup.settings.split)
         findings += late_in_training(schema, [train] if setup.outer else [train, test], setup.settings)
     if train is not None and not setup.are_training_rows:
@@ -68,15 +71,8 @@ def payoff_sign(rows: Sample, words: Words) -> Iterator[Finding]:
 
 def too_few(setup: EvaluationSetup) -> Iterator[Finding]:
     """Test rows with too few groups, or else too few of a class, for sure figures."""
-    test, words, split = setup.test, setup.words, setup.settings.split
-    can_cross_validate = setup.holdout.train is not None and not (setup.outer or split.time or split.test_path)
-    more = "rows" if test.groups is None else "groups"
-    remedy = f"Add {more}."
-    if can_cross_validate:
-        remedy = f"Set split.test: cross_validation to judge on every row, or add {more}."
-    elif split.time and setup.holdout.train is not None:
-        remedy = f"Add {more}, or test on a longer period (split.test_share or split.test_from)."
-    sampling = test.sampling
+    test, words, sampling = setup.test, setup.words, setup.test.sampling
+    remedy = _how_to_test_on_more(setup)
     if test.groups is not None and (sampling.units < ENOUGH_GROUPS or sampling.shortage):
         effect = (
             f"there are no intervals or tests: {sampling.shortage}" if sampling.shortage else "the intervals are wide"
@@ -93,6 +89,17 @@ def too_few(setup: EvaluationSetup) -> Iterator[Finding]:
         evidence = f"The test rows hold only {held}, so the intervals are wide and real differences may go unseen."
         doubt = f"The test holds only {held}: too few to say how well this works."
         yield Finding("few_positives", evidence, remedy, serious=test.rarer_count < VERY_FEW_POSITIVES, doubt=doubt)
+
+
+def _how_to_test_on_more(setup: EvaluationSetup) -> str:
+    split = setup.settings.split
+    more = "rows" if setup.test.groups is None else "groups"
+    if setup.holdout.train is not None:
+        if split.time:
+            return f"Add {more}, or test on a longer period (split.test_share or split.test_from)."
+        if not (setup.outer or split.test_path):
+            return f"Set split.test: cross_validation to judge on every row, or add {more}."
+    return f"Add {more}."
 
 
 def sentinel(columns: Sequence[Column]) -> Iterator[Finding]:

@@ -56,15 +56,21 @@ def drifted_columns(
         counts = np.array([profile.counts, _tally(profile.bins, values[name], sampling)])
         shares = counts / counts.sum(axis=1, keepdims=True)
         shift = float(np.abs(shares[0] - shares[1]).sum() / 2)
-        # Half a row more in every cell keeps one odd row in a small table from counting as proof.
-        independent = np.array([[profile.weight], [sampling.effective_units / sampling.rows]])
-        filled = counts[:, counts.sum(axis=0) > 0] * independent
-        filled += counts.sum(axis=1, keepdims=True) / counts.sum(axis=1).min() / 2
         larger, smaller = shares.max(axis=0), shares.min(axis=0)
         is_large = shift >= SMALLEST_SHIFT or ((larger >= NOTABLE_SHARE) & (smaller < LEFT_OF_IT * larger)).any()
-        if is_large and chi2_contingency(filled).pvalue * len(profiles) < FALSE_ALARM_RATE:
+        if is_large and _p_value(counts, profile, sampling) * len(profiles) < FALSE_ALARM_RATE:
             shifts[name] = shift
     return dict(sorted(shifts.items(), key=lambda item: -item[1]))
+
+
+def _p_value(counts: Array, profile: Profile, sampling: Sampling) -> float:
+    """Test whether the two rows of counts, of training and of now, have the same shares."""
+    # Each side counts only as many rows as are, in effect, independent.
+    independent = np.array([[profile.weight], [sampling.effective_units / sampling.rows]])
+    filled = counts[:, counts.sum(axis=0) > 0] * independent
+    # Half a row more in every cell keeps one odd row in a small table from counting as proof.
+    filled += counts.sum(axis=1, keepdims=True) / counts.sum(axis=1).min() / 2
+    return float(chi2_contingency(filled).pvalue)
 
 
 def drifted_features(schema: Schema, rows: Sample, *, include_empty: bool = False) -> dict[str, float]:
@@ -135,20 +141,25 @@ def score_drift(profile: Profile, scores: Array, sampling: Sampling) -> str:
 
 
 def _fault(column: Column, profile: Profile, values: pd.Series, sampling: Sampling) -> str:
+    """A sentence on what shows that the column was exported otherwise, or nothing."""
     before, now = profile.shares, profile.shares_of(values, sampling)
+    # The last bin holds the gaps.
     if now[-1] - before[-1] >= MORE_GAPS:
         return f"{column.name} is blank in {percent(now[-1])} of the rows, against {percent(before[-1])} in training."
-    if profile.bins.levels is not None:
-        gone = np.flatnonzero((before >= COMMON_SHARE) & (now < LEFT_OF_IT * before))
-        gone = gone[gone < len(profile.bins.levels)]
-        unseen = _unseen(column, values)
-        if len(gone) and sampling.mean(unseen.to_numpy()) >= before[gone].sum() / 2:
-            counts = values[unseen].value_counts()
-            return (
-                f"In {column.name}, {listing(counts[counts > 0].index, 3)} is new and "
-                f"{listing([profile.bins.levels[place] for place in gone], 3)} has all but gone, as if renamed."
-            )
-        return ""
+    if profile.bins.levels is None:
+        return _fault_in_numbers(column, profile, values, sampling)
+    gone = np.flatnonzero((before >= COMMON_SHARE) & (now < LEFT_OF_IT * before))
+    gone = gone[gone < len(profile.bins.levels)]
+    if len(gone) and unseen_share(column, values, sampling) >= before[gone].sum() / 2:
+        counts = values[_unseen(column, values)].value_counts()
+        return (
+            f"In {column.name}, {listing(counts[counts > 0].index, 3)} is new and "
+            f"{listing([profile.bins.levels[place] for place in gone], 3)} has all but gone, as if renamed."
+        )
+    return ""
+
+
+def _fault_in_numbers(column: Column, profile: Profile, values: pd.Series, sampling: Sampling) -> str:
     low, high = column.reading.low, column.reading.high
     if low is None or high is None or column.kind == DATE:
         return ""
@@ -163,6 +174,7 @@ def _fault(column: Column, profile: Profile, values: pd.Series, sampling: Sampli
 
 
 def _suspicion(column: Column, profile: Profile, values: pd.Series, sampling: Sampling) -> str:
+    """A sentence on what may show that the column is stuck or replaced, or nothing."""
     if column.kind not in (CATEGORY, NUMBER):
         return ""
     if values.nunique(dropna=False) == 1:
@@ -176,7 +188,8 @@ def _suspicion(column: Column, profile: Profile, values: pd.Series, sampling: Sa
         return f"{column.name} has one and the same value in {percent(share)} of the rows, as if filled in."
     # Numbers that have shrunk around the edge of a bin fill its neighbour too.
     before, now = (np.convolve(shares[:-1], [1, 1]) for shares in (before, now))
-    if (now - before)[crowded := (now - before).argmax()] >= CROWDED:
+    crowded = (now - before).argmax()
+    if now[crowded] - before[crowded] >= CROWDED:
         return (
             f"{column.name} has {percent(now[crowded])} of the rows in a range that held {percent(before[crowded])} "
             "in training, as if in another unit."

@@ -53,22 +53,27 @@ def _clearly_ahead(search: Search, rival: int, setup: EvaluationSetup) -> bool:
 
 
 def _edge(value: Any, allowed: Any) -> str:
+    """The end of the list or distribution that the value lies at, if the grid could go on there: "low" or "high"."""
     # 0 and the whole number 1 are most parameters' own limits, as is 1.0 for a share.
-    if not isinstance(value, int | float | np.number) or value == 0:
+    if not _is_number(value) or value == 0:
         return ""
     if hasattr(allowed, "cdf"):
         low, high = value <= allowed.ppf(EDGE_TAIL), value >= allowed.ppf(1 - EDGE_TAIL)
         is_share = allowed.support()[1] == 1
+    elif hasattr(allowed, "rvs"):
+        return ""
     else:
-        numbers = (
-            [option for option in allowed if isinstance(option, int | float | np.number)]
-            if not hasattr(allowed, "rvs")
-            else []
-        )
+        numbers = [option for option in allowed if _is_number(option)]
         if len(numbers) < 3:
             return ""
-        low, high = (value == min(numbers), value == max(numbers) and not any(option is None for option in allowed))
+        low = value == min(numbers)
+        # None means no limit, and so lies beyond every number.
+        high = value == max(numbers) and not any(option is None for option in allowed)
         is_share = max(numbers) == 1 and min(numbers) >= 0.1
     if low and not (value == 1 and isinstance(value, int | np.integer)):
         return "low"
     return "high" if high and not is_share else ""
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | np.number)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..dataset.columns import DATE
+from ..dataset.columns import DATE, Column
 from ..dataset.late_outcomes import LATE_OUTCOMES, Fall, falling_away
 from ..dataset.roles import time_column, time_text
 from ..dataset.sample import Sample
@@ -24,11 +24,12 @@ def late_in_training(schema: Schema, parts: list[Sample], settings: Settings) ->
     if not timed or settings.split.gap is not None:
         return
     times = np.concatenate([part.times for part in timed if part.times is not None])
-    weights = np.concatenate([np.ones(len(part)) if part.weights is None else part.weights for part in timed])
+    weights = np.concatenate([part.sampling.row_weights for part in timed])
     rows = Sample(actual=np.concatenate([part.actual for part in timed]), position=times, weights=weights)
     if fall := falling_away(times, rows):
-        column, serious = time_column(schema, settings), falling_away(times, rows, left=NEARLY_NONE) is not None
-        yield _finding(fall, _from(column.name, fall, column.kind == DATE), serious)
+        column = time_column(schema, settings)
+        serious = falling_away(times, rows, left=NEARLY_NONE) is not None
+        yield _finding(fall, _rows_from(column, fall), serious)
 
 
 def late_in_a_batch(schema: Schema, rows: Sample, chances: Array, settings: Settings) -> Iterator[Finding]:
@@ -42,7 +43,7 @@ def late_in_a_batch(schema: Schema, rows: Sample, chances: Array, settings: Sett
         orders = [(column, rows.values[column.name].to_numpy()) for column in dates]
     for column, times in orders:
         if fall := falling_away(times, rows, chances):
-            yield _finding(fall, _from(column.name, fall, column.kind == DATE))
+            yield _finding(fall, _rows_from(column, fall))
             return
     # A table that is sorted by its outcome has too many positives at the top.
     top = np.arange(len(rows)) < len(rows) / 10
@@ -51,8 +52,8 @@ def late_in_a_batch(schema: Schema, rows: Sample, chances: Array, settings: Sett
         yield _finding(fall, f"In the last {fall.rows:,} rows of the table")
 
 
-def _from(name: str, fall: Fall, is_date: bool) -> str:
-    return f"In the {fall.rows:,} rows from {name} {time_text(fall.start, is_date)} on"
+def _rows_from(column: Column, fall: Fall) -> str:
+    return f"In the {fall.rows:,} rows from {column.name} {time_text(fall.start, column.kind == DATE)} on"
 
 
 def _finding(fall: Fall, where: str, serious: bool = True) -> Finding:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 from scipy.special import logit
 
@@ -12,13 +13,16 @@ from ..diagnostics.common.case import Case
 from ..diagnostics.common.running import ModelEvaluation
 from ..findings import Finding
 from ..phrases import interval, joined, metric_title, number, percent
-from ..stats.sampling import Z_95, Estimate
+from ..stats.sampling import Z_95, Estimate, Sampling
 from ..stats.significance import Z_ALARM, auc_estimate
 from ..training.external import ExternalClassifier
+from ..training.fitted import FittedModel
 from ..training.fitting import class_weight_ratio
 from .grid import grid_edge
 
-SLOPE_RANGE, LARGEST_INTERCEPT, LARGEST_BIN_ERROR = (0.8, 1.25), 0.2, 0.03
+SLOPE_RANGE = (0.8, 1.25)
+LARGEST_INTERCEPT = 0.2
+LARGEST_BIN_ERROR, BIN_ALARM_RATE = 0.03, 1e-4
 # Scores that are all near 0 or 1 can have a large intercept though their average is right to within this.
 SAME_LOG_ODDS = 0.01
 SEGMENT_ALARM_RATE, SEGMENT_GAP, SEGMENT_ROWS = 0.01, 0.1, 20
@@ -42,10 +46,10 @@ def check_models(
         if not case.baseline:
             yield from no_skill(case, is_featured, unbeaten if baselines else None, best_auc)
             yield from check_fit(model, is_featured)
-            continue
-        yield from idle_rule(case)
-        if is_featured:
-            yield from only_a_baseline(case, unbeaten)
+        else:
+            yield from idle_rule(case)
+            if is_featured:
+                yield from only_a_baseline(case, unbeaten)
 
 
 def check_model(model: ModelEvaluation) -> Iterator[Finding]:
@@ -161,43 +165,49 @@ def idle_rule(case: Case) -> Iterator[Finding]:
 
 
 def miscalibrated(model: ModelEvaluation) -> Iterator[Finding]:
+    """Probabilities that are off in their level, else in their slope, or else bin by bin."""
     if (table := model.table("calibration")) is None:
         return
-    row, bins = table.iloc[0], table[table["binning"] == "quantile"]
+    case, row, bins = model.case, table.iloc[0], table[table["binning"] == "quantile"]
 
     def beyond_noise(name: str, ideal: float) -> bool:
         estimate = model.results["calibration"].facts.estimate(name)
         return bool(abs(estimate.value - ideal) > Z_ALARM / Z_95 * (estimate.high - estimate.value))
 
-    gaps = bins["observed_rate"] - bins["mean_score"]
-    errors = np.where(gaps > 0, bins["observed_rate"] - bins["low"], bins["high"] - bins["observed_rate"]) / Z_95
-    bin_error = np.average(gaps.abs(), weights=bins["rows"])
-    squares = (gaps / np.maximum(errors, 1e-9)) ** 2
-    if model.case.sampling.groups is None:
-        bins_off = stats.chi2.sf(squares.sum(), len(bins)) < 1e-4
-    else:
-        # A group moves many bins at once, so their errors do not add up as independent ones.
-        bins_off = len(bins) * stats.chi2.sf(squares.max(), 1) < 1e-4
-    predicted, observed = model.case.sampling.mean(model.case.scores), model.case.rate
+    predicted, observed = case.sampling.mean(case.scores), case.rate
+    bin_error = np.average((bins["observed_rate"] - bins["mean_score"]).abs(), weights=bins["rows"])
     intercept_off = abs(row["intercept"]) > LARGEST_INTERCEPT and beyond_noise("intercept", 0)
     if intercept_off and abs(logit(predicted) - logit(observed)) > SAME_LOG_ODDS:
         shown = "{:.3%}".format if percent(predicted) == percent(observed) else percent
         fault = f"average {shown(predicted)}, where {shown(observed)} is observed"
     elif not SLOPE_RANGE[0] <= row["slope"] <= SLOPE_RANGE[1] and beyond_noise("slope", 1):
         fault = f"are too {'extreme' if row['slope'] < 1 else 'timid'}: the slope is {number(row['slope'], 2)}, not 1"
-    elif bin_error > LARGEST_BIN_ERROR and bins_off:
+    elif bin_error > LARGEST_BIN_ERROR and _p_value_of_bins(bins, case.sampling) < BIN_ALARM_RATE:
         fault = f"are off by {number(100 * bin_error, 1)} points on average over ten bins"
     else:
         return
-    remedy = "Recalibrate them on held-out rows, as CalibratedClassifierCV does, before reading them as chances."
-    fitted = model.case.model
-    if fitted and fitted.candidate and not isinstance(fitted.estimator, ExternalClassifier):
-        wrapped = " ".join(repr(fitted.candidate.spec.pipeline["model"]).split())
-        remedy = (
-            f'In config.py, set "model": CalibratedClassifierCV({wrapped}, method="isotonic"), '
-            "import it from sklearn.calibration, and start its grid's keys with model__estimator__."
-        )
-    yield Finding("miscalibrated", f"{model.name}'s probabilities {fault}.", remedy, model.name)
+    yield Finding("miscalibrated", f"{model.name}'s probabilities {fault}.", _how_to_calibrate(case.model), model.name)
+
+
+def _p_value_of_bins(bins: pd.DataFrame, sampling: Sampling) -> float:
+    """Test whether each bin's rate is its mean score, with the standard errors that the bins' intervals imply."""
+    gaps = bins["observed_rate"] - bins["mean_score"]
+    errors = np.where(gaps > 0, bins["observed_rate"] - bins["low"], bins["high"] - bins["observed_rate"]) / Z_95
+    squares = (gaps / np.maximum(errors, 1e-9)) ** 2
+    if sampling.groups is None:
+        return float(stats.chi2.sf(squares.sum(), len(bins)))
+    # A group moves many bins at once, so their errors do not add up as independent ones.
+    return float(len(bins) * stats.chi2.sf(squares.max(), 1))
+
+
+def _how_to_calibrate(model: FittedModel | None) -> str:
+    if not (model and model.candidate) or isinstance(model.estimator, ExternalClassifier):
+        return "Recalibrate them on held-out rows, as CalibratedClassifierCV does, before reading them as chances."
+    wrapped = " ".join(repr(model.candidate.spec.pipeline["model"]).split())
+    return (
+        f'In config.py, set "model": CalibratedClassifierCV({wrapped}, method="isotonic"), '
+        "import it from sklearn.calibration, and start its grid's keys with model__estimator__."
+    )
 
 
 def unweighted(case: Case) -> Iterator[Finding]:

@@ -59,7 +59,8 @@ def costs_of_choosing(models: Sequence[ModelEvaluation], name_money: bool) -> di
             money[model.name] = Loss.of(case.sampling.mean(own), resampled, case.bootstrap)
     costs = {}
     for model in others:
-        ahead, behind, score = best.measured.get(metric.name), model.measured.get(metric.name), None
+        ahead, behind = best.measured.get(metric.name), model.measured.get(metric.name)
+        score = None
         if ahead and behind and not math.isnan(gap := metric.sign * (ahead.value - behind.value)):
             score = Loss.of(gap, metric.sign * (ahead.resampled - behind.resampled), case.bootstrap)
         cost = Cost(best.name, metric.name, score, money.get(model.name))

@@ -57,14 +57,18 @@ class Overlay:
 
     def _headline(self, figures: dict[str, float], words: Words) -> str:
         """The first model's figure beside the others' range. Only the paired tests can name a winner."""
-        (name, own), *others = figures.items()
+        (name, own), *rest = figures.items()
+        others = dict(rest)
         headline = f"{self.subject(words)} is {self.say(own, words)} for {name}"
         if not others:
             return headline
-        ends = dict.fromkeys(self.say(end(figure for _, figure in others), words) for end in (min, max))
-        return f"{headline}, and {' to '.join(ends)} for {others[0][0] if len(others) == 1 else 'the others'}"
+        lowest, highest = (self.say(end(others.values()), words) for end in (min, max))
+        span = lowest if lowest == highest else f"{lowest} to {highest}"
+        whom = next(iter(others)) if len(others) == 1 else "the others"
+        return f"{headline}, and {span} for {whom}"
 
     def _points(self, table: pd.DataFrame, most: int) -> pd.DataFrame:
+        """About `most` points of one model's curve, with its peak."""
         points = table[table["binning"] == "quantile"] if "binning" in table else table
         points = points[[self.x, self.y, "low", "high"]].reset_index(drop=True)
         stride = math.ceil(len(points) / max(most, 100))

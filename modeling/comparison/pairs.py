@@ -23,7 +23,7 @@ def among_peers(table: pd.DataFrame, baselines: Sequence[str]) -> Array:
 
 
 def corrected(table: pd.DataFrame, models: Sequence[ModelEvaluation]) -> Array:
-    """A table of pairs' p-values, corrected for their number by Holm's method, but for a model against a baseline.
+    """The pairs' p-values, corrected for their number by Holm's method. A model against a baseline is left as it is.
 
     A model has to beat every baseline, and a claim that needs all its tests to pass needs no correction (Berger
     1982). So whether it does cannot depend on which other models were trained.
@@ -46,11 +46,9 @@ def who_wins(table: pd.DataFrame, first_is_ahead: pd.Series, measure: str) -> st
     labels = drawing.distinct_labels([name, *others], 40)
 
     def listed(names: pd.Series) -> str:
-        return (
-            joined([labels[other] for other in names])
-            if len(names) < 3
-            else f"{len(names)} of the {len(others)} others"
-        )
+        if len(names) < 3:
+            return joined([labels[other] for other in names])
+        return f"{len(names)} of the {len(others)} others"
 
     told = [f"{verb} {listed(names)}" for verb, names in relations.items() if len(names)]
     nobody = f"cannot be told from {labels[others.iloc[0]] if len(others) == 1 else 'any other model'}"
