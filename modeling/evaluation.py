@@ -117,8 +117,8 @@ def run_omnibus_model_evaluation(
     folder = Path(folder).expanduser()
     with ExitStack() as cleanup:
         if context is None:
-            given = [settings or {}, {} if positive is None else {"data.positive": positive}]
-            alone = _own_context(estimator, (features, target), training, folder, given, Path(project).expanduser())
+            overrides = [settings or {}, {} if positive is None else {"data.positive": positive}]
+            alone = _own_context(estimator, (features, target), training, folder, overrides, Path(project).expanduser())
             estimator, context = cleanup.enter_context(alone)
             features, target = context.setup.test.features, context.setup.test.actual
         model = estimator if isinstance(estimator, FittedModel) else FittedModel(name=folder.name, estimator=estimator)
@@ -144,7 +144,10 @@ def run_omnibus_model_evaluation(
 def complete_folders(
     models: Mapping[Path, ModelEvaluation], diagnostics: Sequence[Diagnostic], pool: Pool, but: Sequence[str] = ()
 ) -> list[ModelEvaluation]:
-    """Give each model's folder the tables and figures that it still lacks, `but` for some, and return the models."""
+    """Give each model's folder the tables and figures that it still lacks, and return the models.
+
+    The diagnostics that `but` names are left for later.
+    """
 
     def add_tables(folder: Path, model: ModelEvaluation) -> ModelEvaluation:
         model = run_diagnostics(model, [item for item in diagnostics if item.name not in but], pool)
@@ -153,9 +156,8 @@ def complete_folders(
 
     calls = [partial(add_tables, folder, model) for folder, model in models.items()]
     computed = pool.side_by_side("Completing the folders", calls) if len(calls) > 1 else [call() for call in calls]
-    drawn = write_figures(
-        diagnostics, {folder: own.results for folder, own in zip(models, computed, strict=True)}, pool
-    )
+    by_folder = {folder: model.results for folder, model in zip(models, computed, strict=True)}
+    drawn = write_figures(diagnostics, by_folder, pool)
     return [replace(model, results=results) for model, results in zip(computed, drawn, strict=True)]
 
 
@@ -215,7 +217,8 @@ def run_evaluation_metrics(
                 bootstrap=bootstrap,
                 keep_resamples=keep_resamples,
             )
-    are_probabilities, has_classes = "score" not in predictions, bool(predictions[CLASS].notna().all())
+    are_probabilities = "score" not in predictions
+    has_classes = bool(predictions[CLASS].notna().all())
     scores = predictions[PROBABILITY if are_probabilities else "score"].to_numpy(dtype=float)
     actual = predictions["actual"].to_numpy()
     if set(np.unique(actual)) != {0, 1}:
@@ -229,10 +232,14 @@ def run_evaluation_metrics(
     why_not = {metric.name: metric.why_not(weights is not None, are_probabilities, has_classes) for metric in checked}
     usable = [metric for metric in checked if not why_not[metric.name]]
     measured = measure(usable, actual.astype(np.int8), scores, cutoff, weights, bootstrap)
-    nobody = "" if (scores >= cutoff).any() else f"undefined: no row scores {cutoff:g} or more"
-    table = pd.DataFrame(
-        [_metric_row(metric, measured.get(metric.name), bootstrap, why_not[metric.name], nobody) for metric in checked]
-    )
+    rows = []
+    for metric in checked:
+        found, note = measured.get(metric.name), why_not[metric.name]
+        if found and np.isnan(found.value):
+            flags_nobody = metric.column == CLASS and not (scores >= cutoff).any()
+            note = f"undefined: no row scores {cutoff:g} or more" if flags_nobody else "undefined on these rows"
+        rows.append(_metric_row(metric, found, bootstrap, note))
+    table = pd.DataFrame(rows)
     return table if keep_resamples else table.drop(columns="resampled")
 
 
@@ -243,18 +250,17 @@ def metrics_call(case: Case) -> "partial[pd.DataFrame]":
 
 
 def _cutoff_behind(scores: Array, flagged: Array) -> float:
+    """A cutoff that flags just these rows."""
     cutoff = scores[flagged].min() if flagged.any() else max(np.nextafter(scores.max(), np.inf), DEFAULT_CUTOFF)
     if not np.array_equal(scores >= cutoff, flagged):
         raise InputError("predicted_class must be 1 for the rows whose 1_prob reaches some cutoff, and 0 for the rest.")
     return float(cutoff)
 
 
-def _metric_row(metric: Metric, found: Measured | None, bootstrap: Bootstrap, note: str, nobody: str) -> dict[str, Any]:
-    """`note` says why a metric was not measured, and `nobody` that no row reaches the cutoff."""
+def _metric_row(metric: Metric, found: Measured | None, bootstrap: Bootstrap, note: str) -> dict[str, Any]:
+    """`note` says why the metric has no value, if it has none."""
     value = low = high = error = np.nan
-    if found is not None and np.isnan(found.value):
-        note = nobody if metric.column == CLASS and nobody else "undefined on these rows"
-    elif found is not None:
+    if found and not note:
         low, high = map(float, bootstrap.interval(found.resampled, natural_bounds(found.resampled)))
         value, error = found.value, bootstrap.standard_error(found.resampled)
         if np.isnan(low):
@@ -296,12 +302,12 @@ def _own_context(
     testing: tuple[Any, Any],
     training: tuple[Any, Any] | None,
     folder: Path,
-    given: Sequence[Mapping[str, Any]],
+    overrides: Sequence[Mapping[str, Any]],
     project: Path,
 ) -> Iterator[tuple[FittedModel, EvaluationContext]]:
     """Prepare for one estimator what a run prepares for all its models."""
     require_empty_folder(folder)
-    settings = resolve_settings(*given)
+    settings = resolve_settings(*overrides)
     schema, test, train = external_samples(testing, training, settings)
     model = FittedModel(name=folder.name, estimator=ExternalClassifier.around(estimator, schema.labels, testing[0]))
     folds = [] if train is None else make_folds(train, settings)
@@ -310,9 +316,11 @@ def _own_context(
         Pool(RunLog(), settings.jobs, settings.seed, config.code, isolated=settings.isolate) as pool,
     ):
         scorer, metrics, diagnostics = check_config(config, settings)
-        columns, training_setup = {str(column): [column] for column in test.features.columns}, None
+        # The features came ready-made, so each is a column of its own.
+        columns = {str(column): [column] for column in test.features.columns}
         setup = EvaluationSetup.of(schema, Holdout(test, train, folds), settings, metrics, scorer)
         setup = replace(setup, columns=columns)
+        training_setup = None
         if train is not None:
             model = cross_validated(model, train, folds, scorer, pool)
             training_setup = EvaluationSetup.of_training_rows(schema, train, folds, settings, metrics, scorer)

@@ -50,7 +50,9 @@ def train_models(
         write_training_tables(
             model, dataset.train, settings.decision.fixed_cutoff, model_folder(run_folder, model.name)
         )
-    searched = {own.name: (own.search.cv_results, [*own.search.fit_keys, own.key]) for own in fitted if own.search}
+    searched = {
+        model.name: (model.search.cv_results, [*model.search.fit_keys, model.key]) for model in fitted if model.search
+    }
     show_training(searched, pool)
     return models
 
@@ -79,8 +81,8 @@ def tune_and_fit(
     """
     singles = [spec for spec in specs if isinstance(spec, ModelSpec)]
     searches = search_grids(singles, rows, folds, scorer, settings.search, pool, keeps_fits)
-    failed = {name: search for name, search in searches.items() if isinstance(search, Failure)}
-    models = _fit_winners([search for search in searches.values() if isinstance(search, Search)], rows, pool) | failed
+    models = _fit_winners([search for search in searches.values() if isinstance(search, Search)], rows, pool)
+    models |= {name: search for name, search in searches.items() if isinstance(search, Failure)}
     blends = [spec for spec in specs if isinstance(spec, BlendSpec)]
     models |= {spec.name: train_blend(spec, models, rows, folds, scorer, pool) for spec in blends}
     return {spec.name: models[spec.name] for spec in specs}
