@@ -139,10 +139,10 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, actual = np.unique(np.asarray(y)[counted], return_inverse=True)
         if len(self.classes_) != 2:
             raise ValueError(f"a scorecard needs two classes, but these rows have {len(self.classes_)}.")
-        features, units = features[counted], np.arange(len(weights)) if groups is None else np.asarray(groups)
-        rows = Rows.of(
-            actual, weights[counted], pd.factorize(units[counted], use_na_sentinel=False)[0], self.random_state
-        )
+        features = features[counted]
+        units = np.arange(len(weights)) if groups is None else np.asarray(groups)
+        unit_numbers = pd.factorize(units[counted], use_na_sentinel=False)[0]
+        rows = Rows.of(actual, weights[counted], unit_numbers, self.random_state)
         binned = [bin_column(features, rows, binner, shapes) for binner, shapes in self._binners(features, rows)]
         kept, intercept, slopes = regress(binned, rows, self.max_columns)
 
@@ -150,7 +150,8 @@ class ScorecardClassifier(ClassifierMixin, BaseEstimator):
         self.even_points_ = self.base_points - self.factor_ * np.log(self.base_odds)
         # The constant is shared among the columns, so that a row's lines are all that there is to add.
         constant = round(self.even_points_ - self.factor_ * intercept)
-        self.constant_, self.columns_ = 0 if kept else constant, []
+        self.constant_ = 0 if kept else constant
+        self.columns_ = []
         for place, (column, slope) in enumerate(zip(kept, slopes, strict=True)):
             points = np.rint(-self.factor_ * slope * binning.weights_of_evidence(column.counts)).astype(int)
             share = (constant + place) // len(kept)

@@ -122,7 +122,9 @@ def _roundest(above: float, most: float) -> float:
     first = -math.ceil(math.log10(max(abs(above), abs(most))))
     for digits in range(first, first + 16):
         near = round(most, digits)
-        if above < (cut := near if near <= most else round(near - 10.0**-digits, digits)) <= most:
+        cut = near if near <= most else round(near - 10.0**-digits, digits)
+        if above < cut <= most:
+            # Adding 0 turns −0 into 0.
             return cut + 0.0
     return most
 

@@ -50,10 +50,9 @@ class Rows:
 
     def counts(self, cells: Array, size: int) -> Array:
         """The table of counts for each fold."""
-        places, amounts = (
-            self.folds * size + cells,
-            (self.weights * (1 - self.actual), self.weights * self.actual, None),
-        )
+        places = self.folds * size + cells
+        # The negatives' weights, the positives' weights, and no weights, which counts the rows.
+        amounts = (self.weights * (1 - self.actual), self.weights * self.actual, None)
         return np.stack([np.bincount(places, own, FOLDS * size).reshape(FOLDS, size) for own in amounts], axis=-1)
 
 
