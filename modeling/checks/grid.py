@@ -1,6 +1,6 @@
 """Whether a search's winner lies at the edge of its grid."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,8 +21,10 @@ def grid_edge(search: Search, setup: EvaluationSetup) -> Iterator[Finding]:
     spec, results = search.winner.spec, search.cv_results
     folds = results[results["error"] == ""].filter(regex=r"^fold_\d+_score$")
     behind = (folds.loc[search.winner.number] - folds).mean(axis=1)
-    for key, value in search.winner.parameters.items():
-        allowed = next(grid[key] for grid in spec.grids if key in grid)
+    parameters = search.winner.parameters
+    grid = next(grid for grid in spec.grids if _could_give(grid, parameters))
+    for key, value in parameters.items():
+        allowed = grid[key]
         edge = _edge(value, allowed)
         others = [number for number in behind.index if _edge(spec.candidates[number].get(key), allowed) != edge]
         if not edge or not others or behind[others].min() <= EDGE_GAIN * abs(search.cv_score):
@@ -33,6 +35,13 @@ def grid_edge(search: Search, setup: EvaluationSetup) -> Iterator[Finding]:
             )
             remedy = f"Add {'smaller' if edge == 'low' else 'larger'} values in config.py."
             yield Finding("grid_edge", evidence, remedy, spec.name)
+
+
+def _could_give(grid: Mapping[str, Any], parameters: Mapping[str, Any]) -> bool:
+    """Values are compared as text, since some are arrays or estimators."""
+    return grid.keys() == parameters.keys() and all(
+        hasattr(grid[key], "rvs") or repr(value) in map(repr, grid[key]) for key, value in parameters.items()
+    )
 
 
 def _clearly_ahead(search: Search, rival: int, setup: EvaluationSetup) -> bool:

@@ -158,6 +158,12 @@ def test_grid_edge(project):
     assert "model__C, 0.001, is at the high end" in message(quick_train(project, models=models), "grid_edge")
 
 
+def test_grid_edge_goes_by_the_winners_own_grid(project):
+    grids = [{"model__C": [1e-8, 1e-7, 1e-6]}, {"model__C": [1e-5, 1e-4, 1e-3]}]
+    models = {"logistic": {"model": LogisticRegression(), "param_grid": grids}}
+    assert "model__C, 0.001, is at the high end" in message(quick_train(project, models=models), "grid_edge")
+
+
 def test_grid_edge_is_not_said_of_a_lead_within_noise(project):
     models = {"logistic": {"model": LogisticRegression(), "param_grid": {"model__C": [0.03, 0.1, 0.3]}}}
     result = quick_train(project, clean_table(200), models=models)
