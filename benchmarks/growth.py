@@ -19,9 +19,7 @@ from .harness import Measurement, run_python
 EXTRA_COLUMNS = 18
 
 
-def omnibus(
-    label: str, folder: Path, command: str, table: pd.DataFrame, *options: object
-) -> Measurement:
+def omnibus(label: str, folder: Path, command: str, table: pd.DataFrame, *options: object) -> Measurement:
     csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), folder / "table.csv")
     del table
     output = folder / (label.replace(" ", "_") + ".csv" * (command == "predict"))

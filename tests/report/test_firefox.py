@@ -33,7 +33,7 @@ def test_the_pages_fit_and_lead_to_each_other(firefox, full_run, width):
     firefox.navigate((full_run.folder / "report.html").as_uri())
     for target in ("dummy/report.html", "comparison/report.html", "../report.html", "../index.html"):
         find(firefox, f"nav a[href$='{target}']").click()
-        Wait(firefox).until(lambda driver, end=target.lstrip("./"): driver.get_url().endswith(end))
+        Wait(firefox).until(lambda driver, end=target: driver.get_url().endswith(end.lstrip("./")))
         assert firefox.execute_script("return document.documentElement.scrollWidth <= window.innerWidth")
         assert firefox.execute_script("return [...document.images].every(image => image.naturalWidth)")
 

@@ -16,7 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from modeling import InputError
 from modeling.project.folder import start_project
-from modeling.report.parameters import final_estimators
+from modeling.report.recipe import recipe_of
 from modeling.training import logit_sum as combined
 from modeling.training.logit_sum import fit_logit_sum
 from modeling.training.specs import choose_models
@@ -58,16 +58,12 @@ def test_weights_are_never_negative_and_few_rows_keep_them_near_equal():
 def test_the_appendix_gives_each_members_own_parameters(project):
     models = MODELS | {"linear": {"model": LogisticRegression(tol=0.01), "average_of": 2}}
     result = quick_train(project, models=models)
-    stated = final_estimators(joblib.load(result.folder / "blend" / "model.joblib"))
-    assert [(own["member"], own["kind"], own["parameters"].get("tol")) for own in stated] == [
-        ("linear, fit 1", "LogisticRegression", 0.01),
-        ("linear, fit 2", "LogisticRegression", 0.01),
-        ("bayes_", "GaussianNB", None),
-    ]
-    page = (quick_train(project, models={"linear": models["linear"]}).folder / "report.html").read_text(
-        encoding="utf-8"
-    )
-    assert re.search(r"<b>fit 2:</b> LogisticRegression, with [^<]*tol = 0\.01", page)
+    linear, bayes = recipe_of(joblib.load(result.folder / "blend" / "model.joblib"))["members"]
+    first, second = linear["members"]
+    assert (first["kind"], first["parameters"]["tol"], bayes["kind"]) == ("LogisticRegression", "0.01", "GaussianNB")
+    assert second["is_like_the_first"] and list(second["parameters"]) == ["random_state"]
+    page = quick_train(project, models={"linear": models["linear"]}).folder / "report.html"
+    assert re.search(r"LogisticRegression.*tol\W+0\.01", re.sub("<.*?>", " ", page.read_text("utf-8")), re.DOTALL)
 
 
 def test_the_blend_is_a_model_like_any_other(project):
