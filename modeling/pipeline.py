@@ -32,7 +32,8 @@ from .store.summary import describe_data, describe_split
 from .store.write import model_folder, write_estimators
 from .study import RunInfo, check_config
 from .training.fitted import FittedModel
-from .training.specs import check_entries, choose_models, for_text_alone, libraries_of
+from .training.model_choice import choose_models, for_text_alone
+from .training.specs import check_entries, libraries_of
 
 MONEY_IS_FOR_LATER = (
     "decision.outcome_value and action_cost put money on a measured effect: in an experiment (data.treatment), or in "

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..dataset.codes import code_texts
 from ..dataset.columns import DATE, Column
 from ..dataset.roles import time_text
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
+from ..dataset.sentinels import code_texts
 from ..dataset.split_choice import ENOUGH_GROUPS, ENOUGH_OF_A_CLASS
 from ..diagnostics.common.setup import EvaluationSetup
 from ..findings import Accepted, Finding

@@ -13,8 +13,8 @@ from ..reading.raw import RawColumn
 from ..reading.table import no_header_hint
 from ..reading.text import match_column
 from ..stats.arrays import Array
-from .codes import code_marks, code_text, filled_marks, new_codes
 from .columns import CATEGORY, DATE, TEXT, Column, pseudonyms, read_values
+from .sentinels import code_marks, code_text, filled_marks, new_codes
 
 
 def read_columns(

@@ -14,11 +14,11 @@ from ..reading.raw import Reading
 from ..reading.read import Source, read_table
 from ..reading.text import find_column, match_column
 from ..stats.arrays import Array
-from .codes import NO, NO_CODE
 from .columns import TEXT, Column
 from .later_tables import read_columns
 from .profiles import Profile
 from .sample import Sample
+from .sentinels import NO, NO_CODE
 from .target import UNLABELLED, Labels, encode_target
 from .text_model import TextModel
 

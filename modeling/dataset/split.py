@@ -61,7 +61,7 @@ def make_folds(rows: Sample, settings: Settings) -> list[Fold]:
 
 def outer_folds(rows: Sample, settings: Settings) -> list[Fold]:
     """The folds of nested cross-validation. They have another seed than the inner ones, or they would be the same."""
-    return make_folds(rows, settings.model_copy(update={"seed": (settings.seed + 2) % 2**32}))
+    return make_folds(rows, settings.changed(seed=(settings.seed + 2) % 2**32))
 
 
 def group_folds(actual: Array, groups: Array, count: int, seed: int) -> list[Fold]:

@@ -6,7 +6,6 @@ With nothing set, the reported figure must be no better than new rows would get.
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,8 @@ from ..project.settings import Settings
 from ..reading.parse import Parser
 from ..reading.text import find_column, match_column
 from .changing import Change, clearest_change, may_mark_rows
-from .columns import DATE, TEXT, UNUSED, type_column
+from .column_types import type_column
+from .columns import DATE, TEXT, UNUSED
 from .copies import copy_numbers
 from .people import FEWEST_PEOPLE
 from .roles import to_evaluate
@@ -83,7 +83,7 @@ def choose_group(parser: Parser, settings: Settings, typing: Typing) -> SplitCho
     schema, rows, notes = typing(parser, settings)
     reasons = []
     if settings.split.group is None and (group := _repeating_person(parser, schema, rows)):
-        settings = _with_split(settings, group=group)
+        settings = settings.changed(split={"group": group})
         schema, rows, notes = typing(parser, settings)
         reasons.append(
             f"all rows of one {group} stay together, as its {rows.values[group].nunique():,} values repeat "
@@ -156,10 +156,10 @@ def _find_change(parser: Parser, choice: SplitChoice) -> Change | None:
 
 def _by_time(parser: Parser, choice: SplitChoice, change: Change, typing: Typing) -> SplitChoice | None:
     """The table under a split by that date, with as many of the folds as its periods allow. None if it allows none."""
-    settings, name = _with_split(choice.settings, time=change.column), change.column
+    settings, name = choice.settings.changed(split={"time": change.column}), change.column
     if "refit" not in settings.model_fields_set:
         # Without the latest rows, the stored model would be staler than the one that was tested.
-        settings = settings.model_copy(update={"refit": True})
+        settings = settings.changed(refit=True)
     try:
         schema, rows, notes = typing(parser, settings)
     except InputError:
@@ -179,7 +179,7 @@ def _by_time(parser: Parser, choice: SplitChoice, change: Change, typing: Typing
         *(reason.replace("stay together", "count as one in the intervals") for reason in choice.reasons),
     ]
     for folds in range(settings.split.folds, 1, -1):
-        fewer = _with_split(settings, folds=folds)
+        fewer = settings.changed(split={"folds": folds})
         with suppress(InputError):
             make_folds(rows.without_columns().take(~is_test), fewer)
             return SplitChoice(fewer, schema, rows, notes + weight_notes, reasons)
@@ -192,7 +192,7 @@ def _with_test(choice: SplitChoice, guides: Callable[[Sample, Schema], bool]) ->
     split = settings.split
     if split.test != "auto":
         return choice
-    by_holdout = replace(choice, settings=_with_split(settings, test="holdout"))
+    by_holdout = replace(choice, settings=settings.changed(split={"test": "holdout"}))
     if split.time or split.test_path:
         return by_holdout
     if not (few := _too_few_for_a_holdout(choice)):
@@ -203,7 +203,7 @@ def _with_test(choice: SplitChoice, guides: Callable[[Sample, Schema], bool]) ->
             "(split.test: cross_validation overrides that)"
         )
         return replace(by_holdout, reasons=[*choice.reasons, reason])
-    nested = _with_split(settings, test="cross_validation")
+    nested = settings.changed(split={"test": "cross_validation"})
     try:
         for sample in (rows, *(rows.take(fold.fit) for fold in outer_folds(rows, nested))):
             make_folds(sample, nested)
@@ -231,7 +231,3 @@ def _too_few_for_a_holdout(choice: SplitChoice) -> str:
     if rows.groups is not None and test.sampling.units < ENOUGH_GROUPS:
         return counted(test.sampling.units, "group")
     return ""
-
-
-def _with_split(settings: Settings, **changes: Any) -> Settings:
-    return settings.model_copy(update={"split": settings.split.model_copy(update=changes)})

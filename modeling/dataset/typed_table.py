@@ -17,12 +17,13 @@ from ..reading.parse import Parser
 from ..reading.read import Source, read_table
 from ..stats.arrays import Array
 from .anonymous import with_people_hidden
-from .codes import code_texts, filled_mark, with_codes_as_gaps
-from .columns import DATE, ID, NUMBER, UNUSED, Column, TypedColumn, type_column, with_date_features
+from .column_types import type_column
+from .columns import DATE, ID, NUMBER, UNUSED, Column, TypedColumn, with_date_features
 from .identifiers import NEARLY_ALL, says_id
 from .named_columns import Roles
 from .sample import Sample
 from .schema import Schema, drop_unlabelled
+from .sentinels import code_texts, filled_mark, with_codes_as_gaps
 from .target import Labels, choose_labels, encode_target
 
 

@@ -38,7 +38,3 @@ def change_of_rate(effect: Estimate, words: Words) -> str:
     """Such as "raises the rate of visit = 1 by 7.7 points (7.0 to 8.3)"."""
     verb = "raises" if effect.value >= 0 else "lowers"
     return f"{verb} the rate of {words.outcome} by {in_points(effect if effect.value >= 0 else opposite(effect))}"
-
-
-def is_clear(estimate: Estimate) -> bool:
-    return estimate.low > 0 or estimate.high < 0

@@ -83,7 +83,7 @@ def for_an_experiment(settings: Settings, source: Source, quick: bool) -> tuple[
         notes.append(
             f"decision.payoff is not used: it guesses what acting achieves, which an experiment measures.{remedy}"
         )
-    settings = settings.model_copy(update={"decision": decision.model_copy(update={"payoff": None})})
+    settings = settings.changed(decision={"payoff": None})
     if is_list(data, columns := column_names(source, [str(data.target)], data)):
         settings, list_notes = for_a_list(settings, columns)
         notes += list_notes

@@ -14,8 +14,9 @@ from ..errors import InputError, listing
 from ..stats.arrays import Array
 from ..training.fits import CandidateFit, FoldRows
 from ..training.fitting import FitOptions, at_most, fit_model, fit_preprocessing, weight_parameter
+from ..training.model_choice import choose_models
 from ..training.preprocessing import configured
-from ..training.specs import BLEND_OF, BlendSpec, ModelSpec, choose_models, is_blend, naming_the_entry, spec_of
+from ..training.specs import BLEND_OF, BlendSpec, ModelSpec, is_blend, naming_the_entry, spec_of
 from .effect_model import EffectModel
 from .shipped import SHIPPED_LEARNERS
 

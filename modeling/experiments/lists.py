@@ -113,9 +113,9 @@ def for_a_list(settings: Settings, columns: Sequence[str]) -> tuple[Settings, li
     # Neither the time nor an earlier test's arm becomes a feature by that.
     roles = [found for name in (split.time, data.treatment) if name and (found := match_column(name, columns))]
     changes = {"treatment": ACT, "control": None, "base_rate": None, "drop": (*data.drop, *roles)}
-    split = split.model_copy(update={"time": False, "test_from": None, "gap": None, "test_path": None})
+    no_time = {"time": False, "test_from": None, "gap": None, "test_path": None}
     notes = [f"A list is one campaign's chosen rows, so it does without {joined(unused)}."] if unused else []
-    return settings.model_copy(update={"data": data.model_copy(update=changes), "split": split}), notes
+    return settings.changed(data=changes, split=no_time), notes
 
 
 def read_list(parser: Parser, settings: Settings) -> tuple[Schema, ListedRows, list[str]]:
@@ -124,8 +124,8 @@ def read_list(parser: Parser, settings: Settings) -> tuple[Schema, ListedRows, l
     written = _written_by_predict(list(table.frame.columns))
     left_out = [header for header, name in written.items() if name == ACT or not match_column(header, data.keep)]
     # The table may have no such column, and `actions` keeps these the settings of an experiment.
-    plain = data.model_copy(update={"treatment": None, "actions": data.actions or ACT, "drop": (*data.drop, *left_out)})
-    schema, rows, notes = type_training_table(parser, settings.model_copy(update={"data": plain}))
+    plain = {"treatment": None, "actions": data.actions or ACT, "drop": (*data.drop, *left_out)}
+    schema, rows, notes = type_training_table(parser, settings.changed(data=plain))
     if data.actions:
         record = join_actions(data.actions, rows, schema, "rank", parser)
     else:

@@ -10,7 +10,7 @@ from ..findings import Finding
 from ..phrases import capitalised, joined, percent, points
 from ..stats.effect import ERRORS_TO_SHOW
 from ..stats.sampling import Estimate
-from .amounts import change_of_rate, in_money, in_points, is_clear, money_digits, opposite
+from .amounts import change_of_rate, in_money, in_points, money_digits, opposite
 from .decision import ArmDecision, Policy, clearly_gains
 from .learners import CONSTANT, RISK
 from .rules import BY_RISK, BY_VALUE, EVERYBODY, NOBODY, RANDOM, TARGETED
@@ -199,7 +199,7 @@ class Wording:
     def _size(self) -> str:
         words, decision = self.trial.words, self.decision
         gain = self._chosen.gain
-        unclear = [policy.gain for policy in decision.policies if policy.gives_one_arm and not is_clear(policy.gain)]
+        unclear = [policy.gain for policy in decision.policies if policy.gives_one_arm and not policy.gain.is_clear]
         if decision.rule.policy == NOBODY and unclear:
             gain = max(unclear, key=lambda estimate: estimate.value)
         if not gain.error > 0:
@@ -227,7 +227,7 @@ class Wording:
 
     def _effect(self, action: str, effect: Estimate) -> str:
         opening = f"{'Over the training and test rows together' if self.earlier else 'On average'}, {action}"
-        if not is_clear(effect):
+        if not effect.is_clear:
             return f"{opening} has no clear effect: {in_points(effect)}."
         harm = ", and so does harm" if self._harms(effect) else ""
         return f"{opening} {change_of_rate(effect, self.trial.words)}{harm}."

@@ -33,11 +33,11 @@ def since_last_run(now: Attempt, last: Attempt, case: Case, runs: Path) -> tuple
     gain = change.gain
     if np.isnan(gain.value + gain.error):
         return f"{opening} The {title} has no interval on these folds, so the scores cannot be paired.", facts
-    facts |= {"moved": change.is_clear, "gain": gain.value, "low": gain.low, "high": gain.high}
+    facts |= {"moved": gain.is_clear, "gain": gain.value, "low": gain.low, "high": gain.high}
     if abs(gain.value) <= ROUNDING:
         text = f"{opening} On the same folds, both best models have a {title} of {number(change.after, 4)}."
         return text, facts | {"moved": False}
-    verdict = "within noise" if not change.is_clear else f"{'better' if gain.value > 0 else 'worse'} beyond noise"
+    verdict = "within noise" if not gain.is_clear else f"{'better' if gain.value > 0 else 'worse'} beyond noise"
     text = f"{opening} On the same folds, the best model's {title} went {change.in_words}. That is {verdict}."
     if last.best != now.best:
         text += f" The best model was {last.best}, and is now {now.best}."

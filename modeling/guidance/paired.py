@@ -27,10 +27,6 @@ class Change:
     gain: Estimate
 
     @property
-    def is_clear(self) -> bool:
-        return self.gain.low > 0 or self.gain.high < 0
-
-    @property
     def in_words(self) -> str:
         """Such as "from 0.4179 to 0.4140, a gain of 0.0039 (0.0020 to 0.0061)"."""
         # A rare outcome's losses are small, and need more places.

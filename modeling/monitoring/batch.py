@@ -7,7 +7,8 @@ import numpy as np
 
 from ..checks.overlap import same_table
 from ..dataset.bins import protected_columns
-from ..dataset.columns import ID, UNUSED, type_column
+from ..dataset.column_types import type_column
+from ..dataset.columns import ID, UNUSED
 from ..dataset.load import segment_kinds
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema

@@ -85,9 +85,7 @@ def _check_with_outcomes(given: Commands, project: Path, log: RunLog, output: Pa
         if batch.overlap and not given.actions and _has_new_rows_without_outcomes(given, batch):
             raise NoOutcomes("The table's new rows have none yet.")
         if batch.base_rate:
-            settings = settings.model_copy(
-                update={"data": settings.data.model_copy(update={"base_rate": batch.base_rate})}
-            )
+            settings = settings.changed(data={"base_rate": batch.base_rate})
         setup = EvaluationSetup.of(schema, Holdout(batch.judged), settings, metrics, scorer)
         colours = {name: model["colour"] for name, model in stored.models.items()}
         edges = {name: stored_edges(stored.folder / model["folder"]) for name, model in stored.models.items()}

@@ -75,10 +75,9 @@ class LaterRows:
 
 def for_these_rows(settings: Settings, rows: Sample, time: str | None) -> Settings:
     """The settings without a base rate, whose weights depend on which rows are new, or a time that has gaps."""
-    split = settings.split
     if time not in rows.values or rows.values[time].hasnans:
-        split = split.model_copy(update={"time": None, "gap": None})
-    return settings.model_copy(update={"data": settings.data.model_copy(update={"base_rate": None}), "split": split})
+        settings = settings.changed(split={"time": None, "gap": None})
+    return settings.changed(data={"base_rate": None})
 
 
 def base_rate_for(rows: Sample, run: StoredRun, settings: Settings) -> float | None:

@@ -75,7 +75,7 @@ class Commands:
             return None
         for folds in range(split.folds, 1, -1):
             with suppress(InputError):
-                make_folds(train, self.settings.model_copy(update={"split": split.model_copy(update={"folds": folds})}))
+                make_folds(train, self.settings.changed(split={"folds": folds}))
                 return folds
         return None
 
@@ -83,7 +83,7 @@ class Commands:
         """The settings that this check was given, as far as they say what the table is or is worth."""
         before, now = (own.model_dump(mode="json") for own in (self.stored.settings(), self.settings))
         changed = {
-            f"{section}.{key}": value
+            f"{section}.{key}": _as_typed(value)
             for section in ("data", "split", "decision", "checks")
             for key, value in now[section].items()
             if value != before[section][key]
@@ -117,6 +117,15 @@ def path_text(path: Path) -> str:
     """The path from the working folder, if it is in there."""
     whole = path.absolute()
     return (whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole).as_posix()
+
+
+def _as_typed(value: object) -> object:
+    """A setting's value with each amount that names no column as its bare number."""
+    if not isinstance(value, dict):
+        return value
+    if "plus" in value and value.get("column", "") is None:
+        return value["plus"]
+    return {key: _as_typed(own) for key, own in value.items()}
 
 
 def _flags(settings: dict[str, object]) -> list[str]:

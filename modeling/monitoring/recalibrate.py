@@ -36,9 +36,10 @@ from ..store.summary import describe_data, describe_split
 from ..store.write import model_folder, write_estimators
 from ..study import RunInfo, check_config
 from ..training.fitted import FittedModel
+from ..training.model_choice import choose_models
 from ..training.recalibration import fit_line, recalibrated
 from ..training.scoring import Scorer
-from ..training.specs import check_entries, choose_models
+from ..training.specs import check_entries
 from .batch import Batch, later_schema, read_batch, table_name
 from .campaign import measure_campaign
 from .later_check import late_outcomes, load_models
@@ -148,15 +149,14 @@ def _refuse_unfit(batch: Batch, scores: Array, name: str) -> None:
 
 def _for_the_new_run(settings: Settings, schema: Schema, batch: Batch, accepted: Accepted) -> Settings:
     """The run is made from one table, and its lines are fitted on all of that."""
-    data = settings.data.model_copy(update={"base_rate": batch.base_rate, "target": schema.labels.target})
-    checks = settings.checks.model_copy(update={"accept": accepted.names})
-    return settings.model_copy(update={"data": data, "checks": checks, "refit": False})
+    data = {"base_rate": batch.base_rate, "target": schema.labels.target}
+    return settings.changed(data=data, checks={"accept": accepted.names}, refit=False)
 
 
 def _in_folds(batch: Batch, schema: Schema, settings: Settings, source: Source, config: Config) -> Dataset:
     """The folds keep groups whole. They ignore the time, since all these rows stand for the present."""
     rows = replace(batch.judged, times=None, known_at=None)
-    folds = make_folds(rows, settings.model_copy(update={"split": settings.split.model_copy(update={"folds": FOLDS})}))
+    folds = make_folds(rows, settings.changed(split={"folds": FOLDS}))
     outer = [Holdout(rows.take(fold.held_out), rows.take(fold.fit)) for fold in folds]
     return Dataset(schema, rows, rows, folds, table_name(source), [], settings, outer=outer, derive=config.derive)
 

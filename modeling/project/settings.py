@@ -281,6 +281,13 @@ class Settings(Section):
             raise ValueError("must be a number of processes, or -1 for every core")
         return value
 
+    def changed(self, **changes: Any) -> Self:
+        """A copy with these values, unchecked. A section takes a mapping of the keys to change in it."""
+        for name, value in changes.items():
+            if isinstance(value, Mapping):
+                changes[name] = getattr(self, name).model_copy(update=value)
+        return self.model_copy(update=changes)
+
     @property
     def money_setting(self) -> str:
         """The setting that says what outcomes are worth in this kind of run."""

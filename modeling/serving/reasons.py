@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ..dataset.bins import value_text
-from ..dataset.codes import code_texts
 from ..dataset.columns import Column
 from ..dataset.features import FeatureMaker
 from ..dataset.sample import Sample
+from ..dataset.sentinels import code_texts
 from ..errors import InputError, describe_error
 from ..execution.log import RunLog
 from ..stats.arrays import ROUNDING, Array

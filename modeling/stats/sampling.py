@@ -126,3 +126,8 @@ class Estimate:
     @property
     def high(self) -> float:
         return self.value + self.critical * self.error
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval leaves out 0."""
+        return self.low > 0 or self.high < 0

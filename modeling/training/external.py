@@ -92,7 +92,7 @@ def external_samples(
         The schema of their columns, the test rows that have a label, and the training rows if there are any.
     """
     test_features, test_table, target = _as_table(*testing)
-    settings = _with_data(settings, target=target)
+    settings = settings.changed(data={"target": target})
     if settings.split.is_nested:
         raise InputError("split.test: cross_validation trains models afresh. Use `train`, or leave it unset here.")
     if training is None:
@@ -100,10 +100,10 @@ def external_samples(
         return schema, _with_given_features(test, test_features), None
     train_features, train_table, train_target = _as_table(*training)
     # The test rows' own labels settle the positive one. All columns are typed together, for the checks.
-    labels = _typed(test_table, _with_data(settings, segments=()))[0].labels
+    labels = _typed(test_table, settings.changed(data={"segments": ()}))[0].labels
     both = pd.concat([test_table, train_table.rename(columns={train_target: target})], ignore_index=True)
     keep = (*settings.data.keep, *(settings.data.segments or ()))
-    schema, rows = _typed(both, _with_data(settings, positive=labels.positive, segments=None, keep=keep))
+    schema, rows = _typed(both, settings.changed(data={"positive": labels.positive, "segments": None, "keep": keep}))
     is_test = rows.position < len(test_table)
     test, train = rows.take(is_test), rows.take(~is_test)
     train = _with_given_features(replace(train, position=train.position - len(test_table)), train_features)
@@ -141,7 +141,3 @@ def _typed(table: pd.DataFrame, settings: Settings) -> tuple[Schema, Sample]:
 
 def _with_given_features(rows: Sample, features: pd.DataFrame) -> Sample:
     return replace(rows, features=features.iloc[rows.position].reset_index(drop=True))
-
-
-def _with_data(settings: Settings, **changes: Any) -> Settings:
-    return settings.model_copy(update={"data": settings.data.model_copy(update=changes)})

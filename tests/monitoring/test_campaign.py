@@ -51,6 +51,7 @@ def test_the_money_is_the_effect_times_the_value_less_the_cost(live):
     assert later.summary["advice"] == "keep" and f"{saved:.0f} fewer churners" in later.verdict
     dear = check(live, outcomes, MONEY | {"decision.action_cost": 40}, actions=listed)
     assert dear.verdict.startswith("Stop acting: it lost money.")
+    assert "--set decision.outcome_value=-100.0 " in dear.summary["verdict"]["advice"]["command"]
     with pytest.raises(InputError, match="minus sign"):
         check(live, outcomes, {"decision.outcome_value": 100}, actions=listed)
     accepted = check(live, outcomes, {"decision.outcome_value": 100, "checks.accept": "Payoff_Sign"}, actions=listed)

@@ -19,7 +19,7 @@ from modeling.project.folder import start_project
 from modeling.report.recipe import recipe_of
 from modeling.training import logit_sum as combined
 from modeling.training.logit_sum import fit_logit_sum
-from modeling.training.specs import choose_models
+from modeling.training.model_choice import choose_models
 from tests.support import append, clean_table, fold_fits, load, logistic, quick_train, slow_importance
 
 MEMBERS = {"linear": {"model": LogisticRegression(C=0.01)}, "bayes__": {"model": GaussianNB()}}

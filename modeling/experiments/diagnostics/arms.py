@@ -14,7 +14,7 @@ from ...diagnostics.common.definition import DiagnosticResult, Facts, with_headl
 from ...phrases import percent
 from ...stats.arrays import Array
 from ...stats.sampling import Estimate
-from ..amounts import change_of_rate, in_points, is_clear
+from ..amounts import change_of_rate, in_points
 from ..trial import Trial
 from .marks import columns_of, effect_axis
 
@@ -32,7 +32,7 @@ def compute(rows: Sample, arms: Array, effects: Sequence[Estimate], trial: Trial
         for arm, (label, effect) in enumerate(zip(trial.stakes.arms, [Estimate(), *effects], strict=True))
     )
     action, effect = max(zip(trial.stakes.actions, effects, strict=True), key=lambda own: abs(own[1].value))
-    if is_clear(effect):
+    if effect.is_clear:
         return with_headline(table, f"{action} {change_of_rate(effect, trial.words)}")
     return with_headline(table, f"on average, {action} has no clear effect: {in_points(effect)}")
 

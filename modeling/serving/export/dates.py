@@ -2,8 +2,8 @@
 
 from sqlglot import exp
 
-from ...dataset.codes import EARLIEST_DAY, LATEST_DAY
 from ...dataset.columns import Column
+from ...dataset.sentinels import EARLIEST_DAY, LATEST_DAY
 from ...reading import counted_dates
 from ...reading.counted_dates import DAY_COUNT_OF_1970, PER_DAY
 from ...reading.dates import MONTHS

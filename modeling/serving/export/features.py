@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from sqlglot import exp
 
-from ...dataset.codes import NO, NO_CODE, YES, code_texts
 from ...dataset.columns import CATEGORY, DATE, Column
 from ...dataset.schema import Schema
+from ...dataset.sentinels import NO, NO_CODE, YES, code_texts
 from ...reading.text import MISSING_AMONG_VALUES
 from .categories import category, read_text, spellings
 from .dates import date_part, new_date_codes, read_days

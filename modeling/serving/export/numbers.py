@@ -2,8 +2,8 @@
 
 from sqlglot import exp
 
-from ...dataset.codes import SMALLEST_USUAL_CODE, ordinary_range
 from ...dataset.columns import Column
+from ...dataset.sentinels import SMALLEST_USUAL_CODE, ordinary_range
 from ...reading.parse import listed_numbers
 from ...reading.text import MISSING_AMONG_VALUES
 from .expressions import DUCKDB, POSTGRES, SQLITE, Sql, as_text, call, case, one_of, over, stop_in_sqlite, value

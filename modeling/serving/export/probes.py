@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...dataset.codes import NO, NO_CODE, code_texts
 from ...dataset.columns import CATEGORY, DATE, NUMBER, Column
 from ...dataset.schema import Schema
+from ...dataset.sentinels import NO, NO_CODE, code_texts
 from ...project.settings import DataSettings
 from ...reading.counted_dates import DAY_COUNT_OF_1970, DAYS, PER_DAY, RANGES
 from ...reading.dates import moments_of
