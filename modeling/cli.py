@@ -34,6 +34,7 @@ def _option(name: str, metavar: str, text: str) -> Any:
 Table = Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, Parquet, Excel or other table.")]
 Target = Annotated[str | None, _option("--target", "COLUMN", "The column to predict.")]
 Positive = Annotated[str | None, _option("--positive", "LABEL", "The label that counts as positive.")]
+Outcomes = Annotated[Path | None, _option("--outcomes", "FILE", "The ids and the target, if the table lacks that.")]
 SettingsFile = Annotated[Path | None, _option("--settings", "FILE", "A settings file.")]
 Assignments = Annotated[list[str] | None, _option("--set", "KEY=VALUE", "Any setting, such as split.folds=3. Repeats.")]
 Output = Annotated[Path | None, _option("--output", "DIR", "The run folder. Default: diagnostics/<timestamp>.")]
@@ -74,6 +75,7 @@ def train(
     ] = None,
     target: Target = None,
     positive: Positive = None,
+    outcomes: Outcomes = None,
     models: Annotated[str | None, _option("--models", "A,B", "Train only these.")] = None,
     actions: Annotated[
         Path | None, _option("--actions", "FILE", "What predict --control wrote for these rows: learn whom it changed.")
@@ -93,8 +95,8 @@ def train(
     with _plain_errors(debug):
         from . import api
 
-        flags = {"data.target": target, "data.positive": positive, "data.actions": actions, "jobs": jobs}
-        given = _settings(settings, assignments, flags)
+        flags = {"data.target": target, "data.positive": positive, "data.outcomes": outcomes}
+        given = _settings(settings, assignments, flags | {"data.actions": actions, "jobs": jobs})
         options: dict[str, Any] = {"project": context.obj or Path(), "output": output, "fresh": fresh, "quick": quick}
         _finish(api.train(table, models=_names(models), settings=given, verbose=True, fail_on=fail_on, **options))
 
@@ -158,6 +160,7 @@ def evaluate(
     target: Target = None,
     scores: Annotated[str | None, _option("--scores", "A,B", "Columns of predictions made anywhere.")] = None,
     run: Annotated[Path | None, _option("--run", "DIR", "A run folder that you trust, to check on these rows.")] = None,
+    outcomes: Outcomes = None,
     actions: Annotated[Path | None, _option("--actions", "FILE", "What predict wrote for these rows.")] = None,
     positive: Positive = None,
     settings: SettingsFile = None,
@@ -175,7 +178,8 @@ def evaluate(
             raise InputError("Pass either --target COLUMN --scores A,B for predictions in the table, or --run DIR.")
         if actions and not run:
             raise InputError("--actions goes with --run DIR, the run that predict used. Add that.")
-        given = _settings(settings, assignments, {"data.target": target, "data.positive": positive, "jobs": jobs})
+        flags = {"data.target": target, "data.positive": positive, "data.outcomes": outcomes, "jobs": jobs}
+        given = _settings(settings, assignments, flags)
         options: dict[str, Any] = {"settings": given, "output": output, "verbose": True, "fail_on": fail_on}
         if run:
             _finish(api.evaluate_run(run, table, actions=actions, **options))
@@ -187,6 +191,7 @@ def evaluate(
 def recalibrate(
     table: Table,
     run: Annotated[Path, _option("--run", "DIR", "The run to recalibrate, which you trust.")],
+    outcomes: Outcomes = None,
     actions: Annotated[Path | None, _option("--actions", "FILE", "What predict wrote for these rows.")] = None,
     target: Target = None,
     assignments: Assignments = None,
@@ -199,7 +204,7 @@ def recalibrate(
     with _plain_errors(debug):
         from . import api
 
-        given = _settings(None, assignments, {"data.target": target, "jobs": jobs})
+        given = _settings(None, assignments, {"data.target": target, "data.outcomes": outcomes, "jobs": jobs})
         _finish(
             api.recalibrate(run, table, settings=given, output=output, verbose=True, actions=actions, accept=accept)
         )

@@ -125,7 +125,7 @@ def run_experiment(
                 write_experiment_tables(study, folder)
                 study = write_diagnostics(study, folder, pool)
             summary = summarise_experiment(replace(info, not_portable=not_portable), study, log.stage_seconds)
-            write_contents(study, folder, run.is_indexed(folder))
+            write_contents(study, folder, run.index_link(folder))
             make_experiment_pages(folder, summary, study.featured)
             write_summary(folder, summary)
             show_experiment(log, study, findings, summary, folder)

@@ -1,7 +1,7 @@
 """The kinds of run. Each says here, or in a subclass of its own, what it computes and shows beyond what all do."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -15,6 +15,7 @@ from .decision.verdict import Verdict
 from .diagnostics.common.definition import Diagnostic, DiagnosticResult
 from .diagnostics.common.running import ModelEvaluation
 from .findings import Finding
+from .training.scorecard import scorecard_of
 
 Models = Sequence[ModelEvaluation]
 TRAINING_ONLY = {"too_good": "it is made in training only"}
@@ -81,6 +82,10 @@ class RunKind:
         """The findings about the models, given those about the data."""
         yield from check_models(models, standings, featured.name)
         yield from disparity(featured)
+        # A card is trained in order to be used, even beside a model that scores better.
+        for model in models:
+            if model is not featured and scorecard_of(model.case.estimator):
+                yield from (replace(own, evidence=f"By {model.name}: {own.evidence}") for own in disparity(model))
 
     def follow_up(self, models: Models, decision: Decision, findings: list[Finding]) -> FollowUp:
         return FollowUp(findings)

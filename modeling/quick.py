@@ -11,8 +11,10 @@ import pandas as pd
 from .checks.grid import grid_edge
 from .checks.leakage import too_good
 from .checks.models import unweighted, weak_segment
+from .decision.rules import YOUDEN
 from .decision.trust import HeadToHead, doubts_of
 from .diagnostics import effects, importance, metrics, segments, words
+from .diagnostics.common.case import Case
 from .diagnostics.common.definition import Diagnostic, run_diagnostic
 from .diagnostics.common.make_case import case_of_training_rows, fold_values
 from .diagnostics.common.running import ModelEvaluation, run_diagnostics
@@ -24,7 +26,7 @@ from .files import write_csv
 from .findings import Accepted, Finding
 from .guidance.next_steps import NextSteps
 from .guidance.paired import paired_change
-from .phrases import interval, joined, metric_title, number
+from .phrases import interval, joined, metric_title, number, percent
 from .report.contents import quick_contents
 from .report.terminal import show_quick_results
 from .report.write import write_added, write_quick_page
@@ -73,12 +75,14 @@ def finish_quick_run(run: Run, evaluations: Evaluations, advice: NextSteps, fold
         best, gaps = models[0], _gaps_to_the_best(models)
         findings = Accepted.of(run.settings.checks.accept).applied_to(_findings(models, run.info.findings))
         standing = _standing(best, gaps)
-        verdict = {"alarm": " ".join(doubts_of(findings)), "model": _best_in_words(best, standing), "next": NOT_JUDGED}
+        alarm = " ".join(doubts_of(findings))
+        stakes = "" if alarm else _at_the_stakes(best.case)
+        verdict = {"alarm": alarm, "model": _best_in_words(best, standing), "stakes": stakes, "next": NOT_JUDGED}
         more = {"verdict": verdict, "standing": asdict(standing), "next_steps": advice.steps}
         info, board = replace(run.info, findings=findings), _leaderboard(models)
         write_csv(folder / "leaderboard.csv", board)
     summary = summarise_quick(info, models, failed_reasons(evaluations), more, run.log.stage_seconds)
-    write_quick_page(quick_contents(models, gaps, run.is_indexed(folder)), summary, folder)
+    write_quick_page(quick_contents(models, gaps, run.index_link(folder)), summary, folder)
     write_summary(folder, summary)
     show_quick_results(run.log, models, findings, summary, folder)
     return run.ended(summary, folder)
@@ -150,6 +154,19 @@ def _best_in_words(best: ModelEvaluation, standing: HeadToHead) -> str:
     }
     told = [f"{verb} {names}" for verb, names in relations.items() if names]
     return f"{sentence} By {title} it {', and '.join(told)}." if told else sentence
+
+
+def _at_the_stakes(case: Case) -> str:
+    """What the payoffs and limits come to on the training rows, so that trying them spends no test row."""
+    if (rule := case.decision_rule.name) == YOUDEN:
+        return ""
+    counts, words = case.counts(rule), case.words
+    text = f"On the training rows, its rule picks {percent(float(counts.share()))} of {words.rows}"
+    text += f" and reaches {percent(float(counts.recall()))} of {words.positives}"
+    if case.payoffs:
+        gain = case.sampling.mean(case.acted * case.payoffs.gain_from_acting(case.actual))
+        text += f", for {words.money(gain)} per {words.row} against doing nothing"
+    return f"{text}. That is a little flattered, as these rows chose the cutoff."
 
 
 def _leaderboard(models: Sequence[ModelEvaluation]) -> pd.DataFrame:

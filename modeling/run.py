@@ -1,7 +1,7 @@
 """The steps that every kind of run shares: opening its folder, evaluating its models, and finishing."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from .execution.log import RunLog
 from .execution.pool import Failure, Pool
 from .project.settings import Settings
 from .project.user_code import UserCode
-from .report.index import write_index
+from .report.index import add_to_index, index_link
 from .report.terminal import show_ending, show_results
 from .report.write import write_pages, write_report
 from .result import Result
@@ -97,7 +97,7 @@ class Run:
             featured, *others = study.models
             own_folder = model_folder(folder, featured.name)
             (featured,) = complete_folders({own_folder: featured}, diagnostics, pool, but=AFTER_THE_VERDICT)
-            study = write_report(replace(study, models=[featured, *others]), folder, pool, self.is_indexed(folder))
+            study = write_report(replace(study, models=[featured, *others]), folder, pool, self.index_link(folder))
         show_results(self.log, study, folder)
         return study
 
@@ -106,7 +106,7 @@ class Run:
         with self.log.timing("after_verdict"):
             by_folder = {model_folder(folder, model.name): model for model in study.models}
             study = replace(study, models=complete_folders(by_folder, study.diagnostics, pool))
-        summary = write_pages(study, folder, self.log, self.is_indexed(folder))
+        summary = write_pages(study, folder, self.log, self.index_link(folder))
         show_ending(self.log, summary, folder / "report.html")
         return self.ended(summary, folder, study)
 
@@ -119,12 +119,14 @@ class Run:
 
     def ended(self, summary: dict[str, Any], folder: Path, study: Study | None = None) -> Result:
         """Add a run whose summary is written to the project's list of runs."""
-        if self.is_indexed(folder):
-            write_index(folder.parent)
+        if self.index_link(folder):
+            # A run that is written elsewhere is whole, even if the project cannot be written to.
+            with suppress(OSError):
+                add_to_index(folder, runs_folder(self.project))
         return Result(summary, folder, study)
 
-    def is_indexed(self, folder: Path) -> bool:
-        return folder.resolve().parent == runs_folder(self.project).resolve()
+    def index_link(self, folder: Path) -> str:
+        return index_link(folder, runs_folder(self.project))
 
 
 def training_pool(settings: Settings, project: Path, code: UserCode, log: RunLog, fresh: bool) -> Pool:

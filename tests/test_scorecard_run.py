@@ -182,3 +182,30 @@ def test_a_card_that_was_fitted_elsewhere(tmp_path):
     run_omnibus_model_evaluation(model, table[800:], labels[800:], "mine", settings=only("points"))
     assert sorted(pd.read_csv("mine/points.csv")["points"]) == sorted(model.card()["points"])
     assert (tmp_path / "mine" / "card.html").is_file()
+
+
+def test_the_card_names_its_run_and_what_else_is_a_gap_and_no_reason_asks_for_a_code(tmp_path, visit):  # noqa: F811
+    table = clean_table(4000)
+    table.loc[(table["churn"] == "no") & (table.index % 5 == 0), "usage"] = 9999
+    table.loc[table.index[(table["churn"] == "yes")][:3], "usage"] = 9999
+    table.loc[:50, "calls"] = -7
+    settings = DECISION | {"data.missing": {"Calls": [-7]}}
+    run = quick_train(make_project(tmp_path, MODELS), table, settings, keep=["points"], output=tmp_path / "spring")
+    page = visit(run.folder / "scorecard" / "card.html")
+    assert "of the run spring" in page.inner_text(".eyebrow").lower()
+    assert "Also missing: -7; a stand-in from 96 up, or from -96 down" in page.inner_text(
+        "table:has(th:text-is('calls')) tfoot"
+    )
+    usage = card_of(run).query("column == 'usage'").set_index("bin")["points"]
+    assert "9999" in usage.idxmax()
+    scored = run.predict(clean_table(5, seed=1).assign(usage=-3), model="scorecard", top=5, reasons=1)
+    assert set(scored["reason_1_effect"]) == {usage.drop(usage.idxmax()).max() - usage.min()}
+    most = re.search(r"with (\d+) points or fewer", page.inner_text(".sentence"))[1]
+    assert f"that is {most} points or fewer" in visit(run.folder / "scorecard" / "report.html").inner_text("main")
+
+
+def test_a_card_is_checked_for_fairness_beside_a_better_model(tmp_path):
+    table = clean_table(6000).assign(sex=lambda rows: np.where(rows["usage"] > 0, "F", "M"))
+    run = quick_train(make_project(tmp_path, MODELS), table, DECISION | {"data.protected": "sex"}, keep=["fairness"])
+    found = {own["model"]: own["message"] for own in run.summary["checks"] if own["code"] == "disparity"}
+    assert set(found) == {"logistic", "scorecard"} and found["scorecard"].startswith("By scorecard: ")

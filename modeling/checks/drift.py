@@ -152,9 +152,10 @@ def _fault(column: Column, profile: Profile, values: pd.Series, sampling: Sampli
     gone = gone[gone < len(profile.bins.levels)]
     if len(gone) and unseen_share(column, values, sampling) >= before[gone].sum() / 2:
         counts = values[_unseen(column, values)].value_counts()
+        new, old = counts[counts > 0].index, [profile.bins.levels[place] for place in gone]
         return (
-            f"In {column.name}, {listing(counts[counts > 0].index, 3)} is new and "
-            f"{listing([profile.bins.levels[place] for place in gone], 3)} has all but gone, as if renamed."
+            f"In {column.name}, {listing(new, 3)} {'is' if len(new) == 1 else 'are'} new and "
+            f"{listing(old, 3)} {'has' if len(old) == 1 else 'have'} all but gone, as if renamed."
         )
     return ""
 

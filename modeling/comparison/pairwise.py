@@ -1,5 +1,5 @@
-"""Each pair's difference on the same resamples. Overlapping intervals on the leaderboard can hide a clear
-difference; these do not.
+"""Each pair's difference on the same resamples. It counts as clear only after allowing for the number of pairs
+(Holm), so one whose interval just leaves out 0 may not.
 """
 
 from collections.abc import Sequence

@@ -71,7 +71,7 @@ def _call(derive: Derive, table: pd.DataFrame) -> pd.DataFrame:
         with np.errstate(divide="ignore", invalid="ignore"):
             made = derive(table.copy())
     except Exception as error:
-        only = f" It is given only the features, without free text: {listing(table.columns, 30)}."
+        only = f" It is given no id, no free text and nothing in data.drop, only {listing(table.columns, 30)}."
         given = only if isinstance(error, KeyError) else ""
         raise InputError(f"DERIVE_FEATURES fails ({describe_error(error)}).{given}") from error
     if not isinstance(made, pd.DataFrame):

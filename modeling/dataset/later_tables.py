@@ -1,5 +1,7 @@
 """Read a later table's columns as training read them, and say how they differ."""
 
+import json
+import shlex
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -85,8 +87,9 @@ def _without_codes(column: Column, raw: RawColumn, values: Array, is_amount: boo
             raise ColumnError(
                 f"The column {column.name!r} has {joined(texts)}, first at "
                 f"{raw.table.where(int(np.isin(values, new).argmax()))}, far from any value in training.",
-                "A code for unknown is no amount. Correct it, or set "
-                f"data.missing: {{{column.name}: [{', '.join(texts)}]}}.",
+                "A code for unknown is no amount. Correct it, or pass "
+                f"--set {shlex.quote(f'data.missing={json.dumps({column.name: texts}, ensure_ascii=False)}')}, "
+                "with anything that the run's own data.missing lists.",
             )
         raw.notes.append(f"{joined(texts)} read as missing: a code for unknown that training did not have")
     return np.where(np.isin(values, [*column.codes, *new]), np.nan, values)

@@ -241,8 +241,8 @@ def _draw_split(
 
 def _read_test_file(path: Path, schema: Schema, rows: Sample, settings: Settings) -> tuple[Sample, list[str]]:
     """The rows of `split.test_path`, read as the training `rows` were, and notes on reading them."""
-    # Row numbers to skip belong to the training file alone.
-    file_settings = settings.data.model_copy(update={"skip_rows": (), "header_row": None})
+    # These belong to the training file alone.
+    file_settings = settings.changed(data={"skip_rows": (), "header_row": None, "outcomes": None}).data
     test, notes = schema.read(path, file_settings, labelled=True, optional=list(rows.values))
     test, weight_notes = to_evaluate(test, schema, settings)
     if settings.split.gap is not None and test.times is None:

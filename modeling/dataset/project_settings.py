@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import listing
+from ..errors import InputError, listing
 from ..project.resolve import PROJECT_FILE, read_settings_file, resolve_settings
 from ..project.settings import DataSettings, Settings
 from ..reading.read import Source, column_names
@@ -14,7 +14,15 @@ Layers = Sequence[Mapping[str, Any]]
 # An export gains and loses a column now and then, and is still the same table.
 SAME_TABLE_SHARE = 0.8
 # These describe one file, and would misread another.
-OF_ONE_FILE = ("data.path", "data.actions", "data.sheet", "data.separator", "data.header_row", "data.skip_rows")
+OF_ONE_FILE = (
+    "data.path",
+    "data.outcomes",
+    "data.actions",
+    "data.sheet",
+    "data.separator",
+    "data.header_row",
+    "data.skip_rows",
+)
 
 
 def with_project_settings(source: Source, given: Layers, project: Path) -> tuple[Settings, list[str]]:
@@ -59,7 +67,7 @@ def _changes_for(source: Source, given: Layers, own: Settings) -> dict[str, Any]
         return {}
     data = resolve_settings({"data": own.data.model_dump(include={"encoding", "columns"})}, *given).data
     columns = column_names(source, [str(own.data.target)], data)
-    if not _is_export_of(own, columns):
+    if not _is_export_of(own, [*columns, str(own.data.target)] if data.outcomes else columns):
         return None
     return {**dict.fromkeys(OF_ONE_FILE), "data.drop": _present(own.data.drop, columns)}
 
@@ -88,6 +96,11 @@ def _replaced_by(given: Settings) -> dict[str, None]:
 
 def _as_another_table(source: Source, given: Layers, own: Settings, plain: Settings) -> tuple[Settings, list[str]]:
     data, notes = plain.data, []
+    if own.data.target and not data.target and column_names(source, [own.data.target], data):
+        raise InputError(
+            f"This table lacks the project's target or many of its columns, so {PROJECT_FILE} does not apply. Pass "
+            "--target COLUMN. If the outcomes are in a file of their own, name the table, and pass that as --outcomes."
+        )
     if data.target and _same_outcome(own.data, data):
         notes.append(
             f"This table has other columns than the project's, so the payoffs, weights and split of {PROJECT_FILE} "

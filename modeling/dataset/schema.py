@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..errors import NoOutcomes, Problems
 from ..project.settings import DataSettings
+from ..reading.outcomes import read_with_outcomes
 from ..reading.parse import Parser
 from ..reading.raw import Reading
 from ..reading.read import Source, read_table
@@ -126,7 +127,11 @@ class Schema:
             InputError: With every column that is absent or cannot be read.
         """
         amounts = {name for name, _ in self.payoff_columns.values()}
-        table = read_table(source, sorted({*self.headers, *amounts}), settings, keep_blank=not labelled)
+        wanted = sorted({*self.headers, *amounts})
+        if labelled:
+            table = read_with_outcomes(source, wanted, self.labels.target, settings)
+        else:
+            table = read_table(source, wanted, settings, keep_blank=True)
         needed = amounts | {column.name for column in self.features}
         needed |= {name for name in optional if match_column(name, table.frame.columns)}
         parser, problems = Parser(table, settings), Problems()

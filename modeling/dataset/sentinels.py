@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,12 @@ def ordinary_range(low: float, high: float) -> tuple[float, float]:
     """Where a later table's number is never taken for a new code."""
     reach = DISTANCE_FOR_THE_USUAL * (high - low or abs(high))
     return max(low - reach, 0 if low >= 0 else -np.inf), high + reach
+
+
+def first_usual_code(above: float) -> int:
+    """The least whole number above this one that is a usual code."""
+    codes = (10**digits - short for digits in count(2) for short in (4, 3, 2, 1))
+    return int(next(code for code in codes if code > above))
 
 
 def code_text(code: float, *, is_date: bool) -> str:

@@ -13,8 +13,9 @@ from ..findings import Accepted, Finding
 from ..phrases import joined
 from ..project.settings import Settings
 from ..reading.conventions import agreed
+from ..reading.outcomes import read_with_outcomes
 from ..reading.parse import Parser
-from ..reading.read import Source, read_table
+from ..reading.read import Source
 from ..stats.arrays import Array
 from .anonymous import with_people_hidden
 from .column_types import type_column
@@ -35,7 +36,9 @@ def open_table(source: Source, settings: Settings) -> Parser:
     """
     if settings.data.target is None:
         raise InputError("The target is not set. Pass --target COLUMN, or set data.target.")
-    return Parser(read_table(source, [settings.data.target], settings.data), settings.data)
+    return Parser(
+        read_with_outcomes(source, [settings.data.target], settings.data.target, settings.data), settings.data
+    )
 
 
 def type_training_table(parser: Parser, settings: Settings) -> tuple[Schema, Sample, list[str]]:

@@ -113,16 +113,18 @@ def word_stored_rule(rule: Rule, words: Words) -> str:
     """The cutoffs that a rule brings to new rows."""
     if rule.cutoff is None or rule.cutoff_alone is None:
         return "There is no cutoff."
-    alone = f"A {words.row} that is scored alone needs {_ranking(rule, rule.cutoff_alone, words)}."
+    alone = f"For one {words.row} alone, and in SQL, it takes {_ranking(rule, rule.cutoff_alone, words, exact=True)}."
     if rule.fills_capacity:
         return f"It takes the highest scores, up to the capacity of {percent(rule.capacity)}. {alone}"
     within = f", within a capacity of {percent(rule.capacity)}" if rule.capacity else ""
-    return f"The cutoff is {_ranking(rule, rule.cutoff, words)}{within}. {alone if rule.each_cutoff else ''}".strip()
+    cutoff = _ranking(rule, rule.cutoff, words, exact=True)
+    return f"The cutoff is {cutoff}{within}. {alone if rule.each_cutoff else ''}".strip()
 
 
-def _ranking(rule: Rule, value: float, words: Words) -> str:
-    is_gain = rule.ranks_by == EXPECTED_GAIN
-    return f"an expected gain of {words.money(round(value, 6))}" if is_gain else f"a score of {number(value)}"
+def _ranking(rule: Rule, value: float, words: Words, exact: bool = False) -> str:
+    if rule.ranks_by == EXPECTED_GAIN:
+        return f"an expected gain of {words.money(round(value, 6), 4 if exact else None)}"
+    return f"a score of {number(value, 6 if exact else 3)}"
 
 
 def _without_an_aim(decision: Decision, words: Words, model: str, changes: str) -> Verdict:
@@ -135,8 +137,8 @@ def _without_an_aim(decision: Decision, words: Words, model: str, changes: str) 
         result=f"{capitalised(more)}. To learn how many are worth acting on, set decision.payoff or decision.capacity.",
         model=model,
         assumption=(
-            f"Until then, the decision takes the top {percent(decision.chosen.share)}, which parts the two classes "
-            f"best and reaches {percent(decision.chosen.reached)} of {words.positives}."
+            f"With no stakes set, the decision takes the top {percent(decision.chosen.share)}, which parts the two "
+            f"classes best and reaches {percent(decision.chosen.reached)} of {words.positives}."
         ),
     )
 

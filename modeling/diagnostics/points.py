@@ -1,5 +1,5 @@
-"""The scorecard's bins, with the training rows' rate in each. A row gets the points of one bin from every column, and
-more points mean a lower chance. The columns whose points differ most come first.
+"""The scorecard's bins, with the rate in each among the rows that it was made from. A row gets the points of one bin
+from every column, and more points mean a lower chance. The columns whose points differ most come first.
 """
 
 import calendar
@@ -13,9 +13,11 @@ from matplotlib.axes import Axes
 
 from ..dataset.bins import MISSING_LEVEL, value_text
 from ..dataset.columns import NUMBER, Column
+from ..dataset.sentinels import first_usual_code, ordinary_range
 from ..decision.rules import EXPECTED_GAIN, Rule, deciding_rule
 from ..execution.pool import Task
 from ..phrases import counted
+from ..reading.text import match_column
 from ..training.external import ExternalClassifier
 from ..training.scorecard import POINTS, most_points_acted_on, possible_totals, scorecard_of
 from .common import drawing
@@ -27,6 +29,8 @@ COLUMNS = ["column", "bin", "rows", "rate", "woe", "iv", POINTS]
 OTHER_LEVELS = "(any other)"
 CYCLES = {" (month)": dict(enumerate(calendar.month_name)), " (weekday)": dict(enumerate(calendar.day_name))}
 SCALE_STEPS = 12
+# What data.missing lists, for every column or by column.
+Missing = tuple[str, ...] | dict[str, tuple[str, ...]]
 
 
 def plan_tasks(case: Case) -> dict[str, Task] | str:
@@ -43,14 +47,17 @@ def plan_tasks(case: Case) -> dict[str, Task] | str:
     rule = deciding_rule({rule.name: rule for rule in refit.rules} if refit else case.rules)
     maker = case.setup.make_features
     columns = {column.features[0]: column for column in maker.columns} if maker else {}
-    return {"card": Task(f"the card of {case.name}", _card, (scorecard, rule, columns, refit is not None))}
+    arguments = (scorecard, rule, columns, case.settings.data.missing, refit is not None)
+    return {"card": Task(f"the card of {case.name}", _card, arguments)}
 
 
 def compute(case: Case, results: Mapping[str, DiagnosticResult | str]) -> DiagnosticResult | str:
     return results["card"]
 
 
-def _card(scorecard: Any, rule: Rule, columns: Mapping[str, Column], is_refit: bool) -> DiagnosticResult | str:
+def _card(
+    scorecard: Any, rule: Rule, columns: Mapping[str, Column], missing: Missing, is_refit: bool
+) -> DiagnosticResult | str:
     lines = scorecard.card()
     if lines.empty:
         return "no column is clearly of use, so the card gives every row the same points"
@@ -70,7 +77,17 @@ def _card(scorecard: Any, rule: Rule, columns: Mapping[str, Column], is_refit: b
         most_points=None if rule.ranks_by == EXPECTED_GAIN else most_points_acted_on(scorecard, rule),
         capacity=rule.capacity,
         is_refit=is_refit,
+        read_as_gaps={name: _read_as_gaps(columns[name], missing) for name in table["column"] if name in columns},
     )
+
+
+def _read_as_gaps(column: Column, missing: Missing) -> str:
+    """The values that whoever adds up the card must take for a gap, as `predict` does."""
+    listed = list(missing.get(match_column(column.header, missing) or "", ()) if isinstance(missing, dict) else missing)
+    if column.kind == NUMBER and column.reading.low is not None and column.reading.high is not None:
+        low, high = ordinary_range(column.reading.low, column.reading.high)
+        listed.append(f"a stand-in from {first_usual_code(high)} up, or from -{first_usual_code(-low)} down")
+    return "; ".join(listed)
 
 
 def _label(line: Any, column: Column | None) -> str:

@@ -1,5 +1,5 @@
-"""In ten bins of the score, the error of giving every row the overall rate over the model's own error. Above 1,
-the model's probabilities are the closer. Fewer bins hold less noise, which flatters a coarse score, so do not
+"""In ten bins of the score, how far the model's chances are from the observed rates, and how far the overall rate is.
+The ratio is above 1 if the model is the closer. Fewer bins hold less noise, which flatters a coarse score, so do not
 compare models by this ratio.
 """
 
@@ -32,7 +32,7 @@ def compute(case: Case) -> DiagnosticResult | str:
     table.insert(0, "bin", range(1, len(table) + 1))
     own, overall = (number(100 * error / case.sampling.total, 1) for error in (model_error, overall_error))
     headline = (
-        f"Over {len(table)} bins the scores are off by {own} points on average, and the overall rate by {overall}"
+        f"Over {len(table)} bins its chances are off by {own} percentage points, and the overall rate by {overall}"
     )
     return with_headline(table, "Every bin's mean score equals its observed rate" if note else headline)
 

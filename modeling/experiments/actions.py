@@ -13,8 +13,8 @@ from ..dataset.schema import Schema
 from ..errors import InputError, listing
 from ..files import FORMULA_START
 from ..project.settings import DataSettings
-from ..reading.cells import Cells, id_text
-from ..reading.dates import read_dates
+from ..reading.cells import id_text
+from ..reading.outcomes import as_key
 from ..reading.parse import Parser
 from ..reading.read import Source, read_table
 from ..reading.text import match_column
@@ -22,6 +22,9 @@ from ..stats.arrays import Array
 from ..stats.measure import PROBABILITY
 
 UNEVEN_LOSS_RATE = 0.01
+MEASURE_BY_TRAINING = (
+    "To see what its list earned, and to learn from it, run omnibus train TABLE --actions LIST, with the outcomes."
+)
 FIRST_OUTPUTS = (PROBABILITY, "effect", "rank", "act")
 
 
@@ -35,6 +38,7 @@ class CampaignRecord:
         lines: For every line of the file, with an outcome or not: `treated`, `control` and any `arm`.
         notes: What could not be joined.
         caveat: A sentence if outcomes are missing more often in one group than in the other.
+        lacks_the_others: Whether the rows that were not chosen have outcomes far less often than the chosen.
         missing_time: The run's time column, if the rows had to be joined without it.
     """
 
@@ -45,6 +49,7 @@ class CampaignRecord:
     lines: pd.DataFrame
     notes: list[str]
     caveat: str
+    lacks_the_others: bool
     missing_time: str | None = None
 
     def untreated(self, rows: Sample, among: Array) -> Sample:
@@ -69,6 +74,8 @@ def join_actions(
     table = read_table(source, ["act", score], DataSettings())
     own = {found: name for name in ("act", "control", "arm", score) if (found := match_column(name, table.frame))}
     table = replace(table, frame=table.frame.rename(columns=own))
+    if score not in table.frame and {"act", "arm"} <= set(table.frame.columns):
+        raise InputError(f"An experiment made {table.source}. {MEASURE_BY_TRAINING}")
     if not {"act", score} <= set(table.frame.columns):
         raise InputError(f"--actions takes the file that predict wrote, but {table.source} has no act or no {score}.")
     parser = Parser(table, DataSettings())
@@ -105,18 +112,31 @@ def read_record(parser: Parser, line: Array, score: str, weights: Array | None =
     if not has_outcome.all():
         notes.append(f"{(~has_outcome).sum():,} rows of {table.source} have no outcome here.")
     caveat = _uneven_loss(treated, control, line, weights)
-    return CampaignRecord(listed, treated[line] & listed, control[line] & listed, scores[line], lines, notes, caveat)
+    lacks = _lacks_the_others(treated | control, _stood_for(line, weights, len(treated)))
+    return CampaignRecord(
+        listed, treated[line] & listed, control[line] & listed, scores[line], lines, notes, caveat, lacks
+    )
+
+
+def _stood_for(line: Array, weights: Array | None, lines: int) -> Array:
+    """For each line of the list, the weight of its row with an outcome, or 0 if there is none."""
+    listed = line >= 0
+    return np.bincount(line[listed], None if weights is None else weights[listed], minlength=lines)
+
+
+def _lacks_the_others(chosen: Array, stood_for: Array) -> bool:
+    return bool(chosen.any() and not chosen.all() and stood_for[~chosen].mean() < stood_for[chosen].mean() / 2)
 
 
 def _uneven_loss(treated: Array, control: Array, line: Array, weights: Array | None) -> str:
     """A sentence if the lines of one group lack an outcome more often than those of the other."""
-    listed, has_outcome = line >= 0, np.isin(np.arange(len(treated)), line)
+    has_outcome = np.isin(np.arange(len(treated)), line)
     lost = [int((group & ~has_outcome).sum()) for group in (treated, control)]
     kept = [int((group & has_outcome).sum()) for group in (treated, control)]
     is_uneven = control.any() and fisher_exact(np.column_stack([lost, kept])).pvalue < UNEVEN_LOSS_RATE
     if is_uneven and weights is not None:
         # Outcomes that were sampled on purpose are missing unevenly too, but their weights make up for that.
-        stood_for = np.bincount(line[listed], weights[listed], minlength=len(treated))
+        stood_for = _stood_for(line, weights, len(treated))
         is_uneven = ttest_ind(stood_for[treated], stood_for[control], equal_var=False).pvalue < UNEVEN_LOSS_RATE
     if not is_uneven:
         return ""
@@ -140,7 +160,7 @@ def _lines(parser: Parser, rows: Sample, schema: Schema, times: Mapping[str, pd.
     written, ours, theirs = pd.DataFrame(), pd.DataFrame(), pd.DataFrame()
     for name, values in times.items():
         listed = parser.identifiers(str(_in_list(name, parser)))
-        ours[name], theirs[name] = _as_times(values, day_first), _as_times(listed, day_first)
+        ours[name], theirs[name] = as_key(values, day_first), as_key(listed, day_first)
         if not ours[name].isin(theirs[name]).any():
             raise _for_other_rows(name, source, pd.unique(id_text(values)), pd.unique(id_text(listed)))
     for name in wanted:
@@ -177,14 +197,6 @@ def _lines(parser: Parser, rows: Sample, schema: Schema, times: Mapping[str, pd.
 
 def _in_list(name: str, parser: Parser) -> str | None:
     return match_column(name, parser.table.frame.columns) or match_column(f"'{name}", parser.table.frame.columns)
-
-
-def _as_times(values: pd.Series, day_first: bool) -> Array:
-    """Dates as their days, since a spreadsheet may have spelt them anew. Anything else stays as it was written."""
-    cells = Cells.of(pd.Series(id_text(values)))
-    dates = read_dates(cells, (cells.text == "").to_numpy())
-    days = dates.preferring(day_first if dates.proven is None else dates.proven)
-    return np.asarray(np.where(dates.is_date, days.astype(str), cells.text.to_numpy(dtype=object))[cells.codes])
 
 
 def _for_other_rows(name: str, source: str, ours: Array | pd.Series, theirs: Array | pd.Series) -> InputError:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..phrases import Words, points
+from ..phrases import Words, number, points
 from ..stats.sampling import Estimate
 
 NO_INTERVAL = "no interval"
@@ -38,3 +38,18 @@ def change_of_rate(effect: Estimate, words: Words) -> str:
     """Such as "raises the rate of visit = 1 by 7.7 points (7.0 to 8.3)"."""
     verb = "raises" if effect.value >= 0 else "lowers"
     return f"{verb} the rate of {words.outcome} by {in_points(effect if effect.value >= 0 else opposite(effect))}"
+
+
+def campaign_in_words(acted: float, outcomes: Estimate, profit: Estimate | None, words: Words) -> str:
+    """What acting on so many rows changed in all: the positive outcomes that it added, and any profit."""
+    if not outcomes.error >= 0:
+        return ""
+    change, way = (outcomes, "more") if outcomes.value > 0 else (opposite(outcomes), "fewer")
+    value, low, high = (number(round(own), 0) for own in (change.value, change.low, change.high))
+    text = f"The campaign itself acted on {acted:,.0f} {words.rows}. "
+    text += f"That made {value} {way} {words.positives} ({low} to {high})"
+    if profit:
+        text += (
+            f", for a profit of {words.total(profit.value)} ({words.total(profit.low)} to {words.total(profit.high)})"
+        )
+    return f"{text}."

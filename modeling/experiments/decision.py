@@ -16,6 +16,9 @@ from .trial import Trial
 # On the rows that picked it, a learner has to lead at 99%, which is this much further than 95%.
 STRICTER = 2.576 / Z_95
 FEWEST_LEFT = 100
+# A capacity that takes in this much of the rows is no pick among them.
+NEARLY_ALL = 0.995
+AMONG_THE_CHOSEN = "among those like the last list's"
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,9 @@ def decide(case: LearnerCase, in_training: LearnerCase | None, constant: Array, 
     share, arm = float(trial.shares(given[TARGETED]).sum()), rules[best_arm].arm or 0
     given[BY_RISK] = by_risk(case.risk, arm, share, trial)
     labels[TARGETED] = f"targeting by {'the risk baseline' if case.name == RISK else case.name}"
-    labels[BY_RISK] = f"{_giving(arm, trial)} {percent(share)} by risk"
+    labels[BY_RISK] = f"{_giving(arm, trial)} {percent(share)} by risk{_among(trial)}"
+    if trial.listed_ranks is not None:
+        labels[BY_RISK] = f"{_giving(arm, trial)} the top {percent(share)} by the last list's risk"
     policies = [
         Policy(
             name,
@@ -147,18 +152,22 @@ def _giving(arm: int, trial: Trial) -> str:
     return "acting on" if len(actions) == 1 else f"giving {actions[arm]} to"
 
 
+def _among(trial: Trial) -> str:
+    return "" if trial.coverage == 1 else f" {AMONG_THE_CHOSEN}"
+
+
 def _rules(trial: Trial, constant: Array, within: ArmRule) -> tuple[dict[str, ArmRule], dict[str, str]]:
     """Targeting and each blanket policy, and the latter's labels. The best arm's policies go by their bare names."""
     stakes, mean_gains = trial.stakes, trial.mean_gains
-    is_limited = within.capacity is not None and within.capacity < trial.coverage
+    is_limited = within.capacity is not None and within.capacity < NEARLY_ALL * trial.coverage
     rules, labels = {TARGETED: within}, {}
-    everybody = "everybody" if trial.coverage == 1 else "all who are like those drawn"
+    everybody = "everybody" if trial.coverage == 1 else "all like those that the last list chose"
     for place, arm in enumerate(np.argsort(-mean_gains, kind="stable").tolist()):
         suffix = f": {stakes.arms[arm + 1]}" if place else ""
         giving = _giving(arm, trial)
         if is_limited:
             rules[RANDOM + suffix] = replace(within, policy=RANDOM, arm=arm)
-            labels[RANDOM + suffix] = f"{giving} a random {percent(within.capacity)}"
+            labels[RANDOM + suffix] = f"{giving} a random {percent(within.capacity)}{_among(trial)}"
             # It passes the capacity, and is only there to compare with.
             rules[EVERYBODY + suffix] = ArmRule(EVERYBODY, arm)
         else:

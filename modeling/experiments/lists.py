@@ -53,6 +53,12 @@ class ListedRows:
     def ranks(self) -> Array:
         return np.asarray(self.record.scores[self.record.listed])
 
+    def risk_ranks(self, rows: Sample) -> Array | None:
+        """The ranks of some of its rows, if it has ranks and an ordinary run gave them."""
+        if self.given or not self.ranks.any():
+            return None
+        return np.asarray(pd.Series(self.ranks, self.rows.position)[rows.position])
+
     @property
     def given(self) -> dict[str, float]:
         """The arms that an experiment's list gave, each with its share of the treated."""

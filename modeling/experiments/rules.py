@@ -72,5 +72,6 @@ def top_rows(arms: Array, ranking: Array, share: float, trial: Trial) -> Array:
 
 
 def by_risk(risk: Array, arm: int, share: float, trial: Trial) -> Array:
-    """What an ordinary run would do: act where the outcome is likeliest, and is worth the most."""
-    return top_rows(np.full(len(risk), arm), risk * np.abs(trial.worth), share, trial)
+    """What an ordinary run did, if its list is at hand. Or else act where the outcome is likeliest and worth most."""
+    ranking = risk * np.abs(trial.worth) if trial.listed_ranks is None else -trial.listed_ranks
+    return top_rows(np.full(len(risk), arm), ranking, share, trial)

@@ -18,6 +18,7 @@ from ..findings import Finding
 from ..stats.arrays import Array
 from ..stats.sampling import Estimate
 from ..stats.uplift import Evidence
+from .amounts import campaign_in_words
 from .decision import ArmDecision, decide, with_each_cutoff
 from .design import Design
 from .diagnostics import ARMS, BALANCE, BY_COLUMN, OF_A_LEARNER
@@ -88,7 +89,10 @@ def conclude(design: Design, learnt: Learnt, outer: Sequence[Learnt], findings: 
         chances = learnt.outcomes.predict(dataset.test.features)
         of_test = design.scores(dataset.test, chances)
         of_all = of_training.followed_by(of_test)
-    trial = _test_trial(design, of_test, of_all)
+    drawn = design.reader.drawn
+    trial = replace(
+        _test_trial(design, of_test, of_all), listed_ranks=drawn.risk_ranks(dataset.test) if drawn else None
+    )
     held_out = np.sort(np.concatenate([fold.held_out for fold in dataset.folds]))
     in_folds = design.trial(Evidence(dataset.train.sampling, held_out), of_training)
     targeting = ArmRule(TARGETED, capacity=limits.largest_share, max_rows=limits.max_rows)
@@ -117,8 +121,18 @@ def conclude(design: Design, learnt: Learnt, outer: Sequence[Learnt], findings: 
     standing = _standing(cases[recommended], cases)
     is_apart = not (outer or dataset.random_split)
     earlier = mean_effects(of_training, dataset.train.sampling) if is_apart else []
-    wording = Wording(decision, trust, trial, design.scope, means, earlier)
     training_arms = design.reader.arms_of(dataset.train)
+    results = {
+        **_results([ARMS], design, design.rows, design.arms, means, trial),
+        **_results([BALANCE], design, design.balance),
+        **_results([BY_COLUMN], design, dataset.train, training_arms, of_training.effects, _segments(dataset), trial),
+    }
+    verdict = Wording(decision, trust, trial, design.scope, means, earlier).verdict(
+        recommended, standing, limits.population
+    )
+    if not verdict.alarm:
+        campaign = _campaign(design, of_all) if drawn else ""
+        verdict = replace(verdict, whom=results[BY_COLUMN.name].facts.get("whom", ""), campaign=campaign)
     return ExperimentStudy(
         design=design,
         learners=judged,
@@ -127,16 +141,21 @@ def conclude(design: Design, learnt: Learnt, outer: Sequence[Learnt], findings: 
         standing=standing,
         decision=decision,
         trust=trust,
-        verdict=wording.verdict(recommended, standing, limits.population),
-        results={
-            **_results([ARMS], design, design.rows, design.arms, means, trial),
-            **_results([BALANCE], design, design.balance),
-            **_results(
-                [BY_COLUMN], design, dataset.train, training_arms, of_training.effects, _segments(dataset), trial
-            ),
-        },
+        verdict=verdict,
+        results=results,
         test_scores=of_test.effects,
     )
+
+
+def _campaign(design: Design, scores: Scores) -> str:
+    """What the list that was trained on achieved, for all whom it acted on."""
+    sampling, words = design.rows.sampling, design.words
+    acted = sampling.sum(design.arms > 0)
+    outcomes, profit = (
+        sampling.estimate(sampling.mean(acted * own[:, 0]), sampling.error_of_mean(acted * own[:, 0]))
+        for own in (scores.effects, scores.gains)
+    )
+    return campaign_in_words(acted, outcomes, profit if design.stakes.has_money else None, words)
 
 
 def _effects_on_test_rows(dataset: Dataset, learnt: Learnt, outer: Sequence[Learnt]) -> dict[str, Array | Failure]:

@@ -42,6 +42,7 @@ class Trial:
 
     Attributes:
         coverage: The share of the whole base that rows like these make up. Policies are stated for the whole base.
+        listed_ranks: If an ordinary run's list drew the judged rows, the rank that it gave each.
     """
 
     evidence: Evidence
@@ -49,6 +50,7 @@ class Trial:
     stakes: Stakes
     words: Words
     coverage: float
+    listed_ranks: Array | None = None
 
     @property
     def worth(self) -> Array:

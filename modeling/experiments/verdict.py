@@ -11,7 +11,7 @@ from ..phrases import capitalised, joined, percent, points
 from ..stats.effect import ERRORS_TO_SHOW
 from ..stats.sampling import Estimate
 from .amounts import change_of_rate, in_money, in_points, money_digits, opposite
-from .decision import ArmDecision, Policy, clearly_gains
+from .decision import AMONG_THE_CHOSEN, ArmDecision, Policy, clearly_gains
 from .learners import CONSTANT, RISK
 from .rules import BY_RISK, BY_VALUE, EVERYBODY, NOBODY, RANDOM, TARGETED
 from .scope import Scope
@@ -32,6 +32,8 @@ class ArmVerdict:
         action, result, population: Which arm to give to whom, what that brings for each row, and for the whole base.
         beside: How that compares with targeting, with acting on everybody, and with going by risk.
         size: If the test was too small to tell, the size that would do.
+        whom: The column along which the effect most clearly differs, if any does.
+        campaign: For a list, what acting on it achieved.
         effects: What each arm did on average.
         model: Which learner this is about, and how it fares against the baselines.
         looks: How many runs have been judged on the same test rows, if more than one.
@@ -44,6 +46,8 @@ class ArmVerdict:
     population: str = ""
     beside: str = ""
     size: str = ""
+    whom: str = ""
+    campaign: str = ""
     effects: str = ""
     model: str
     looks: str = ""
@@ -133,7 +137,7 @@ class Wording:
         if policy == EVERYBODY:
             whom = f"all {words.rows}"
         if policy in (EVERYBODY, RANDOM) and self.scope.model:
-            whom += " like those that were drawn" if policy == EVERYBODY else ", among those like the ones drawn"
+            whom += " like those that the last list chose" if policy == EVERYBODY else f", {AMONG_THE_CHOSEN}"
         text = f"{words.action} {whom}"
         if len(by_arm) > 1:
             text = joined([f"Give {arm} to {whom}", *(f"{name} to {percent(part)}" for part, name in others)])
@@ -244,10 +248,10 @@ class Wording:
                 f"The decision rests on the {self._rows:,} test {words.rows} alone, not on the earlier ones."
             )
         if self.scope.model:
-            base = f"They make up {percent(self.scope.coverage)} of the list."
+            base = f"They make up {percent(self.scope.coverage)} of those that were scored."
             if not self.scope.knows_the_base:
                 base = "The table has no others, so every share and amount is of such rows alone."
-            sentences.append(f"This speaks only for {words.rows} like those that were drawn. {base}")
+            sentences.append(f"This speaks only for {words.rows} like those that the last list chose. {base}")
         if not stakes.has_money:
             sentences.append(
                 f"This takes {words.outcome} to be {'' if stakes.is_wanted else 'un'}wanted, and acting to be free. "

@@ -9,6 +9,7 @@ import numpy as np
 from ..diagnostics.common.case import Case
 from ..errors import listing
 from ..phrases import metric_title, number
+from ..project.settings import DEFAULT_CUTOFF
 from ..stats.arrays import ROUNDING
 from .history import Attempt, recorded_scores
 from .paired import paired_change
@@ -29,13 +30,16 @@ def since_last_run(now: Attempt, last: Attempt, case: Case, runs: Path) -> tuple
         return f"{opening} It had other training rows, labels or folds, so the scores cannot be paired.", facts
     if (earlier := recorded_scores(last, runs)) is None:
         return f"{opening} Its scores are no longer kept, so they cannot be paired.", facts
-    change, title = paired_change(case.setup, earlier, case.out_of_fold), metric_title(case.setup.primary.name)
-    gain = change.gain
+    cutoff = float(last.settings.get("decision.cutoff", DEFAULT_CUTOFF))
+    change = paired_change(case.setup, earlier, case.out_of_fold, cutoff_before=cutoff)
+    gain, title = change.gain, metric_title(case.setup.primary.name)
+    if last.settings.get("CV_SCORER") != now.settings.get("CV_SCORER"):
+        opening += " Both runs are measured by the new CV_SCORER."
     if np.isnan(gain.value + gain.error):
         return f"{opening} The {title} has no interval on these folds, so the scores cannot be paired.", facts
     facts |= {"moved": gain.is_clear, "gain": gain.value, "low": gain.low, "high": gain.high}
     if abs(gain.value) <= ROUNDING:
-        text = f"{opening} On the same folds, both best models have a {title} of {number(change.after, 4)}."
+        text = f"{opening} On the same folds, the {title} of both best models is {number(change.after, 4)}."
         return text, facts | {"moved": False}
     verdict = "within noise" if not gain.is_clear else f"{'better' if gain.value > 0 else 'worse'} beyond noise"
     text = f"{opening} On the same folds, the best model's {title} went {change.in_words}. That is {verdict}."

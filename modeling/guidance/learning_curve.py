@@ -57,12 +57,18 @@ def compute(refits: Refits, pool: Pool) -> DiagnosticResult | str:
     )
     evidence = (
         f"From {round(rows / 2):,} rows to {rows:,}, the {metric_title(metric.name)} of {case.name} goes "
-        f"{half.in_words}."
+        f"{half.in_words}{_in_some_folds(refits)}."
     )
     headline = _answer(half)
     if (most := refits.winner.spec.fit_options.sample_size(refits.winner.spec.pipeline["model"])) and most < rows:
         headline = f'More rows cannot help while "most_rows" holds it to {most:,}'
     return with_headline(table, headline, evidence=evidence, sign=metric.sign)
+
+
+def _in_some_folds(refits: Refits) -> str:
+    """Why its values are not those of the leaderboard."""
+    used, folds = len(refits.folds), len(refits.case.setup.holdout.folds)
+    return f", in {used} of the {folds} folds" if used < folds else ""
 
 
 def _answer(half: Change) -> str:

@@ -41,18 +41,31 @@ class Change:
         return f"from {before} to {after}, a {word} of {size} ({low} to {high})"
 
 
-def paired_change(setup: EvaluationSetup, before: Array, after: Array, folds: Sequence[int] | None = None) -> Change:
-    """Compare two scores of each training row, over some folds or all, with a paired bootstrap of their rows."""
+def paired_change(
+    setup: EvaluationSetup,
+    before: Array,
+    after: Array,
+    folds: Sequence[int] | None = None,
+    cutoff_before: float | None = None,
+) -> Change:
+    """Compare two scores of each training row, over some folds or all, with a paired bootstrap of their rows.
+
+    `cutoff_before` is the `decision.cutoff` of the scores `before`, if they had another.
+    """
     assert setup.holdout.train is not None
     chosen = setup.holdout.folds if folds is None else [setup.holdout.folds[fold] for fold in folds]
     held_out, metric = np.concatenate([fold.held_out for fold in chosen]), setup.primary
-    rows, cutoff = setup.holdout.train.without_columns().take(held_out), setup.settings.decision.fixed_cutoff
+    rows = setup.holdout.train.without_columns().take(held_out)
     bootstrap = replace(setup.bootstrap, sampling=replace(rows.sampling, widening=WIDENING), resamples=RESAMPLES)
-    first, second = (
-        measure([metric], rows.actual, scores[held_out], cutoff, rows.weights, bootstrap)[metric.name].resampled
-        for scores in (before, after)
-    )
-    on_folds = replace(setup, holdout=replace(setup.holdout, folds=chosen))
-    start, end = (float(fold_values(on_folds, scores, [metric]).to_numpy().mean()) for scores in (before, after))
+
+    def measured(scores: Array, cutoff: float) -> tuple[float, Array]:
+        settings = setup.settings.changed(decision={"cutoff": cutoff})
+        on_folds = replace(setup, settings=settings, holdout=replace(setup.holdout, folds=chosen))
+        pooled = measure([metric], rows.actual, scores[held_out], cutoff, rows.weights, bootstrap)[metric.name]
+        return float(fold_values(on_folds, scores, [metric]).to_numpy().mean()), pooled.resampled
+
+    cutoff = setup.settings.decision.fixed_cutoff
+    start, first = measured(before, cutoff if cutoff_before is None else cutoff_before)
+    end, second = measured(after, cutoff)
     gain = rows.sampling.estimate(metric.sign * (end - start), bootstrap.standard_error(second - first))
     return Change(start, end, gain)

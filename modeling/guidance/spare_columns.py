@@ -27,7 +27,7 @@ STANDARD_ERRORS = (2, 0)
 # As shares of the score: an importance that counts as none, and a cost that is too much even if it may be noise.
 NO_IMPORTANCE, LARGEST_COST = 0.0005, 0.005
 ROWS_TO_DERIVE = 200
-NO_SPARE_COLUMN = "No column is spare: each one helps the score, or config.py needs it."
+NO_SPARE_COLUMN = "No column of the table is spare: each one helps the score, or config.py needs it."
 NO_COLUMN_HELPS = "No column clearly helps, so look for more telling ones rather than for some to drop."
 
 
@@ -64,7 +64,7 @@ def spare_columns(
         if isinstance(change, Failure):
             return f"Shuffling {listing(spare)} hardly hurts, but {case.name} cannot be fitted without them.", []
         title = metric_title(case.setup.primary.name)
-        evidence = f"Without such columns, the {title} of {case.name} goes {change.in_words}."
+        evidence = f"With each fold's spare columns left out, the {title} of {case.name} goes {change.in_words}."
         if case.setup.scorer and not case.setup.scorer.predictions_only:
             evidence += " The cost in CV_SCORER itself was not measured."
         if change.gain.high >= 0 and -change.gain.value <= LARGEST_COST * abs(change.before):

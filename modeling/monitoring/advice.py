@@ -13,6 +13,7 @@ from ..decision.verdict import MOST_DOUBTS, Verdict
 from ..diagnostics.common.case import Case
 from ..findings import Finding
 from ..phrases import joined, number, percent
+from .batch import ALL_TREATED, ONLY_THE_CHOSEN
 from .campaign import HARM
 from .changes import IDEALS, LARGE_FALL, UNSETTLED, WORSE
 
@@ -108,7 +109,8 @@ def advise(
     if codes.intersection(LACK_OF_ROWS):
         lacking = [finding for finding in serious if finding.code in LACK_OF_ROWS]
         held_back = "Check again on a batch from which some of the chosen rows were held back."
-        return Advice(TOO_FEW_ROWS, held_back if "--control" in lacking[0].remedy else MORE_ROWS, doubts_of(lacking)[0])
+        steps = {ALL_TREATED.remedy: held_back, ONLY_THE_CHOSEN.remedy: ONLY_THE_CHOSEN.remedy}
+        return Advice(TOO_FEW_ROWS, steps.get(lacking[0].remedy, MORE_ROWS), doubts_of(lacking)[0])
     # Chances that are off can lose to a baseline in log loss, and their cutoff to a simpler course.
     if (len(worse) and codes <= {"outearned", "no_skill"}) or codes == {"outearned"}:
         step = "Its ranking has not clearly suffered, but its chances and its cutoff no longer fit these rows."
@@ -139,7 +141,7 @@ def _reason_to_keep(figures: pd.DataFrame) -> str:
     """Few rows can hide a large fall, which is said rather than passed off as no change."""
     lowest = figures["low"].get(AUC, math.nan)
     if lowest < -LARGE_FALL:
-        return f"Nothing calls for a new model, though its AUC may have fallen by up to {number(-lowest, 2)} unseen."
+        return f"Nothing calls for a new model, though its AUC could be lower by as much as {number(-lowest, 2)}."
     return "Nothing calls for a new model."
 
 

@@ -18,9 +18,10 @@ from ..experiments.actions import CampaignRecord, join_actions
 from ..findings import Finding
 from ..project.settings import Settings
 from ..reading.parse import Parser
-from ..reading.read import Source, content_hash, read_table
+from ..reading.read import Source, column_names, content_hash, read_table
 from ..reading.text import find_column, match_column, normalise
 from ..stats.arrays import Array
+from ..stats.measure import PROBABILITY
 from ..store.stored_run import StoredRun, score_rows
 from .new_rows import LaterRows, at_base_rate, base_rate_for
 
@@ -33,6 +34,18 @@ ALL_TREATED = Finding(
     serious=True,
     doubt="Nobody was held back, so there is no telling what would have become of those who were chosen.",
 )
+ONLY_THE_CHOSEN = Finding(
+    "few_positives",
+    "Most of the rows that were not chosen have no outcome, and the chosen ones alone understate the model.",
+    "Add the outcomes of the rows that were not chosen, and try again.",
+    serious=True,
+    doubt="The outcomes are mostly those of the chosen rows, which show what acting did but not how well it picks.",
+)
+# Such a finding says why the model's figures cannot be set against the run's.
+WHY_UNTESTED = {
+    ALL_TREATED.evidence: "all the rows that it chose were acted on",
+    ONLY_THE_CHOSEN.evidence: "most of the rows that it did not choose have no outcome",
+}
 LISTED_SCORE_TOLERANCE = 1e-3
 
 
@@ -68,9 +81,22 @@ class Batch:
         return next((own for own in self.findings if own.code == "overlap" and own.serious), None)
 
     @property
-    def has_no_control(self) -> bool:
-        """Whether new rows were acted on, and none like them held back."""
-        return ALL_TREATED in self.findings
+    def one_sided(self) -> Finding | None:
+        """The finding that the judged rows lack those that were chosen, or those that were not."""
+        return next((own for own in self.findings if own in (ALL_TREATED, ONLY_THE_CHOSEN)), None)
+
+    @property
+    def why_untested(self) -> str:
+        return WHY_UNTESTED[self.one_sided.evidence] if self.one_sided else ""
+
+
+def list_for(source: Source, actions: Source | None, settings: Settings) -> Source | None:
+    """The list that was acted on: the one that is given, or the table itself if a campaign's list is joined to it."""
+    if actions is not None:
+        return actions
+    own = ("act", "control", PROBABILITY)
+    columns = column_names(source, own, settings.data)
+    return source if all(match_column(name, columns) for name in own) else None
 
 
 def read_batch(stored: StoredRun, source: Source, schema: Schema, settings: Settings, actions: Source | None) -> Batch:
@@ -97,6 +123,8 @@ def read_batch(stored: StoredRun, source: Source, schema: Schema, settings: Sett
         base_rate = base_rate_for(table.rows.without_columns().take(is_new), stored, settings)
     rows, weight_notes = at_base_rate(table.rows, is_new, base_rate)
     record = None if actions is None else _joined(actions, rows, schema, stored)
+    if actions is source:
+        notes.append("The table has the columns of a list from predict, so it is read as that list too.")
     judged = record.untreated(rows, is_new) if record else rows.take(is_new)
     if not has_both_classes(judged.actual):
         raise InputError(
@@ -107,6 +135,8 @@ def read_batch(stored: StoredRun, source: Source, schema: Schema, settings: Sett
         notes += [*record.notes, f"The models are judged on the {len(judged):,} rows that were not acted on."]
         if (record.treated & is_new).any() and not (record.control & is_new).any():
             findings.append(ALL_TREATED)
+        elif record.lacks_the_others:
+            findings.append(ONLY_THE_CHOSEN)
     return Batch(
         rows=rows,
         is_new=is_new,

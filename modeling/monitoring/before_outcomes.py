@@ -122,7 +122,8 @@ def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog,
     doubts, shifts = doubts_of(findings), drift_table.shifts_in_words(moved)
     advice = advice_on_the_data(findings) or Advice(
         AWAIT_OUTCOMES,
-        "The export shows no fault. Check again once the outcomes are in.",
+        f"The export shows no fault{' but what you have accepted' if faults else ''}. "
+        "Check again once the outcomes are in.",
         " ".join(doubts[:MOST_DOUBTS]),
     )
     implied = None if doubts else _implied(stored, name, rows, scores)
@@ -159,7 +160,7 @@ def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog,
         added = ((drift_table.DRIFT, moved), (HISTORY, history))
         write_added([(item, result) for item, result in added if result], folder, pool)
         summary = ended(opening_summary(run.info) | more)
-        write_json(folder / PAGE_FILE, {"words": words, "featured": name, "pages": other_pages(run.is_indexed(folder))})
+        write_json(folder / PAGE_FILE, {"words": words, "featured": name, "pages": other_pages(run.index_link(folder))})
         make_outlook_page(folder, summary)
         write_summary(folder, summary)
         for note in notes:
@@ -225,5 +226,5 @@ def _in_words(implied: Implied, rows: Sample, stored: StoredRun, name: str, word
         return text
     return (
         f"{text} At your payoffs, which are an estimate, acting on them would gain {words.money(implied.profit)} "
-        f"per {words.row}, picked or not."
+        f"per {words.row}, counted over all {words.rows}."
     )

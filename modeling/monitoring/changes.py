@@ -104,15 +104,15 @@ def _why_untested(measure: str, evidence: tuple[Evidence, Evidence], figure: flo
     for side, rows in zip(evidence, ("the run's test rows", "these rows"), strict=True):
         if measure != RATE and side.rarer < FEWEST_OF_A_CLASS:
             return f"{rows} have fewer than {FEWEST_OF_A_CLASS} of one class"
-    return "it, or its noise, is undefined then or now" if np.isnan(figure) else ""
+    return "it cannot be measured on one of the two sets of rows" if np.isnan(figure) else ""
 
 
-def was_off(before: Estimates, measure: str) -> bool:
+def was_off(before: Estimates, measure: str, errors: float = CLEARLY_OFF) -> bool:
     """Whether the slope or the intercept was already far from its ideal in the run, and beyond noise."""
     value, error = (before.get(measure, {}).get(key) for key in ("value", "standard_error"))
     if value is None or error is None:
         return False
-    return bool(abs(value - IDEALS[measure]) > max(CLEARLY_OFF * error, SMALLEST_CHANGES[measure]))
+    return bool(abs(value - IDEALS[measure]) > max(errors * error, SMALLEST_CHANGES[measure]))
 
 
 def _cutoffs_allow_for(before: Estimates, measure: str) -> bool:

@@ -211,14 +211,18 @@ def _differences(a: StoredRun, b: StoredRun) -> Iterator[tuple[str, str, str, st
 
 def _facts(run: StoredRun) -> dict[str, dict[str, Any]]:
     data, model = run.summary["data"], run.model_name(None)
+    chosen = run.models[model]["parameters"]
+    parameters = {key: f"{value:.4g}" if isinstance(value, float) else value for key, value in chosen.items()}
     return {
         "data": {
             "table": f"{data['source']} (SHA-256 {data['sha256'][:12]})",
             **{key.replace("_", " "): f"{data[key]:,}" for key in ("rows", "training_rows", "test_rows")},
             **{f"feature {column.name}": f"a {column.kind}" for column in run.schema.features},
         },
-        "settings": {key: value for key, value in run.written_settings.items() if key not in WITHOUT_EFFECT},
-        "model": {"trained": ", ".join(sorted(run.models)), "recommended": model, **run.models[model]["parameters"]},
+        "settings": {
+            key: value for key, value in run.written_settings.items() if key not in WITHOUT_EFFECT and value != ""
+        },
+        "model": {"trained": ", ".join(sorted(run.models)), "recommended": model, **parameters},
         "software": run.summary["versions"],
     }
 

@@ -34,7 +34,7 @@ from ..serving.choose_run import promoted_run
 from ..store.claim import runs_folder
 from ..store.seen_rows import Fingerprints
 from ..store.stored_run import StoredRun
-from .advice import AWAIT_OUTCOMES, KEEP, TOO_FEW_ROWS
+from .advice import AWAIT_OUTCOMES, FIX_DATA, KEEP, TOO_FEW_ROWS
 
 MOST_DRAWN = 12
 ALARM, LARGE_PSI = "#a12a1a", 0.25
@@ -51,6 +51,7 @@ class Check:
         rows_key: Stands for its new rows' features.
         expected, psi: The mean score, and how far the scores have drifted.
         auc, low, high: The AUC, with its 95% interval.
+        before_recalibrating: Whether it checked the run that this one was recalibrated from.
     """
 
     label: str
@@ -66,6 +67,7 @@ class Check:
     low: float = math.nan
     high: float = math.nan
     advice: str = ""
+    before_recalibrating: bool = False
 
     @classmethod
     def of(
@@ -91,16 +93,27 @@ class Check:
         return self.period == other.period and (self.rows_key == other.rows_key or is_awaited)
 
     def added_to(self, earlier: Sequence["Check"]) -> list["Check"]:
-        return [*(other for other in earlier if not self.replaces(other)), self]
+        """It takes the place of the check that it replaces, unless only that one had the outcomes."""
+        replaced = [other for other in earlier if self.replaces(other)]
+        if not replaced:
+            return [*earlier, self]
+        if math.isnan(self.rate) and not math.isnan(replaced[0].rate):
+            return list(earlier)
+        return [
+            self if other is replaced[0] else other
+            for other in earlier
+            if not any(other is own for own in replaced[1:])
+        ]
 
 
 def read_checks(stored: StoredRun, project: Path) -> list[Check]:
     checks: list[Check] = []
-    for path in sorted(_folder(stored, project).glob("*.json")):
-        with suppress(OSError, ValueError, TypeError):
-            own = json.loads(path.read_text(encoding="utf-8"))
-            check = Check(**{key: value for key, value in own.items() if value is not None})
-            checks = check.added_to(checks)
+    own_folder = _folder(stored, project)
+    for folder in map(own_folder.with_name, history_keys(stored)):
+        for path in sorted(folder.glob("*.json")):
+            with suppress(OSError, ValueError, TypeError):
+                own = json.loads(path.read_text(encoding="utf-8")) | {"before_recalibrating": folder != own_folder}
+                checks = Check(**{key: value for key, value in own.items() if value is not None}).added_to(checks)
     return checks
 
 
@@ -139,10 +152,17 @@ def history_with(check: Check, earlier: Sequence[Check], stored: StoredRun, word
     return compute(checks, stored, words) if len(checks) > 1 else None
 
 
-def _folder(stored: StoredRun, project: Path) -> Path:
-    """A run is known by when and from what it was made, since its folder may move."""
+def history_keys(stored: StoredRun) -> list[str]:
+    """The keys of any runs that this one was recalibrated from, and then its own.
+
+    A run is known by when and from what it was made, since its folder may move.
+    """
     key = hashlib.sha256(f"{stored.summary['created']} {stored.summary['data']['sha256']}".encode()).hexdigest()
-    return runs_folder(project) / HISTORY_FOLDER / "checks" / key[:16]
+    return [*stored.summary.get("recalibration", {}).get("earlier_runs", ()), key[:16]]
+
+
+def _folder(stored: StoredRun, project: Path) -> Path:
+    return runs_folder(project) / HISTORY_FOLDER / "checks" / history_keys(stored)[-1]
 
 
 def compute(checks: Sequence[Check], stored: StoredRun, words: Words) -> DiagnosticResult:
@@ -151,13 +171,19 @@ def compute(checks: Sequence[Check], stored: StoredRun, words: Words) -> Diagnos
         table = table.sort_values("period", kind="stable", ignore_index=True)
     name = stored.model_name(None)
     trained = {key: stored.models[name]["estimates"][key]["value"] for key in (AUC, RATE)}
-    headline = f"The run {stored.folder.name} has had {counted(len(table), 'check')}, and the latest says: "
-    headline += table["advice"].iloc[-1].replace("_", " ")
+    advice = table["advice"][~table["before_recalibrating"]]
+    headline = f"The run {stored.folder.name} has had no check since it was recalibrated"
+    if len(advice):
+        headline = f"The run {stored.folder.name} has had {counted(len(advice), 'check')}, and the latest says: "
+        headline += advice.iloc[-1].replace("_", " ")
     return with_headline(table.drop(columns=["period", "rows_key"]), headline, words=words, model=name, **trained)
 
 
 def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     table, colour = table.tail(MOST_DRAWN), drawing.MODEL_COLOURS[0]
+    # A broken export's scores say nothing of the model, and would squash the other checks.
+    is_broken = table["advice"] == FIX_DATA
+    table = table.assign(**{name: table[name].mask(is_broken) for name in ("auc", "low", "high", "expected", "psi")})
     places, ends = np.arange(len(table)), [-0.5, len(table) - 0.5]
     ax.axis("off")
     drawing.grow(ax, 6.6)
@@ -179,17 +205,31 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     for panel, title in zip((score, rate, drift), titles, strict=True):
         panel.set(xlim=ends, xticks=[])
         panel.set_title(title, loc="left", fontsize=10, weight="bold")
+        if earlier := table["before_recalibrating"].sum():
+            panel.axvspan(-0.5, earlier - 0.5, color=drawing.GREY, alpha=0.15, lw=0)
     for panel, name in ((score, AUC), (rate, RATE)):
         drawing.baseline(panel, ends, [facts.number(name)] * 2, "")
     size, most = (9, 14) if len(table) <= MOST_DRAWN / 2 else (6.5, 10)
     under: dict[str, Any] = {"transform": drift.get_xaxis_transform(), "ha": "center", "va": "top", "fontsize": size}
+    labels = _short_labels(list(table["label"]), most)
     for place, row in enumerate(table.itertuples()):
         ink = ADVICE_COLOURS.get(row.advice, ALARM)
-        drift.text(place, -0.1, drawing.short(row.label, most), color=drawing.MUTED, **under)
+        drift.text(place, -0.1, labels[row.label], color=drawing.MUTED, **under)
         drift.text(place, -0.32, row.advice.replace("_", "\n", 1).replace("_", " "), color=ink, weight="bold", **under)
     ax.plot([], [], "-o", color=colour, ms=5, label="Observed")
     ax.plot([], [], "D", color=drawing.INK, mfc="none", ms=6, label="Mean score")
     drawing.baseline(ax, [], [], "In the run's test")
+    if table["before_recalibrating"].any():
+        ax.fill([], [], color=drawing.GREY, alpha=0.15, lw=0, label="Before recalibrating")
+
+
+def _short_labels(labels: Sequence[str], most: int) -> dict[str, str]:
+    """If any is too long, they do without the words that they all have."""
+    words = {label: label.split("_") for label in labels}
+    shared = set.intersection(*map(set, words.values())) if max(map(len, labels)) > most else set()
+    own = {label: "_".join(word for word in words[label] if word not in shared) or label for label in labels}
+    shortened = drawing.distinct_labels(own.values(), most + 3)
+    return {label: shortened[own[label]] for label in labels}
 
 
 HISTORY = Diagnostic(HISTORY_PICTURE.name, HISTORY_PICTURE.title, HISTORY_PICTURE.guide, compute, draw)

@@ -21,6 +21,7 @@ from ..errors import InputError, NoOutcomes
 from ..evaluation import EvaluationContext
 from ..execution.log import RunLog
 from ..execution.pool import Pool
+from ..experiments.actions import MEASURE_BY_TRAINING
 from ..findings import Finding
 from ..project.folder import open_config
 from ..project.settings import Settings
@@ -36,7 +37,7 @@ from ..store.summary import describe_data
 from ..study import RunInfo, check_config
 from ..training.fitted import FittedModel
 from . import drift_table
-from .batch import Batch, later_schema, read_batch, table_name
+from .batch import Batch, later_schema, list_for, read_batch, table_name
 from .before_outcomes import check_before_outcomes, read_without_outcomes
 from .campaign import measure_campaign
 from .history import Check, read_checks, record_check
@@ -54,10 +55,7 @@ def recheck_run(
     actions: Source | None = None,
 ) -> Result:
     """Check a stored run on a table, with its outcomes or before they are in. `overrides` go over its settings."""
-    stored.refuse_an_experiment(
-        "evaluate --run",
-        "To see what its list achieved, hold some back with predict --control, and train with --actions.",
-    )
+    stored.refuse_an_experiment("evaluate --run", MEASURE_BY_TRAINING)
     stored.model_name(None)
     given = Commands(stored, source, actions, stored.settings(*overrides))
     require_empty_or_unfinished(output)
@@ -65,8 +63,6 @@ def recheck_run(
         try:
             result = _check_with_outcomes(given, project, log, output)
         except NoOutcomes as why:
-            if actions is not None:
-                raise InputError(f"{why} --actions measures what acting changed, so it needs the outcomes.") from why
             result = check_before_outcomes(given, str(why), project, log, output)
     record_check(result.summary, stored, project, log)
     return result
@@ -76,13 +72,14 @@ def _check_with_outcomes(given: Commands, project: Path, log: RunLog, output: Pa
     stored, source, settings = given.stored, given.table, given.settings
     schema = later_schema(stored, stored.judged_schema, source, settings)
     _require_the_target(source, schema, settings, stored)
+    given = replace(given, actions=list_for(source, given.actions, settings))
     pool = Pool(log, settings.jobs, settings.seed, stored.code, isolated=settings.isolate)
     with open_config(stored.code) as config, pool:
         # 1. Load the models, and find the rows that are new to them and were left alone.
         scorer, metrics, diagnostics = check_config(config, settings)
         models, notes = load_models(stored, judged=True)
         batch = read_batch(stored, source, schema, settings, given.actions)
-        if batch.overlap and not given.actions and _has_new_rows_without_outcomes(given, batch):
+        if batch.overlap and given.actions is None and _has_new_rows_without_outcomes(given, batch):
             raise NoOutcomes("The table's new rows have none yet.")
         if batch.base_rate:
             settings = settings.changed(data={"base_rate": batch.base_rate})
@@ -94,15 +91,18 @@ def _check_with_outcomes(given: Commands, project: Path, log: RunLog, output: Pa
         # 2. Check the table, and measure what acting achieved. Drift is that of all the new rows.
         model, new = models[stored.model_name(None)], batch.new
         moved, late = None, []
+        # The chosen rows alone differ from the training rows because they were chosen.
+        is_whole = not (batch.actions and batch.actions.lacks_the_others)
         # A model that cannot score the rows is reported as failed when it is evaluated.
         with suppress(InputError):
             scores, is_judged = score_rows(stored, model, new), np.isin(new.position, batch.judged.position)
             late = late_outcomes(stored, scores[is_judged], batch, schema, settings)
-            if profile := stored.score_profile(model.name, judged=True):
+            if is_whole and (profile := stored.score_profile(model.name, judged=True)):
                 moved = drift_table.compute(schema, new, profile, scores)
         campaign = measure_campaign(batch.rows, batch.actions, schema, settings, setup.words) if batch.actions else None
-        faults = faulty_export(schema, new)
-        findings = [*batch.findings, *faults, *check_data(schema, setup), *drift(schema, new, "new rows")]
+        faults = faulty_export(schema, new) if is_whole else []
+        drifted = drift(schema, new, "new rows") if is_whole else ()
+        findings = [*batch.findings, *faults, *check_data(schema, setup), *drifted]
         kind = Later(
             stored=stored,
             commands=replace(given, settings=settings, labelled=batch.rows, has_late_rows=batch.has_late_rows),
@@ -110,7 +110,7 @@ def _check_with_outcomes(given: Commands, project: Path, log: RunLog, output: Pa
             suspects=[own for own in suspect_columns(schema, new) if own.name not in [fault.name for fault in faults]],
             late=late,
             campaign=campaign,
-            why_untested="all the rows that it chose were acted on" if batch.has_no_control else "",
+            why_untested=batch.why_untested,
             earlier_checks=read_checks(stored, project),
             this_check=Check.of(source, new, schema, settings, moved),
         )
@@ -134,8 +134,17 @@ def _has_new_rows_without_outcomes(given: Commands, batch: Batch) -> bool:
 def _require_the_target(source: Source, schema: Schema, settings: Settings, stored: StoredRun) -> None:
     """A table without the run's target has no outcomes yet. A name that the user gave is to be found, or told."""
     target, columns = schema.labels.target, column_names(source, schema.headers, settings.data)
-    if columns and target == stored.schema.labels.target and not match_column(target, columns):
-        raise NoOutcomes(f"The table has no column {target!r}. If the outcomes have another name, pass it as --target.")
+    is_absent = columns and not settings.data.outcomes and not match_column(target, columns)
+    if is_absent and target == stored.schema.labels.target:
+        raise NoOutcomes(
+            f"The table has no column {target!r}. If the outcomes have another name, pass it as --target. "
+            "If they are in another file, pass that as --outcomes."
+        )
+    if match_column(target, columns) and not any(match_column(own.header, columns) for own in schema.features):
+        raise InputError(
+            f"{table_name(source)} has the outcomes, but none of the columns that the run learnt from. Name the table "
+            "as it was scored, and pass this one as --outcomes."
+        )
 
 
 def late_outcomes(stored: StoredRun, scores: Array, batch: Batch, schema: Schema, settings: Settings) -> list[Finding]:

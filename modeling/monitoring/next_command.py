@@ -12,12 +12,17 @@ from ..dataset.project_settings import OF_ONE_FILE
 from ..dataset.sample import Sample
 from ..dataset.split import choose_test_rows, has_both_classes, make_folds
 from ..errors import InputError
-from ..project.settings import Settings
+from ..project.settings import Settings, as_typed
 from ..reading.read import Source
 from ..store.stored_run import OF_THE_TRAINING_ROWS, StoredRun
-from .advice import KEEP, RECALIBRATE, RETRAIN, STOP_ACTING, TOO_FEW_ROWS
+from .advice import AWAIT_OUTCOMES, FIX_DATA, KEEP, RECALIBRATE, RETRAIN, STOP_ACTING, TOO_FEW_ROWS
 
 NOT_BY_TIME = "These rows span too few periods for a split by time, so the command tests on a random share of them."
+LEARN_WHOM = "To learn whom acting changes, and so choose better, pass the same table and --actions to omnibus train."
+WERE_THEY_ACTED_ON = (
+    "If any of these rows were acted on, first check again with --actions: acting that works makes a model look wrong."
+)
+TABLE_TO_MAKE = {TOO_FEW_ROWS: "MORE_ROWS.csv", FIX_DATA: "MENDED_ROWS.csv", AWAIT_OUTCOMES: "ROWS_WITH_OUTCOMES.csv"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Commands:
         listed = path_text(self.actions) if isinstance(self.actions, Path) else "LIST.csv"
         actions = [] if self.actions is None else ["--actions", listed]
         if advice in (STOP_ACTING, RETRAIN) and self.has_late_rows and self._time_folds is None:
-            table = "ROWS_WITH_OUTCOMES.csv"
+            table = TABLE_TO_MAKE[AWAIT_OUTCOMES]
         if advice == KEEP:
             control = ["--control", "10%"] if self.stored.schema.id or self.stored.schema.group else []
             words = ["predict", "NEXT_ROWS.csv", "--run", run, *control, "--output", "NEXT_LIST.csv"]
@@ -54,13 +59,18 @@ class Commands:
             table = "ROWS_LEFT_ALONE.csv" if actions else table
             words = ["train", table, *self._to_train(), *self._output("retrained")]
         else:
-            table = "MORE_ROWS.csv" if advice == TOO_FEW_ROWS else table
-            words = ["evaluate", table, "--run", run, *actions, *self._changes()]
+            words = ["evaluate", TABLE_TO_MAKE[advice], "--run", run, *actions, *self._changes()]
         return shlex.join(["omnibus", *words])
 
     def caveat(self, advice: str) -> str:
         """What to know of the command for this advice, if anything."""
-        return NOT_BY_TIME if advice == RETRAIN and self.settings.split.time and self._time_folds is None else ""
+        has_actions = self.actions is not None
+        applies = {
+            LEARN_WHOM: advice == KEEP and has_actions,
+            NOT_BY_TIME: advice == RETRAIN and self.settings.split.time and self._time_folds is None,
+            WERE_THEY_ACTED_ON: advice in (RETRAIN, RECALIBRATE) and not has_actions,
+        }
+        return " ".join(text for text, holds in applies.items() if holds)
 
     @cached_property
     def _time_folds(self) -> int | None:
@@ -83,12 +93,13 @@ class Commands:
         """The settings that this check was given, as far as they say what the table is or is worth."""
         before, now = (own.model_dump(mode="json") for own in (self.stored.settings(), self.settings))
         changed = {
-            f"{section}.{key}": _as_typed(value)
+            f"{section}.{key}": as_typed(value)
             for section in ("data", "split", "decision", "checks")
             for key, value in now[section].items()
             if value != before[section][key]
         }
-        return _flags(changed)
+        outcomes = changed.pop("data.outcomes", None)
+        return [*(["--outcomes", path_text(Path(str(outcomes)))] if outcomes else []), *_flags(changed)]
 
     def _to_train(self) -> list[str]:
         """The run's settings, less those that were about its own file and rows."""
@@ -117,15 +128,6 @@ def path_text(path: Path) -> str:
     """The path from the working folder, if it is in there."""
     whole = path.absolute()
     return (whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole).as_posix()
-
-
-def _as_typed(value: object) -> object:
-    """A setting's value with each amount that names no column as its bare number."""
-    if not isinstance(value, dict):
-        return value
-    if "plus" in value and value.get("column", "") is None:
-        return value["plus"]
-    return {key: _as_typed(own) for key, own in value.items()}
 
 
 def _flags(settings: dict[str, object]) -> list[str]:

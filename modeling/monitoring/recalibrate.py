@@ -40,7 +40,7 @@ from ..training.model_choice import choose_models
 from ..training.recalibration import fit_line, recalibrated
 from ..training.scoring import Scorer
 from ..training.specs import check_entries
-from .batch import Batch, later_schema, read_batch, table_name
+from .batch import Batch, later_schema, list_for, read_batch, table_name
 from .campaign import measure_campaign
 from .later_check import late_outcomes, load_models
 from .next_command import Commands
@@ -65,7 +65,7 @@ def recalibrate_run(
     if stored.rows is None:
         raise InputError(f"{stored.folder.name} is too old to tell which rows it was fitted on. Train again instead.")
     require_empty_or_unfinished(output)
-    accepted = Accepted.of(settings.checks.accept, accepted.names)
+    accepted, actions = Accepted.of(settings.checks.accept, accepted.names), list_for(source, actions, settings)
     schema = later_schema(stored, stored.schema, source, settings)
     with (
         log.catching_warnings(),
@@ -133,11 +133,8 @@ def _refuse_unfit(batch: Batch, scores: Array, name: str) -> None:
         raise InputError(f"{batch.actions.caveat} Find the missing outcomes, and recalibrate then.")
     if batch.overlap:
         raise InputError(f"{batch.overlap.evidence} Recalibrate on newer rows, which it has not seen.")
-    if batch.has_no_control:
-        raise InputError(
-            "All the chosen rows were acted on, so nothing shows what the highest scores mean. Recalibrate on a "
-            "batch from which some were held back, with predict --control 10%."
-        )
+    if batch.one_sided:
+        raise InputError(f"These rows cannot recalibrate the model, as {batch.why_untested}. {batch.one_sided.remedy}")
     if rows.rarer_count < FEWEST_OF_A_CLASS or rows.sampling.shortage:
         few = rows.sampling.shortage or f"one class has only {rows.rarer_count}, and it takes {FEWEST_OF_A_CLASS}"
         raise InputError(f"The new rows are too few to recalibrate on: {few}. Add more.")

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import pandas as pd
 
+from ..comparison.estimates import calibration_estimates
 from ..decision.policies import Decision
 from ..diagnostics.common.case import Case
 from ..findings import Finding
@@ -20,9 +21,13 @@ from ..stats.significance import auc_estimate
 from ..store.stored_run import StoredRun
 from .advice import KEEP, RETRAIN, STOP_ACTING
 from .campaign import HARM, Campaign
+from .changes import IDEALS, was_off
+from .history import history_keys
 from .next_command import Commands, path_text
 
 RECALIBRATED, AS_IT_WAS, RETRAINED = "recalibrated", "as it was", "retrained"
+# In standard errors, for either of two figures (Bonferroni).
+OFF_AT_5_PERCENT = 2.24
 STILL_OFF = "A slope and an intercept cannot mend that. Train again, before reading them as chances."
 OF_TRAINING = ("leakage", "label_overlap", "overlap", "random_arm", "sentinel", "overfit", "unweighted")
 
@@ -74,7 +79,10 @@ class Recalibrated(RunKind):
         if RETRAINED in scores and options["high"][RETRAINED] < 0:
             best, headline = RETRAINED, "Retraining would do better than recalibrating."
         elif not options["low"][AS_IT_WAS] > 0:
-            best, headline = AS_IT_WAS, "Recalibrating gains nothing clear."
+            # The test of the line sees a fault on a quarter of the rows that the test of the log loss needs.
+            best, headline = RECALIBRATED, "The old chances are clearly off, and recalibrating mends that."
+            if not (options["difference"][AS_IT_WAS] > 0 and self._was_off(case)):
+                best, headline = AS_IT_WAS, "Recalibrating gains nothing clear."
         text = (
             f"Log loss, where lower is better, is {number(options['log_loss'][RECALIBRATED])} with the new chances, on "
             f"rows that they were not fitted to. Doing nothing gives {_told(options, AS_IT_WAS)}. "
@@ -83,10 +91,13 @@ class Recalibrated(RunKind):
             text += f"Retraining could not be tried: {self.retrained}."
         else:
             text += f"Retraining on these rows alone gives {_told(options, RETRAINED)}."
+        if best == AS_IT_WAS:
+            text += f" So go on with {self.stored.folder.name}. What follows is what the new run would do."
         if self.campaign:
             text = " ".join(filter(None, [text, self.campaign.effect, self.campaign.worth]))
         command = self._command(best, findings)
         facts = {"intercept": self.line.intercept, "slope": self.line.slope.value, "best": best}
+        facts["earlier_runs"] = history_keys(self.stored)
         facts |= {"headline": headline, "text": text, "command": command, "options": table.to_dict("records")}
         return FollowUp(
             [replace(own, remedy=STILL_OFF) if own.code == "miscalibrated" else own for own in findings],
@@ -95,6 +106,10 @@ class Recalibrated(RunKind):
             summary={"recalibration": facts},
             tables={"recalibration": table},
         )
+
+    def _was_off(self, case: Case) -> bool:
+        before = calibration_estimates(case.actual, self.before, case.sampling)
+        return any(was_off(before, measure, errors=OFF_AT_5_PERCENT) for measure in IDEALS)
 
     def _command(self, best: str, findings: list[Finding]) -> str:
         serious = {finding.code for finding in findings if finding.serious}

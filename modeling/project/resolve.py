@@ -22,7 +22,7 @@ SHARE_KEYS = (
     "decision.min_precision",
     "decision.min_recall",
 )
-PATH_KEYS = ("data.path", "data.actions", "split.test_path", "cache.folder")
+PATH_KEYS = ("data.path", "data.outcomes", "data.actions", "split.test_path", "cache.folder")
 # The keys under these are the user's columns and arms, whose names may hold dots.
 KEYED_BY_THE_USER = ("missing", "action_cost")
 # A payoff given whole replaces the old one; merged, the two would mix their outcomes.
@@ -206,5 +206,6 @@ def parse_yaml(text: str, source: str) -> Any:
         raise InputError(
             f"{source} is not valid YAML{f' at line {mark.line + 1}' if mark else ''}: "
             f"{getattr(error, 'problem', error)}.\n"
-            "Indent with spaces, close every bracket, and put punctuation or Windows paths in single quotes."
+            "Indent with spaces, write a list as [a, b], close every bracket, and put punctuation or Windows paths in "
+            "single quotes."
         ) from error

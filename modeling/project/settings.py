@@ -58,6 +58,7 @@ class Section(BaseModel):
 class DataSettings(Section):
     path: UserPath | None = None
     target: Text | None = None
+    outcomes: UserPath | None = None
     positive: Text | None = None
     id: Text | None = None
     drop: Texts = ()
@@ -162,6 +163,15 @@ class Amount(Section):
         if self.column is None and self.times != 1:
             raise ValueError("has times but no column to multiply")
         return self
+
+
+def as_typed(settings: Any) -> Any:
+    """Dumped settings, with each amount that names no column as its bare number."""
+    if not isinstance(settings, dict):
+        return settings
+    if {"times", "plus"} <= set(settings) and not settings.get("column"):
+        return settings["plus"]
+    return {key: as_typed(own) for key, own in settings.items()}
 
 
 class PayoffSettings(Section):

@@ -81,5 +81,6 @@ def find_column(name: str, columns: Iterable[str], setting: str, remedy: str = "
     """
     columns = list(columns)
     if (match := match_column(name, columns)) is None:
-        raise ColumnError(f"The table has no column {name!r}, which {setting} names. {suggest(name, columns)}", remedy)
+        hint = "Write several as a list, in brackets: [a, b]." if "," in name else suggest(name, columns)
+        raise ColumnError(f"The table has no column {name!r}, which {setting} names. {hint}", remedy)
     return match

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from datetime import date
 from typing import Any
 
 from ..decision.rules import deciding_rule
@@ -14,6 +15,7 @@ from ..phrases import capitalised, metric_title
 from ..stats.measure import CLASS
 from ..stats.sampling import Estimate
 from ..study import Study
+from ..training.scorecard import POINTS
 from .checklist import checklist
 from .fonts import characters_without_font
 from .parameters import amount_in_words, settings_by_section
@@ -23,17 +25,17 @@ from .what_if import panel_data
 Contents = dict[str, Any]
 
 
-def run_contents(study: Study, indexed: bool) -> Contents:
-    """For the run's report. `indexed` says that the folder above holds the list of runs."""
+def run_contents(study: Study, index: str) -> Contents:
+    """For the run's report. `index` is the link from its folder to the list of runs, if any."""
     case, decision, kind = study.featured.case, study.decision, study.info.kind
-    settings, split, refit = case.settings, case.settings.split, case.model and case.model.refit
+    settings, split = case.settings, case.settings.split
     # The panel would bring back the payoffs that a campaign's run does without.
     has_panel = "what_if.html" in kind.sections and (decision.chosen.profit is not None or not case.payoffs)
     return {
         **_about_the_rows(study.featured),
         "header": kind.header,
         "sections": [name for name in kind.sections if has_panel or name != "what_if.html"],
-        "pages": _pages(study, indexed),
+        "pages": _pages(study, index),
         "featured": case.name,
         "featured_as": _featured_as(study),
         "higher_is_better": study.setup.primary.greater_is_better,
@@ -41,7 +43,7 @@ def run_contents(study: Study, indexed: bool) -> Contents:
         "are_probabilities": case.probabilities,
         "has_groups": case.sampling.groups is not None,
         "rule_in_words": word_rule(decision, case.words),
-        "refit_rule": refit and word_stored_rule(deciding_rule({rule.name: rule for rule in refit.rules}), case.words),
+        "stored_rule": _stored_rule(study.featured) if kind.stores_models else "",
         "reach": list(decision.reach.items()),
         "kind_of_gain": kind_of_gain(decision.nobody.profit),
         "ends_at_capacity": decision.rule.fills_capacity or decision.capacity_cutoff is not None,
@@ -71,7 +73,7 @@ def run_contents(study: Study, indexed: bool) -> Contents:
 
 
 def model_contents(
-    model: ModelEvaluation, findings: Sequence[Finding], study: Study | None, indexed: bool = False
+    model: ModelEvaluation, findings: Sequence[Finding], study: Study | None, index: str = ""
 ) -> Contents:
     """For a model's page. `study` is the one that it is part of, if any."""
     case, findings = model.case, sorted(findings, key=lambda finding: finding.order)
@@ -82,11 +84,14 @@ def model_contents(
     return {
         **_about_the_rows(model),
         "title": model.name,
-        "pages": study and _pages(study, indexed),
+        "pages": study and _pages(study, index),
         "standing": _standing(model, study) if study else "",
         "primary": case.setup.primary.name,
         "members": sorted(weights, key=lambda name: -weights[name]),
         "recipe": _recipe(case),
+        "made": study and {"source": study.info.data["source"], "date": date.today().isoformat()},
+        "stored_rule": _stored_rule(model) if study and study.info.kind.stores_models else "",
+        "is_refit": bool(case.model and case.model.refit),
         "gain": case.sampling.mean(case.acted * payoffs.gain_from_acting(case.actual)) if payoffs else None,
         "kind_of_gain": kind_of_gain(case.sampling.mean(payoffs.if_left_alone(case.actual)) if payoffs else None),
         "doubts": study.trust.doubts if study else doubts_of(findings),
@@ -102,23 +107,23 @@ def model_contents(
     }
 
 
-def quick_contents(models: Sequence[ModelEvaluation], gaps: Mapping[str, Estimate], indexed: bool) -> Contents:
+def quick_contents(models: Sequence[ModelEvaluation], gaps: Mapping[str, Estimate], index: str) -> Contents:
     """For a quick run's page. The best model is the first, and `gaps` are how far each other one is behind it."""
     metrics = models[0].case.setup.leading_metrics
     return {
         **_about_the_rows(models[0]),
-        "pages": other_pages(indexed),
+        "pages": other_pages(index),
         "metrics": [{"name": metric.name, "greater_is_better": metric.greater_is_better} for metric in metrics],
         "gaps": {name: [gap.value, gap.low, gap.high] for name, gap in gaps.items()},
     }
 
 
-def comparison_contents(study: Study, indexed: bool) -> Contents:
+def comparison_contents(study: Study, index: str) -> Contents:
     standing, name = study.standing, study.featured.name
     return {
         **_about_the_rows(study.featured),
         "title": "All models compared",
-        "pages": _pages(study, indexed),
+        "pages": _pages(study, index),
         "doubts": study.trust.doubts,
         "primary": standing.metric,
         "against_the_first": {
@@ -129,13 +134,13 @@ def comparison_contents(study: Study, indexed: bool) -> Contents:
     }
 
 
-def other_pages(indexed: bool, colours: Mapping[str, str] | None = None, compared: bool = False) -> Contents:
+def other_pages(index: str, colours: Mapping[str, str] | None = None, compared: bool = False) -> Contents:
     """Where a page can link to: the list of runs, the models that have these colours, and their comparison."""
-    return {"indexed": indexed, "models": colours or {}, "compared": compared}
+    return {"index": index, "models": colours or {}, "compared": compared}
 
 
-def _pages(study: Study, indexed: bool) -> Contents:
-    return other_pages(indexed, {model.name: model.case.colour for model in study.models}, len(study.models) > 1)
+def _pages(study: Study, index: str) -> Contents:
+    return other_pages(index, {model.name: model.case.colour for model in study.models}, len(study.models) > 1)
 
 
 def _featured_as(study: Study) -> str:
@@ -153,6 +158,16 @@ def _standing(model: ModelEvaluation, study: Study) -> str:
     relation = "is clearly worse than" if model.name in standing.beats else "cannot be told from"
     relation = "is clearly better than" if model.name in standing.loses_to else relation
     return f"{'A baseline. ' * model.case.baseline}By {metric_title(standing.metric)}, it {relation} {first}."
+
+
+def _stored_rule(model: ModelEvaluation) -> str:
+    """How the stored model picks among new rows."""
+    case, refit = model.case, model.case.model and model.case.model.refit
+    text = word_stored_rule(deciding_rule({own.name: own for own in refit.rules} if refit else case.rules), case.words)
+    card = model.results.get(POINTS)
+    if card and (most := card.facts.get("most_points")) is not None:
+        text += f" On the card, that is {most} points or fewer."
+    return text
 
 
 def _recipe(case: Case) -> Contents | None:

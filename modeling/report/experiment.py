@@ -41,7 +41,7 @@ def write_diagnostics(study: ExperimentStudy, folder: Path, pool: Pool) -> Exper
     return replace(study, learners=learners, results=write_figures(OF_THE_RUN, {folder: study.results}, pool)[0])
 
 
-def write_contents(study: ExperimentStudy, folder: Path, indexed: bool) -> None:
+def write_contents(study: ExperimentStudy, folder: Path, index: str) -> None:
     """Write what the pages state beyond the summary and the diagnostics."""
     design, settings = study.design, study.design.dataset.settings
     tables = [result.table for result in study.results.values() if result.table is not None]
@@ -51,7 +51,7 @@ def write_contents(study: ExperimentStudy, folder: Path, indexed: bool) -> None:
     ]
     shared = {
         "words": design.words,
-        "pages": other_pages(indexed, dict.fromkeys((own.name for own in study.learners), GREY)),
+        "pages": other_pages(index, dict.fromkeys((own.name for own in study.learners), GREY)),
         "test_rows": len(design.dataset.test),
         "weighted": design.rows.weights is not None,
         "without_font": characters_without_font("".join(map(str, names))),

@@ -14,13 +14,16 @@ import yaml
 from ..comparison.estimates import AUC
 from ..files import read_csv, write_file
 from ..kinds import Experiment, GivenScores, Quick, Training
-from ..phrases import joined, metric_title, number
+from ..phrases import joined, metric_title, number, points
 from ..store.pin import read_pin
 from ..store.stored_run import list_runs
 from .gallery import Picture
 from .pages import render
 from .parameters import dotted_settings
 
+INDEX_FILE = "index.html"
+# Each line is a run's folder, from the project's.
+ELSEWHERE_FILE = ".elsewhere"
 # What picks the test rows, or changes what they count for. Figures from runs that differ in these do not compare.
 OF_THE_TEST = ("split.", "data.weight", "data.base_rate", "data.sheet", "data.skip_rows")
 # The promoted run's checks over time, beside the list.
@@ -59,8 +62,7 @@ class _Run:
         with suppress(OSError, ValueError, AttributeError, yaml.YAMLError):
             code = {path.relative_to(inputs).as_posix(): path.read_bytes() for path in inputs.rglob("*.py")}
             settings = dotted_settings(yaml.safe_load((inputs / "settings.yaml").read_text(encoding="utf-8")))
-        link = quote(Path(os.path.relpath(folder / "report.html", runs)).as_posix())
-        return cls(folder, link, summary, settings, code)
+        return cls(folder, _link(folder / "report.html", runs), summary, settings, code)
 
     @property
     def what(self) -> str:
@@ -83,7 +85,10 @@ class _Run:
         """Its model's headline figures, by their titles."""
         own = self.summary.get("models", {}).get(self.model, {})
         if "estimates" not in own:
-            return {"CV score": number(own["cv_score"], 4)} if "cv_score" in own else {}
+            by = metric_title(self.summary.get("standing", {}).get("metric", ""))
+            return {f"CV score ({by})": number(own["cv_score"], 4)} if "cv_score" in own else {}
+        if self.summary.get("kind") == Experiment.name:
+            return {"AUTOC, in points": points(own["estimates"]["autoc"]["value"])}
         names = [name for name in (self.summary["standing"]["metric"], AUC) if name in own["estimates"]]
         return {metric_title(name): number(own["estimates"][name]["value"]) for name in names}
 
@@ -119,7 +124,7 @@ class _Run:
         settings = [
             f"{key}: {before.get(key, 'none')} → {now.get(key, 'none')}"
             for key in sorted(before | now)
-            if before.get(key) != now.get(key)
+            if before.get(key) != now.get(key) and (key != "data.drop" or earlier.columns == self.columns)
         ]
         files = sorted(name for name in earlier.code | self.code if earlier.code.get(name) != self.code.get(name))
         other_software = earlier.summary.get("versions") != self.summary.get("versions")
@@ -162,8 +167,6 @@ def _groups(runs: list[_Run]) -> list[list[_Run]]:
 def _page(runs: Path, listed: list[tuple[Path, dict[str, Any]]]) -> str:
     pin, history = read_pin(runs), (runs / HISTORY_PICTURE.source).with_suffix(".csv")
     pinned = pin.folder.resolve() if pin else None
-    if pinned and pinned.parent != runs.resolve():
-        listed = [*listed, *(own for own in list_runs(pinned.parent) if own[0] == pinned)]
     shown = _with_their_checks([_Run.of(folder, summary, runs) for folder, summary in listed])
     promoted = next((run for run in shown if run.folder.resolve() == pinned), None)
     return render(
@@ -179,12 +182,37 @@ def _page(runs: Path, listed: list[tuple[Path, dict[str, Any]]]) -> str:
     )
 
 
+def _link(target: Path, start: Path) -> str:
+    return quote(Path(os.path.relpath(target.resolve(), start.resolve())).as_posix())
+
+
+def index_link(folder: Path, runs: Path) -> str:
+    """The way from a run's folder to the project's list, or nothing if the run lies outside the project."""
+    is_listed = runs.is_dir() and folder.resolve().parent.is_relative_to(runs.parent.resolve())
+    return _link(runs / INDEX_FILE, folder) if is_listed or folder.resolve().parent == runs.resolve() else ""
+
+
+def add_to_index(folder: Path, runs: Path) -> None:
+    if folder.resolve().parent != runs.resolve():
+        with (runs / ELSEWHERE_FILE).open("a", encoding="utf-8") as file:
+            print(folder.resolve().relative_to(runs.parent.resolve()).as_posix(), file=file)
+    write_index(runs)
+
+
+def _listed(runs: Path) -> list[tuple[Path, dict[str, Any]]]:
+    """The runs in the project's folder of runs, those that --output put beside it, and the promoted one."""
+    file, pin = runs / ELSEWHERE_FILE, read_pin(runs)
+    others = [runs.parent / line for line in file.read_text(encoding="utf-8").splitlines()] if file.exists() else []
+    folders = {folder.resolve() for folder in (*others, *([pin.folder] if pin else []))}
+    return list_runs(runs, sorted(folder for folder in folders if folder.parent != runs.resolve()))
+
+
 def write_index(runs: Path) -> None:
-    listed = list_runs(runs)
+    listed = _listed(runs)
     while True:
-        write_file(runs / "index.html", _page(runs, listed))
+        write_file(runs / INDEX_FILE, _page(runs, listed))
         # Another run may have finished meanwhile, and this write may have replaced the one that listed it.
-        now = list_runs(runs)
+        now = _listed(runs)
         if now == listed:
             return
         listed = now

@@ -45,7 +45,7 @@ def make_model_page(folder: Path) -> None:
     if read_json(folder / PAGE_FILE)["gain"] is None:
         shown = _without_money(shown)
     if has_card:
-        write_page(folder, "card.html", CARD_FILE, card=results[POINTS])
+        write_page(folder, "card.html", CARD_FILE, card=results[POINTS], run_name=folder.absolute().parent.name)
     write_page(
         folder,
         "model.html",
@@ -174,4 +174,4 @@ def _templates() -> Environment:
 
 def _unbroken(sentence: str) -> str:
     """The sentence as escaped HTML. A browser would end a line between a minus sign and a currency's symbol."""
-    return re.sub(r"−\S+", r'<span class="amount">\g<0></span>', html.escape(sentence))
+    return re.sub(r"\(?−\S+", r'<span class="amount">\g<0></span>', html.escape(sentence))

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..phrases import Words
 from ..project.resolve import PATH_KEYS
-from ..project.settings import Amount, Settings
+from ..project.settings import Amount, Settings, as_typed
 
 # These change how fast a run is, never its results. A scheduler's address is also nothing to mail.
 OF_THE_MACHINE = ("jobs", "isolate", "dask_scheduler", "cache")
@@ -13,7 +13,7 @@ OF_THE_MACHINE = ("jobs", "isolate", "dask_scheduler", "cache")
 
 def dotted_settings(settings: Mapping[str, Any]) -> dict[str, str]:
     """Each setting that bears on the results and has a value, by its dotted key. A path keeps only its last part."""
-    flat = _flattened({key: value for key, value in settings.items() if key not in OF_THE_MACHINE})
+    flat = _flattened({key: as_typed(value) for key, value in settings.items() if key not in OF_THE_MACHINE})
     return {key: text.replace("\\", "/").rpartition("/")[2] if key in PATH_KEYS else text for key, text in flat.items()}
 
 

@@ -31,7 +31,8 @@ def recipe_of(estimator: Any) -> dict[str, Any]:
         estimator = estimator[-1]
     own = {"preprocessing": preprocessing, "members": [], "is_like_the_first": False}
     if not (members := members_of(estimator)):
-        return own | {"kind": type(estimator).__name__, "parameters": _parameters(estimator)}
+        trees = int(estimator.n_iter_) if getattr(estimator, "do_early_stopping_", False) else None
+        return own | {"kind": type(estimator).__name__, "parameters": _parameters(estimator), "trees": trees}
     total = logit_sum_of(estimator)
     recipes = [{"name": name, "weight": total.weights[name], **recipe_of(member)} for name, member in members]
     first, *others = recipes

@@ -110,7 +110,7 @@ def show_quick_results(
     show_findings(log, [finding for finding in findings if finding.model or finding.serious])
     _show_next_steps(log, summary)
     log.say("")
-    for part, style in (("alarm", "bold red"), ("model", "bold"), ("next", "")):
+    for part, style in (("alarm", "bold red"), ("model", "bold"), ("stakes", ""), ("next", "")):
         if verdict[part]:
             log.say(verdict[part], style)
     show_ending(log, summary, folder / "report.html")

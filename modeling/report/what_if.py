@@ -63,6 +63,7 @@ def panel_data(case: Case, decision: Decision, trust_level: str) -> dict[str, An
         "fewestRowsForPrecision": min(FEWEST_ROWS_FOR_PRECISION, len(tuning) / 10),
         "noise": float(noise) if np.isfinite(noise) else None,
         "topIsTied": bool(judging.table.acted_rows[1] > 1),
+        "byRow": bool(case.payoffs and case.payoffs.vary_by_row),
         "everyStep": choosing.is_whole(choosing_steps) and judging.is_whole(judging_steps),
         "start": {
             "tp": decision.chosen.positives,

@@ -37,10 +37,10 @@ def write_model_page(model: ModelEvaluation, findings: Sequence[Finding], folder
     make_model_page(folder)
 
 
-def write_report(study: Study, folder: Path, pool: Pool, indexed: bool) -> Study:
+def write_report(study: Study, folder: Path, pool: Pool, index: str) -> Study:
     """Write what joins the models' folders, and the run's report. Only the featured model needs its figures yet.
 
-    `indexed` says that the folder above holds the list of runs, for the report to link back to.
+    `index` is the link from the run folder to the list of runs, if it is in one.
 
     Returns:
         The study, with any figure that failed marked so.
@@ -50,12 +50,12 @@ def write_report(study: Study, folder: Path, pool: Pool, indexed: bool) -> Study
     study = replace(study, comparison=comparison)
     write_added(study.follow_up.diagnostics, folder, pool)
     write_study_tables(study, folder)
-    write_json(folder / PAGE_FILE, run_contents(study, indexed))
+    write_json(folder / PAGE_FILE, run_contents(study, index))
     make_report(folder, summarise(study, {}) | {"status": RUNNING})
     return study
 
 
-def write_pages(study: Study, folder: Path, log: RunLog, indexed: bool) -> dict[str, Any]:
+def write_pages(study: Study, folder: Path, log: RunLog, index: str) -> dict[str, Any]:
     """Make every page of a run whose folders are whole. Only then does summary.json lose the status `running`.
 
     Returns:
@@ -63,8 +63,8 @@ def write_pages(study: Study, folder: Path, log: RunLog, indexed: bool) -> dict[
     """
     for model in study.models:
         findings = [finding for finding in study.findings if finding.model == model.name]
-        write_json(model_folder(folder, model.name) / PAGE_FILE, model_contents(model, findings, study, indexed))
-    write_json(folder / COMPARISON / PAGE_FILE, comparison_contents(study, indexed))
+        write_json(model_folder(folder, model.name) / PAGE_FILE, model_contents(model, findings, study, index))
+    write_json(folder / COMPARISON / PAGE_FILE, comparison_contents(study, index))
     summary = summarise(study, log.stage_seconds)
     make_pages(folder, summary)
     write_summary(folder, summary)

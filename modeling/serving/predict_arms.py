@@ -65,9 +65,10 @@ class ArmPredictor(Predictor):
         if request.reasons is not None:
             self.run.refuse_an_experiment("--reasons", NO_REASONS)
         schema, stakes = self.run.schema, Stakes(**self._about["stakes"])
+        share = control_share(request.control)
         with self._using_the_code():
             effects = score_rows(self.run, self._model(name), rows)
-            risk = self._risk(rows) if stakes.amounts else np.zeros(len(rows))
+            risk = self._risk(rows) if stakes.amounts or share else np.zeros(len(rows))
         rule = ArmRule(**self.run.models[name]["rule"]) if request.top is None else ArmRule(TARGETED)
         worth, eligible = stakes.worth(rows), in_scope & ~describes_nobody(rows, schema)
         arms, ranking, wanted = rule.choose(effects, worth, risk, stakes)
@@ -84,8 +85,8 @@ class ArmPredictor(Predictor):
         table["rank"] = rankdata(-np.nan_to_num(gain, nan=-np.inf), method="min").astype(int)
         table["act"] = act.astype(np.int8)
         notes = list(_notes(rule, request, gain, act, wanted & eligible, in_scope))
-        if share := control_share(request.control):
-            table, note = hold_back(table, np.full(len(rows), self._about["rate"]), rows, schema, share, seed)
+        if share:
+            table, note = hold_back(table, risk, rows, schema, share, seed)
             notes.append(f"{note} Keep this file for `omnibus train --actions`.")
         # A row that is not acted on has the control's label, so that the column alone says what to do.
         given = labelled_as(np.where(table["act"] == 1, arms + 1, 0), stakes.arms)
@@ -122,7 +123,7 @@ def _choose(
 def _notes(rule: ArmRule, request: Request, gain: Array, act: Array, wanted: Array, in_scope: Array) -> Iterator[str]:
     if others := int((~in_scope).sum()):
         yield (
-            f"This run speaks only for rows like those that its list drew. So {counted(others, 'row')} of these "
+            f"This run speaks only for rows like those that the last list chose. So {counted(others, 'row')} of these "
             f"{len(act):,} get no effect, and are not marked."
         )
     if request.top is not None:

@@ -41,7 +41,6 @@ def summarise_experiment(info: RunInfo, study: ExperimentStudy, timings: Mapping
         },
         "experiment": {
             "stakes": design.stakes,
-            "rate": design.rows.sampling.mean(design.rows.actual),
             "is_list": design.reader.drawn is not None,
             "coverage": design.scope.coverage if design.scope.knows_the_base else None,
         },

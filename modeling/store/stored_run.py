@@ -1,7 +1,7 @@
 """Open a run folder. It needs nothing from the project that made it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -27,7 +27,7 @@ from ..kinds import Experiment, Quick, stores_models
 from ..phrases import joined
 from ..project.folder import open_config
 from ..project.resolve import read_settings_file, resolve_settings
-from ..project.settings import Settings
+from ..project.settings import Settings, as_typed
 from ..project.user_code import UserCode
 from ..stats.arrays import Array
 from ..training.fitted import JUDGED_FOLDER, FittedModel
@@ -145,7 +145,7 @@ class StoredRun:
     def written_settings(self) -> dict[str, Any]:
         """The settings that it was trained with, by dotted key. Those that were unset are left out."""
         written = resolve_settings(self._stored_settings).model_dump(mode="json", exclude_none=True)
-        flat: dict[str, Any] = pd.json_normalize(written).to_dict("records")[0]
+        flat: dict[str, Any] = pd.json_normalize(as_typed(written)).to_dict("records")[0]
         if test_path := flat.get("split.test_path"):
             # Paths were started at the run folder, which says nothing of the file.
             flat["split.test_path"] = Path(test_path).name
@@ -156,7 +156,8 @@ class StoredRun:
         if self.summary["kind"] == Quick.name:
             raise InputError(
                 f"{self.folder} is a quick run, which no test rows have judged, so it stores no model. "
-                "Train again without --quick, which reuses its fits, and name that run."
+                "Each quick run is set against the one before it. When you are done, train again without --quick, "
+                "which reuses its fits, and name that run."
             )
         if not stores_models(self.summary) or not self.models:
             raise InputError(f"{self.folder} holds no trained model. Name the folder of a training run.")
@@ -241,10 +242,10 @@ class StoredRun:
         return read_settings_file(self.folder / "inputs" / "settings.yaml", self.folder)
 
 
-def list_runs(runs: Path) -> list[tuple[Path, dict[str, Any]]]:
-    """Each run folder with its summary, newest first. Anything else in there is passed over."""
+def list_runs(runs: Path, others: Iterable[Path] = ()) -> list[tuple[Path, dict[str, Any]]]:
+    """Each run folder in `runs` or among the `others`, with its summary, newest first. Anything else is passed over."""
     found = []
-    for path in runs.glob("*/summary.json"):
+    for path in (*runs.glob("*/summary.json"), *(folder / "summary.json" for folder in others)):
         with suppress(OSError, ValueError, TypeError, KeyError):
             summary = json.loads(path.read_text(encoding="utf-8"))
             if isinstance(summary, dict) and {"format_version", "created", "status", "data"} <= set(summary):

@@ -224,7 +224,9 @@ def test_the_verdict_scales_to_the_population():
 
 def test_rounding_never_reaches_more_than_are_acted_on():
     actual = np.repeat([1, 0], [50, 150])
-    result = evaluate(actual, 0.1 + 0.8 * actual, settings=only() | {"decision.population": 14_108})
+    result = evaluate(
+        actual, 0.1 + 0.8 * actual, settings=only() | {"decision.population": 14_108, "decision.capacity": 0.25}
+    )
     assert "that is about 3,520, reaching about 3,520 " in result.verdict
 
 

@@ -1,5 +1,7 @@
 """A list from `predict --control`, with its outcomes, trains the next experiment."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,7 +45,7 @@ def test_a_list_trains_an_experiment_that_speaks_for_rows_like_those_drawn(campa
     assert run.summary["data"]["features"] == ["keen", "age", "plan"] and not run.summary["checks"]
     assert list(run.table("arms")["rows"]) == list(listed[["control", "act"]].sum())
     assert holds(run.table("arms").iloc[1], 0.125)
-    assert "only for rows like those that were drawn. They make up 40%" in run.verdict
+    assert "only for rows like those that the last list chose. They make up 40%" in run.verdict
     with pytest.warns(UserWarning, match="get no effect, and are not marked"):
         scored = run.predict(NEW)
     assert (scored["effect"].notna() == WOULD_BE_DRAWN).mean() > 0.98 and not scored["act"][
@@ -158,3 +160,23 @@ def test_an_experiment_s_own_list_trains_the_next_from_the_command_line(tmp_path
     for _ in range(2):
         modeling.predict_to_file(NEW, tmp_path / "again.csv")
     assert (pd.read_csv(tmp_path / "again.csv")["act"] == (NEW["plan"] == "Basic")).mean() > 0.95
+
+
+def test_a_list_s_run_says_what_it_earned_whom_it_changed_and_what_its_own_order_brings(campaign, tmp_path):
+    listed, outcomes = campaign
+    # The list goes by keenness. Here the risk that the experiment learns goes by age, and so does the effect.
+    effect, chosen = np.where(BASE["age"] < 45, 0.3, 0), listed["act"] + listed["control"] == 1
+    chances = 0.6 * (BASE["age"] >= 45) + 0.05 + listed["act"] * effect
+    outcomes = outcomes.assign(bought=(np.random.default_rng(0).random(len(BASE)) < chances).astype(int))
+    skip = {"evaluation.skip": ["uplift_curve", "effect_bands", "profit_by_share"]}
+    run = train(outcomes.merge(listed), MONEY | skip | {"data.treatment": "act", "decision.capacity": 0.4})
+    table = policies(run)
+    on_top = listed["rank"] <= table.at["by_risk", "share"] * len(BASE)
+    assert holds(table.loc["by_risk"], np.mean(on_top * (100 * effect - 8))) and "random" not in table.index
+    verdict = run.summary["verdict"]
+    assert "differs most clearly by age" in verdict["whom"]
+    figures = re.search(r"acted on ([\d,]+) .*?\((\d+) to (\d+)\)", verdict["campaign"]).groups()
+    acted, low, high = (int(own.replace(",", "")) for own in figures)
+    assert acted == listed["act"].sum() and low < (listed["act"] * effect).sum() < high
+    with pytest.warns(UserWarning, match=r"expected rate of [3-9](\.\d)?%"):
+        run.predict(BASE[chosen], control=0.3).to_csv(tmp_path / "next.csv", index=False)

@@ -63,7 +63,8 @@ def test_a_quick_run_shows_nothing_of_the_test_rows(project):
     assert [path.name for path in plain.folder.rglob("*.joblib")] == []
     page = (plain.folder / "report.html").read_text(encoding="utf-8")
     assert page.count("<img") == 4 and all(name in page for name in ("heuristic", "dummy", "What to try next"))
-    assert "Quick runs, cross-validated on 960" in (plain.folder.parent / "index.html").read_text(encoding="utf-8")
+    index = (plain.folder.parent / "index.html").read_text(encoding="utf-8")
+    assert "Quick runs on" in index and "cross-validated on 960 training rows" in index
 
 
 def test_the_leaderboard_has_each_metric_s_mean_over_the_folds(project):
@@ -197,3 +198,17 @@ def test_the_command_finds_a_leak_and_a_failed_model(project):
     assert done.returncode == 3 and "The test rows stay unopened" in done.stdout and "bad failed" in done.stdout
     assert (read_summary(project / "q")["status"], codes(modeling.load_run(project / "q"))) == ("partial", ["leakage"])
     assert "refund seems to give the outcome away.</h1>" in (project / "q" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_new_cutoff_and_new_stakes_show_in_a_quick_run(project):
+    append(project / "modeling" / "config.py", 'CV_SCORER = "f1"')
+    first = quick_train(project, quick=True, models=["logistic"])
+    assert first.summary["verdict"]["stakes"] == ""
+    settings = {"decision.cutoff": 0.25, "decision.payoff": PAYOFF, "decision.capacity": 0.2}
+    second = quick_train(project, settings=settings, quick=True, models=["logistic"])
+    (step,) = (step for step in second.summary["next_steps"] if step["about"] == "last_run")
+    assert step["gain"] == approx(second.leaderboard["f1"][0] - first.leaderboard["f1"][0]) and step["gain"] > 0.02
+    rows = pd.read_csv(second.folder / "logistic" / "out_of_fold.csv")
+    top = rows.nlargest(len(rows) // 5, "1_prob")
+    profit = float(re.search(r"for (\S+) per row", second.summary["verdict"]["stakes"])[1])
+    assert profit == approx((50 * top["actual"] - 9).sum() / len(rows), abs=0.2)

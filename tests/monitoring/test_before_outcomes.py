@@ -35,8 +35,7 @@ def test_a_broken_export_is_told_at_once_and_implies_nothing(live):
     assert (later.summary["advice"], later.summary["implied"]) == ("fix_data", None)
     with pytest.raises(CheckFailed, match="calls"):
         check(live, table.assign(calls=table["calls"] + 1), fail_on="drift")
-    with pytest.raises(InputError, match="needs the outcomes"):
-        check(live, table, actions=live.predict(table, control=0.1))
+    assert "--actions LIST.csv" in check(live, table, actions=live.predict(table, control=0.1)).verdict
     with pytest.raises(InputError, match="'left'"):
         check(live, table, {"data.target": "left"})
 

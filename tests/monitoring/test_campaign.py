@@ -115,3 +115,22 @@ def test_several_rows_for_each_customer_are_joined_by_their_place(project):
     assert check(run, table, actions=listed[::-1]).summary["campaign"]["effect"] == pytest.approx(effect)
     with pytest.raises(InputError, match="in the order in which it was scored"):
         check(run, table.sort_values("usage"), actions=listed)
+
+
+def test_outcomes_of_the_chosen_alone_measure_the_effect_and_do_not_blame_the_model(live):
+    outcomes, listed = campaign(live, -0.12)
+    chosen = outcomes[listed["act"] + listed["control"] == 1]
+    later = check(live, chosen, actions=listed)
+    assert later.summary["campaign"] == check(live, outcomes, actions=listed).summary["campaign"]
+    assert later.summary["advice"] == "too_few_rows" and "Add the outcomes of the rows that" in later.verdict
+    assert "drift" not in [finding["code"] for finding in later.summary["checks"]]
+    with pytest.raises(InputError, match="did not choose have no outcome"):
+        modeling.recalibrate(live.folder, chosen, actions=listed)
+
+
+def test_a_table_that_holds_its_own_list_is_checked_as_a_campaign(live):
+    outcomes, listed = campaign(live, -0.2)
+    later = check(live, outcomes.merge(listed))
+    assert later.summary["advice"] == "keep" and "To learn whom acting changes" in later.verdict
+    assert later.summary["campaign"] == check(live, outcomes, actions=listed).summary["campaign"]
+    assert "first check again with --actions" in check(live, outcomes).verdict

@@ -104,7 +104,7 @@ def test_a_campaign_s_rows_count_only_if_left_alone(live):
     weights = np.where(listed["control"], 1 + listed["act"].sum() / listed["control"].sum(), 1)
     line = slow_line((outcomes["churn"] == "yes")[left], listed["1_prob"][left], weights[left])
     assert [facts["intercept"], facts["slope"]] == pytest.approx(line, abs=1e-3)
-    with pytest.raises(InputError, match="held back"):
+    with pytest.raises(InputError, match="it chose were acted on. Next time, pass --control"):
         recalibrate(live, outcomes, actions=live.predict(table))
 
 
@@ -144,3 +144,24 @@ def test_rows_that_would_teach_the_wrong_thing_are_refused_and_leave_no_folder(l
             recalibrate(live, rows, output=tmp_path / "new")
     assert not (tmp_path / "new").exists()
     assert len(recalibrate(live, table.assign(usage=0), accept="drift:usage").predict(table.assign(usage=0))) == 4000
+
+
+def test_a_level_that_is_clearly_off_is_mended_though_log_loss_cannot_show_it(live):
+    new = recalibrate(live, batch(1500, level=0.35))
+    options = pd.read_csv(new.folder / "recalibration.csv").set_index("option")
+    assert options["low"]["as it was"] < 0 and "Next: omnibus promote" in new.verdict
+
+
+def test_a_recalibrated_run_carries_on_the_history_and_an_old_batch_keeps_its_place(project):
+    run = quick_train(project, clean_table(4000), models=["logistic"])
+    may, june = batch(1500, seed=3), batch(1500, level=0.9)
+    promote(run.folder, project=project)
+    for table in (may, june, may.drop(columns="churn"), may):
+        check(run, table, project=project)
+    history, index = (project / "diagnostics" / name for name in ("history.csv", "index.html"))
+    assert list(pd.read_csv(history)["advice"])[1:] == ["recalibrate"] and pd.read_csv(history)["auc"].notna().all()
+    new = recalibrate(run, june, project=project)
+    promote(new.folder, project=project)
+    assert "Its latest check says" not in index.read_text(encoding="utf-8")
+    check(new, FRESH, project=project)
+    assert list(pd.read_csv(history)["before_recalibrating"]) == [True, True, False]

@@ -41,3 +41,13 @@ def test_it_opens_with_the_promoted_run_wherever_that_is_and_lists_its_checks(vi
     shutil.rmtree(live.folder)
     quick_train(project, models=["logistic"])
     assert visit(index).inner_text("h1").startswith("The promoted run is gone.")
+
+
+def test_a_run_that_is_written_elsewhere_in_the_project_is_listed_and_links_back(visit, project, tmp_path_factory):
+    run = quick_train(project, models=["logistic"], output=project / "trials" / "first one")
+    quick_train(project, models=["logistic"], output=tmp_path_factory.mktemp("far") / "outside")
+    page = visit(project / "diagnostics" / "index.html")
+    assert page.locator(".runs h3").all_inner_texts() == ["first one"]
+    assert page.evaluate("document.querySelector('.runs h3 a').href") == (run.folder / "report.html").as_uri()
+    back = visit(run.folder / "report.html").get_by_text("All runs")
+    assert back.is_visible() and back.evaluate("link => link.href") == page.url

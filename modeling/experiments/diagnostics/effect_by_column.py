@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from ...dataset.sample import Sample
 from ...diagnostics.common import drawing
 from ...diagnostics.common.definition import DiagnosticResult, Facts, with_headline
-from ...phrases import joined, p_value
+from ...phrases import joined, p_value, points
 from ...stats.arrays import Array
 from ...stats.levels import compare_means
 from ...stats.significance import ALPHA, holm
@@ -47,7 +47,19 @@ def compute(
     headline = (
         f"the effect clearly differs by {joined(clear[:4])}" if clear else "the effect differs clearly by no one column"
     )
-    return with_headline(table, headline, several_arms=len(labels) > 2)
+    return with_headline(table, headline, several_arms=len(labels) > 2, whom=_whom(table, trial) if clear else "")
+
+
+def _whom(table: pd.DataFrame, trial: Trial) -> str:
+    """The two ends of the column that comes first, for the verdict."""
+    column, arm = table.loc[0, ["column", "arm"]]
+    block = table[(table["column"] == column) & (table["arm"] == arm)]
+    by_help = block.iloc[np.argsort(trial.stakes.sign * block["effect"].to_numpy(), kind="stable")]
+    least, most = (
+        f"{points(row['effect'])} points where it is {row['level']}" for _, row in by_help.iloc[[0, -1]].iterrows()
+    )
+    of_arm = f" of {arm}" if len(trial.stakes.actions) > 1 else ""
+    return f"The effect{of_arm} on the rate differs most clearly by {column}: {most}, and {least}."
 
 
 def _by_level(rows: Sample, arms: Array, arm: int, scores: Array, levels: pd.Categorical) -> pd.DataFrame | None:

@@ -1,0 +1,82 @@
+"""Join the outcomes in `data.outcomes` to their table, by the ids and times that both files have."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, listing
+from ..phrases import counted, joined
+from ..project.settings import DataSettings
+from ..stats.arrays import Array
+from .cells import Cells, id_text
+from .dates import read_dates
+from .parse import Parser
+from .read import Source, read_table
+from .table import Table, is_blank
+from .text import find_column, match_column
+
+
+def read_with_outcomes(source: Source, wanted: Sequence[str], target: str, settings: DataSettings) -> Table:
+    """The table with its target, which is its own column unless `data.outcomes` names a file that holds it."""
+    if settings.outcomes is None:
+        return read_table(source, wanted, settings)
+    outcomes = read_table(settings.outcomes, [target], DataSettings(encoding=settings.encoding))
+    name = find_column(target, outcomes.frame.columns, "data.target")
+    table = read_table(source, [*wanted, *outcomes.frame.columns], settings)
+    if own := match_column(name, table.frame.columns):
+        if not is_blank(table.frame[own].dropna()):
+            raise InputError(f"{table.source} has its own {own!r}. Remove that column, or leave out --outcomes.")
+        table = replace(table, frame=table.frame.drop(columns=own))
+    line, keys = _lines(table, outcomes, settings)
+    note = f"Joined {name} from {outcomes.source} by {joined(keys)}."
+    if spare := len(outcomes.frame) - int((line >= 0).sum()):
+        note += f" It has {counted(spare, 'row')} that {table.source} lacks."
+    labels = outcomes.frame[name].astype(object).reindex(line).to_numpy()
+    return replace(table, frame=table.frame.assign(**{name: labels}), notes=[*table.notes, *outcomes.notes, note])
+
+
+def _lines(table: Table, outcomes: Table, settings: DataSettings) -> tuple[Array, list[str]]:
+    """Each row's position among the outcomes or −1, and the fewest shared columns that tell the rows apart."""
+    shared = {name: own for name in outcomes.frame if (own := match_column(name, table.frame.columns))}
+    if not shared:
+        raise InputError(f"{table.source} and {outcomes.source} share no column to join by. Give both the same id.")
+    day_first = settings.day_first is not False
+    our_parser, their_parser = Parser(table, settings), Parser(outcomes, DataSettings())
+    ours = pd.DataFrame({name: as_key(our_parser.identifiers(own), day_first) for name, own in shared.items()})
+    theirs = pd.DataFrame({name: as_key(their_parser.identifiers(name), day_first) for name in shared})
+    for count in range(1, len(shared) + 1):
+        keys = list(shared)[:count]
+        our_keys, their_keys = (side.loc[(side[keys] != "").all(axis=1), keys] for side in (ours, theirs))
+        if not (our_keys.duplicated().any() or their_keys.duplicated().any()):
+            break
+    else:
+        side, named = (our_keys, table) if our_keys.duplicated().any() else (their_keys, outcomes)
+        raise InputError(
+            f"The outcomes are joined by {joined(keys)}, but {named.where(side.duplicated().idxmax())} repeats an "
+            "earlier row in that. Keep each row once, or give both files the column that tells them apart."
+        )
+    found = ours[keys].merge(their_keys.assign(**{" line": their_keys.index}), how="left")[" line"]
+    line = np.asarray(found.fillna(-1), dtype=int)
+    if (line < 0).all():
+        first = [listing(own.frame[name][:2]) for own, name in ((table, shared[keys[0]]), (outcomes, keys[0]))]
+        raise InputError(
+            f"No {' and '.join(keys)} of {table.source} is in {outcomes.source}: the one starts {first[0]}, and the "
+            f"other {first[1]}. Pass the outcomes of these rows."
+        )
+    for name in list(shared)[count:]:
+        if (differs := (ours[name].to_numpy() != theirs[name].to_numpy()[line]) & (line >= 0)).any():
+            raise InputError(
+                f"{name!r} is not the same at {table.where(int(differs.argmax()))} as in {outcomes.source}, so those "
+                f"may be the outcomes of another period. If they are not, remove that column from {outcomes.source}."
+            )
+    return line, keys
+
+
+def as_key(values: pd.Series, day_first: bool) -> Array:
+    """Dates as their days, since a spreadsheet may have spelt them anew. Anything else stays as it was written."""
+    cells = Cells.of(pd.Series(id_text(values)))
+    dates = read_dates(cells, (cells.text == "").to_numpy())
+    days = dates.preferring(day_first if dates.proven is None else dates.proven)
+    return np.asarray(np.where(dates.is_date, days.astype(str), cells.text.to_numpy(dtype=object))[cells.codes])
