@@ -46,6 +46,8 @@ def compute(case: Case) -> DiagnosticResult | str:
     earned = sampling.mean(case.payoffs.earned(case.actual, case.acts[PROFIT]))
     whom = f"the top {percent(share)}" if share else "nobody"
     headline = f"Acting on {whom} earns {case.words.money(earned)} per {case.words.row}"
+    if share and (alone := sampling.mean(base)):
+        headline += f", against {case.words.money(alone)} for doing nothing"
     marks = [drawing.Mark(rule=PROFIT, label="Chosen cutoff", x=share, y=earned)]
     return with_headline(table, headline, key_figure=earned, capacity=rule.capacity, by_gain=by_gain, marks=marks)
 

@@ -60,6 +60,7 @@ def _style() -> dict[Any, Any]:
         "axes.grid": True,
         "axes.axisbelow": True,
         "axes.formatter.useoffset": False,
+        "axes.formatter.limits": (-5, 12),
         "axes.prop_cycle": cycler(color=MODEL_COLOURS),
         "grid.color": "#e6e9ed",
         "lines.linewidth": 2,

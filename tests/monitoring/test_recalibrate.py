@@ -104,7 +104,7 @@ def test_a_campaign_s_rows_count_only_if_left_alone(live):
     weights = np.where(listed["control"], 1 + listed["act"].sum() / listed["control"].sum(), 1)
     line = slow_line((outcomes["churn"] == "yes")[left], listed["1_prob"][left], weights[left])
     assert [facts["intercept"], facts["slope"]] == pytest.approx(line, abs=1e-3)
-    with pytest.raises(InputError, match="it chose were acted on. Next time, pass --control"):
+    with pytest.raises(InputError, match="all the rows that it chose were acted on"):
         recalibrate(live, outcomes, actions=live.predict(table))
 
 
