@@ -29,7 +29,7 @@ def read_with_outcomes(source: Source, wanted: Sequence[str], target: str, setti
         if not is_blank(table.frame[own].dropna()):
             raise InputError(f"{table.source} has its own {own!r}. Remove that column, or leave out --outcomes.")
         table = replace(table, frame=table.frame.drop(columns=own))
-    line, keys = _lines(table, outcomes, settings)
+    line, keys = _in_either_date_order(table, outcomes, settings)
     note = f"Joined {name} from {outcomes.source} by {joined(keys)}."
     if spare := len(outcomes.frame) - int((line >= 0).sum()):
         note += f" It has {counted(spare, 'row')} that {table.source} lacks."
@@ -37,12 +37,27 @@ def read_with_outcomes(source: Source, wanted: Sequence[str], target: str, setti
     return replace(table, frame=table.frame.assign(**{name: labels}), notes=[*table.notes, *outcomes.notes, note])
 
 
-def _lines(table: Table, outcomes: Table, settings: DataSettings) -> tuple[Array, list[str]]:
+def _in_either_date_order(table: Table, outcomes: Table, settings: DataSettings) -> tuple[Array, list[str]]:
+    """Where a file leaves open whether 01/02/2024 is in February, the order that joins more rows is the right one."""
+    joins, errors = [], []
+    for day_first in (True, False) if settings.day_first is None else (settings.day_first,):
+        try:
+            joins.append(_lines(table, outcomes, settings, day_first))
+        except InputError as error:
+            errors.append(error)
+    if not joins:
+        raise errors[0]
+    (best, keys), *others = sorted(joins, key=lambda join: -(join[0] >= 0).sum())
+    if any((other >= 0).sum() == (best >= 0).sum() and (other != best).any() for other, _ in others):
+        raise InputError(f"The dates that join {outcomes.source} can be read in two ways. Set data.day_first.")
+    return best, keys
+
+
+def _lines(table: Table, outcomes: Table, settings: DataSettings, day_first: bool) -> tuple[Array, list[str]]:
     """Each row's position among the outcomes or −1, and the fewest shared columns that tell the rows apart."""
     shared = {name: own for name in outcomes.frame if (own := match_column(name, table.frame.columns))}
     if not shared:
         raise InputError(f"{table.source} and {outcomes.source} share no column to join by. Give both the same id.")
-    day_first = settings.day_first is not False
     our_parser, their_parser = Parser(table, settings), Parser(outcomes, DataSettings())
     ours = pd.DataFrame({name: as_key(our_parser.identifiers(own), day_first) for name, own in shared.items()})
     theirs = pd.DataFrame({name: as_key(their_parser.identifiers(name), day_first) for name in shared})
@@ -60,10 +75,11 @@ def _lines(table: Table, outcomes: Table, settings: DataSettings) -> tuple[Array
     found = ours[keys].merge(their_keys.assign(**{" line": their_keys.index}), how="left")[" line"]
     line = np.asarray(found.fillna(-1), dtype=int)
     if (line < 0).all():
-        first = [listing(own.frame[name][:2]) for own, name in ((table, shared[keys[0]]), (outcomes, keys[0]))]
+        key = next((name for name in keys if not ours[name].isin(theirs[name]).any()), keys[0])
+        first = [listing(own.frame[name].unique()[:2]) for own, name in ((table, shared[key]), (outcomes, key))]
         raise InputError(
-            f"No {' and '.join(keys)} of {table.source} is in {outcomes.source}: the one starts {first[0]}, and the "
-            f"other {first[1]}. Pass the outcomes of these rows."
+            f"No {' and '.join(keys)} of {table.source} is in {outcomes.source}: in {key}, the one has {first[0]}, and "
+            f"the other {first[1]}. Pass the outcomes of these rows."
         )
     for name in list(shared)[count:]:
         if (differs := (ours[name].to_numpy() != theirs[name].to_numpy()[line]) & (line >= 0)).any():
@@ -75,8 +91,8 @@ def _lines(table: Table, outcomes: Table, settings: DataSettings) -> tuple[Array
 
 
 def as_key(values: pd.Series, day_first: bool) -> Array:
-    """Dates as their days, since a spreadsheet may have spelt them anew. Anything else stays as it was written."""
-    cells = Cells.of(pd.Series(id_text(values)))
+    """Dates as their days and 12.0 as 12, since an export may have spelt them anew. All else stays as written."""
+    cells = Cells.of(pd.Series(id_text(values)).str.replace(r"^([0-9]+)\.0$", r"\1", regex=True))
     dates = read_dates(cells, (cells.text == "").to_numpy())
     days = dates.preferring(day_first if dates.proven is None else dates.proven)
     return np.asarray(np.where(dates.is_date, days.astype(str), cells.text.to_numpy(dtype=object))[cells.codes])

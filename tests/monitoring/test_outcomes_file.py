@@ -30,6 +30,11 @@ def labels(table, outcomes=None, name="outcomes.csv", **settings):
         (ROWS, OUTCOMES.rename(columns=str.upper), "outcomes.csv"),
         (ROWS, OUTCOMES.assign(churn=OUTCOMES["churn"] == "yes"), "outcomes.parquet"),
         (ROWS, OUTCOMES.assign(churn=(OUTCOMES["churn"] == "yes").astype(int)), "outcomes.parquet"),
+        (
+            ROWS.assign(customer_id=ROWS.index + 1000),
+            OUTCOMES.assign(customer_id=OUTCOMES.index + 1000.0),
+            "outcomes.csv",
+        ),
         (ROWS, OUTCOMES.assign(plan=TABLE["plan"], left_on="2024-01-31"), "outcomes.csv"),
     ],
 )
@@ -38,10 +43,11 @@ def test_each_row_gets_its_own_outcome_and_one_that_is_not_listed_has_none(rows,
     pd.testing.assert_series_equal(labels(rows, outcomes[20:], name), expected, check_names=False)
 
 
-def test_a_panel_is_joined_by_its_time_however_that_is_spelt():
+@pytest.mark.parametrize("spelling", ["%d %b %Y", "%d/%m/%Y", "%m/%d/%Y"])
+def test_a_panel_is_joined_by_its_time_however_that_is_spelt(spelling):
     table, settings = panel(range(1, 9), 100), {"split.time": "month"}
     outcomes = table[["customer_id", "month", "churn"]][::-1]
-    outcomes = outcomes.assign(month=pd.to_datetime(outcomes["month"]).dt.strftime("%d %b %Y"))
+    outcomes = outcomes.assign(month=pd.to_datetime(outcomes["month"]).dt.strftime(spelling))
     assert labels(table.drop(columns="churn"), outcomes, **settings).equals(labels(table, **settings))
 
 
@@ -53,6 +59,11 @@ def test_a_panel_is_joined_by_its_time_however_that_is_spelt():
         (ROWS, pd.concat([OUTCOMES, OUTCOMES[:1]]), "line 302 of outcomes.csv repeats"),
         (pd.concat([ROWS, ROWS[:1]]), OUTCOMES, "row 301 of the DataFrame repeats"),
         (ROWS, clean_table(300, seed=1)[["customer_id", "churn"]], "No customer_id of the DataFrame is in"),
+        (
+            pd.concat([ROWS.assign(month=month) for month in ("2024-01-02", "2024-02-01")]),
+            pd.concat([OUTCOMES.assign(month=month) for month in ("01/02/2024", "02/01/2024")]),
+            "Set data.day_first",
+        ),
         (ROWS.assign(month="2024-01-01"), OUTCOMES.assign(month="2024-02-01"), "outcomes of another period"),
     ],
 )
