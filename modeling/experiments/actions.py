@@ -17,6 +17,7 @@ from ..reading.cells import id_text
 from ..reading.outcomes import as_key
 from ..reading.parse import Parser
 from ..reading.read import Source, read_table
+from ..reading.table import Table
 from ..reading.text import match_column
 from ..stats.arrays import Array
 from ..stats.measure import PROBABILITY
@@ -33,24 +34,33 @@ class CampaignRecord:
     """What was done to each row of a table of outcomes.
 
     Attributes:
-        listed: Whether the file has the row. The others are neither treated nor control, and have no score.
+        line: The row's position in the file. At −1, it is neither treated nor control, and has no score.
         scores: What the file gives it in the column that was asked for.
         lines: For every line of the file, with an outcome or not: `treated`, `control` and any `arm`.
         notes: What could not be joined.
         caveat: A sentence if outcomes are missing more often in one group than in the other.
-        lacks_the_others: Whether the rows that were not chosen have outcomes far less often than the chosen.
         missing_time: The run's time column, if the rows had to be joined without it.
     """
 
-    listed: Array
+    line: Array
     treated: Array
     control: Array
     scores: Array
     lines: pd.DataFrame
     notes: list[str]
     caveat: str
-    lacks_the_others: bool
     missing_time: str | None = None
+
+    @property
+    def listed(self) -> Array:
+        return np.asarray(self.line >= 0)
+
+    def lacks_the_others(self, among: Array, weights: Array | None) -> bool:
+        """Whether, `among` these rows, the lines that were not chosen have outcomes far less often than the chosen."""
+        counts = ~np.isin(np.arange(len(self.lines)), self.line[~among])
+        chosen = (self.lines["treated"] | self.lines["control"]).to_numpy()[counts]
+        stood_for = _stood_for(self.line, weights, len(self.lines))[counts]
+        return bool(chosen.any() and not chosen.all() and stood_for[~chosen].mean() < stood_for[chosen].mean() / 2)
 
     def untreated(self, rows: Sample, among: Array) -> Sample:
         """Those of the rows that were left alone. Each control row also stands for its share of the treated."""
@@ -71,9 +81,7 @@ def join_actions(
     Raises:
         InputError: The file is no such output, the ids do not tell the rows apart, or none of them match.
     """
-    table = read_table(source, ["act", score], DataSettings())
-    own = {found: name for name in ("act", "control", "arm", score) if (found := match_column(name, table.frame))}
-    table = replace(table, frame=table.frame.rename(columns=own))
+    table = _as_predict_wrote(read_table(source, ["act", score], DataSettings()), score)
     if score not in table.frame and {"act", "arm"} <= set(table.frame.columns):
         raise InputError(f"An experiment made {table.source}. {MEASURE_BY_TRAINING}")
     if not {"act", score} <= set(table.frame.columns):
@@ -88,6 +96,21 @@ def join_actions(
                 times[found] = outcomes.identifiers(found).iloc[rows.position]
     record = read_record(parser, _lines(parser, rows, schema, times), score, rows.weights)
     return replace(record, missing_time=next((name for name in schema.time_keys if name not in times), None))
+
+
+def record_within(table: Table, rows: Sample, settings: DataSettings) -> CampaignRecord:
+    """The record in a table that has been joined to its list. A row whose `act` is blank was not on the list."""
+    table = _as_predict_wrote(table, PROBABILITY)
+    parser = Parser(table, settings)
+    on_list = ~np.isnan(parser.numbers(parser.column("act")))
+    listed = replace(table, frame=table.frame[on_list].reset_index(drop=True), lines=table.lines[on_list])
+    line = np.where(on_list, on_list.cumsum() - 1, -1)[rows.position]
+    return read_record(Parser(listed, settings), line, PROBABILITY, rows.weights)
+
+
+def _as_predict_wrote(table: Table, score: str) -> Table:
+    own = {found: name for name in ("act", "control", "arm", score) if (found := match_column(name, table.frame))}
+    return replace(table, frame=table.frame.rename(columns=own))
 
 
 def read_record(parser: Parser, line: Array, score: str, weights: Array | None = None) -> CampaignRecord:
@@ -112,20 +135,13 @@ def read_record(parser: Parser, line: Array, score: str, weights: Array | None =
     if not has_outcome.all():
         notes.append(f"{(~has_outcome).sum():,} rows of {table.source} have no outcome here.")
     caveat = _uneven_loss(treated, control, line, weights)
-    lacks = _lacks_the_others(treated | control, _stood_for(line, weights, len(treated)))
-    return CampaignRecord(
-        listed, treated[line] & listed, control[line] & listed, scores[line], lines, notes, caveat, lacks
-    )
+    return CampaignRecord(line, treated[line] & listed, control[line] & listed, scores[line], lines, notes, caveat)
 
 
 def _stood_for(line: Array, weights: Array | None, lines: int) -> Array:
     """For each line of the list, the weight of its row with an outcome, or 0 if there is none."""
     listed = line >= 0
     return np.bincount(line[listed], None if weights is None else weights[listed], minlength=lines)
-
-
-def _lacks_the_others(chosen: Array, stood_for: Array) -> bool:
-    return bool(chosen.any() and not chosen.all() and stood_for[~chosen].mean() < stood_for[chosen].mean() / 2)
 
 
 def _uneven_loss(treated: Array, control: Array, line: Array, weights: Array | None) -> str:

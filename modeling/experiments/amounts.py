@@ -40,14 +40,15 @@ def change_of_rate(effect: Estimate, words: Words) -> str:
     return f"{verb} the rate of {words.outcome} by {in_points(effect if effect.value >= 0 else opposite(effect))}"
 
 
-def campaign_in_words(acted: float, outcomes: Estimate, profit: Estimate | None, words: Words) -> str:
-    """What acting on so many rows changed in all: the positive outcomes that it added, and any profit."""
+def campaign_in_words(acted: float, known: float, outcomes: Estimate, profit: Estimate | None, words: Words) -> str:
+    """What acting on so many rows changed among those whose outcome is `known`: the positives, and any profit."""
     if not outcomes.error >= 0:
         return ""
     change, way = (outcomes, "more") if outcomes.value > 0 else (opposite(outcomes), "fewer")
     value, low, high = (number(round(own), 0) for own in (change.value, change.low, change.high))
     text = f"The campaign itself acted on {acted:,.0f} {words.rows}. "
-    text += f"That made {value} {way} {words.positives} ({low} to {high})"
+    text += f"Among the {known:,.0f} whose outcome is known, that" if known < acted else "That"
+    text += f" made {value} {way} {words.positives} ({low} to {high})"
     if profit:
         text += (
             f", for a profit of {words.total(profit.value)} ({words.total(profit.low)} to {words.total(profit.high)})"

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.stats import chi2_contingency
 
 from ..checks.balance import FALSE_ALARM_RATE
+from ..dataset.roles import with_roles
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..dataset.typed_table import type_training_table
@@ -133,7 +134,9 @@ def read_list(parser: Parser, settings: Settings) -> tuple[Schema, ListedRows, l
     plain = {"treatment": None, "actions": data.actions or ACT, "drop": (*data.drop, *left_out)}
     schema, rows, notes = type_training_table(parser, settings.changed(data=plain))
     if data.actions:
-        record = join_actions(data.actions, rows, schema, "rank", parser)
+        # Weights make up for outcomes that were sampled, which would otherwise look lost.
+        weighed = replace(rows, weights=with_roles(rows, schema, settings).weights) if data.weight else rows
+        record = join_actions(data.actions, weighed, schema, "rank", parser)
     else:
         as_written = replace(table, frame=table.frame.rename(columns=written))
         record = read_record(Parser(as_written, data), rows.position, "rank")

@@ -155,7 +155,10 @@ def _campaign(design: Design, scores: Scores) -> str:
         sampling.estimate(sampling.mean(acted * own[:, 0]), sampling.error_of_mean(acted * own[:, 0]))
         for own in (scores.effects, scores.gains)
     )
-    return campaign_in_words(acted, outcomes, profit if design.stakes.has_money else None, words)
+    assert design.reader.drawn
+    # Weights already stand for the rows whose outcomes were not gathered.
+    listed = design.reader.drawn.record.lines["treated"].sum() if design.rows.weights is None else acted
+    return campaign_in_words(listed, acted, outcomes, profit if design.stakes.has_money else None, words)
 
 
 def _effects_on_test_rows(dataset: Dataset, learnt: Learnt, outer: Sequence[Learnt]) -> dict[str, Array | Failure]:

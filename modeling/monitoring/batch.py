@@ -13,8 +13,9 @@ from ..dataset.load import segment_kinds
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..dataset.split import describe_classes, has_both_classes
+from ..decision.rules import deciding_rule
 from ..errors import InputError
-from ..experiments.actions import CampaignRecord, join_actions
+from ..experiments.actions import CampaignRecord, join_actions, record_within
 from ..findings import Finding
 from ..project.settings import Settings
 from ..reading.parse import Parser
@@ -122,8 +123,9 @@ def read_batch(stored: StoredRun, source: Source, schema: Schema, settings: Sett
     if actions is None:
         base_rate = base_rate_for(table.rows.without_columns().take(is_new), stored, settings)
     rows, weight_notes = at_base_rate(table.rows, is_new, base_rate)
-    record = None if actions is None else _joined(actions, rows, schema, stored)
+    record = None if actions is None or actions is source else _joined(actions, rows, schema, stored)
     if actions is source:
+        record = record_within(read_table(source, schema.headers, settings.data), rows, settings.data)
         notes.append("The table has the columns of a list from predict, so it is read as that list too.")
     judged = record.untreated(rows, is_new) if record else rows.take(is_new)
     if not has_both_classes(judged.actual):
@@ -135,7 +137,7 @@ def read_batch(stored: StoredRun, source: Source, schema: Schema, settings: Sett
         notes += [*record.notes, f"The models are judged on the {len(judged):,} rows that were not acted on."]
         if (record.treated & is_new).any() and not (record.control & is_new).any():
             findings.append(ALL_TREATED)
-        elif record.lacks_the_others:
+        elif _lacks_the_others(record, rows, is_new, stored):
             findings.append(ONLY_THE_CHOSEN)
     return Batch(
         rows=rows,
@@ -147,6 +149,14 @@ def read_batch(stored: StoredRun, source: Source, schema: Schema, settings: Sett
         notes=[*notes, *weight_notes],
         findings=[*findings, *lasting_doubts(stored)],
     )
+
+
+def _lacks_the_others(record: CampaignRecord, rows: Sample, is_new: Array, stored: StoredRun) -> bool:
+    """A list of none but chosen rows may have taken everybody. If it was cut down, nearly all reach the cutoff."""
+    if not (record.lines["treated"] | record.lines["control"]).all():
+        return record.lacks_the_others(is_new, rows.weights)
+    reach = deciding_rule(stored.rules(stored.model_name(None))).act_alone(record.scores, rows.payoffs)
+    return bool(reach[record.listed & is_new].mean() > (1 + stored.summary["decision"]["share"]) / 2)
 
 
 def lasting_doubts(stored: StoredRun) -> list[Finding]:

@@ -143,6 +143,7 @@ def check_before_outcomes(given: Commands, why: str, project: Path, log: RunLog,
 
     data = describe_data(schema, source, table_name(source), rows.take(np.arange(0)))
     data |= {"run": stored.folder.name, "rows": len(every_row), "seen_rows": len(every_row) - len(rows)}
+    data["run_created"] = stored.summary["created"]
     notes = [*notes, *stored.upgrade_notes(name)]
     info = RunInfo(BeforeOutcomes(), data, notes, with_one_remedy(findings))
     run = Run(info, settings, schema, stored.code, project, log)

@@ -108,12 +108,15 @@ class Check:
 
 def read_checks(stored: StoredRun, project: Path) -> list[Check]:
     checks: list[Check] = []
-    own_folder = _folder(stored, project)
+    own_folder, made = _folder(stored, project), datetime.fromisoformat(stored.summary["created"])
     for folder in map(own_folder.with_name, history_keys(stored)):
         for path in sorted(folder.glob("*.json")):
             with suppress(OSError, ValueError, TypeError):
                 own = json.loads(path.read_text(encoding="utf-8")) | {"before_recalibrating": folder != own_folder}
-                checks = Check(**{key: value for key, value in own.items() if value is not None}).added_to(checks)
+                check = Check(**{key: value for key, value in own.items() if value is not None})
+                # A run's time has no fraction of a second.
+                if folder == own_folder or datetime.fromisoformat(check.checked).replace(microsecond=0) <= made:
+                    checks = check.added_to(checks)
     return checks
 
 
@@ -205,8 +208,8 @@ def draw(table: pd.DataFrame, facts: Facts, ax: Axes) -> None:
     for panel, title in zip((score, rate, drift), titles, strict=True):
         panel.set(xlim=ends, xticks=[])
         panel.set_title(title, loc="left", fontsize=10, weight="bold")
-        if earlier := table["before_recalibrating"].sum():
-            panel.axvspan(-0.5, earlier - 0.5, color=drawing.GREY, alpha=0.15, lw=0)
+        for place in places[table["before_recalibrating"]]:
+            panel.axvspan(place - 0.5, place + 0.5, color=drawing.GREY, alpha=0.15, lw=0)
     for panel, name in ((score, AUC), (rate, RATE)):
         drawing.baseline(panel, ends, [facts.number(name)] * 2, "")
     size, most = (9, 14) if len(table) <= MOST_DRAWN / 2 else (6.5, 10)

@@ -37,7 +37,7 @@ from ..store.summary import describe_data
 from ..study import RunInfo, check_config
 from ..training.fitted import FittedModel
 from . import drift_table
-from .batch import Batch, later_schema, list_for, read_batch, table_name
+from .batch import ONLY_THE_CHOSEN, Batch, later_schema, list_for, read_batch, table_name
 from .before_outcomes import check_before_outcomes, read_without_outcomes
 from .campaign import measure_campaign
 from .history import Check, read_checks, record_check
@@ -92,7 +92,7 @@ def _check_with_outcomes(given: Commands, project: Path, log: RunLog, output: Pa
         model, new = models[stored.model_name(None)], batch.new
         moved, late = None, []
         # The chosen rows alone differ from the training rows because they were chosen.
-        is_whole = not (batch.actions and batch.actions.lacks_the_others)
+        is_whole = batch.one_sided != ONLY_THE_CHOSEN
         # A model that cannot score the rows is reported as failed when it is evaluated.
         with suppress(InputError):
             scores, is_judged = score_rows(stored, model, new), np.isin(new.position, batch.judged.position)
@@ -116,6 +116,7 @@ def _check_with_outcomes(given: Commands, project: Path, log: RunLog, output: Pa
         )
         data = describe_data(schema, source, table_name(source), batch.judged)
         data |= {"run": stored.folder.name, "rows": len(batch.rows), "seen_rows": int((~batch.is_new).sum())}
+        data["run_created"] = stored.summary["created"]
         info = RunInfo(kind, data, [*batch.notes, *notes], [*findings, *(campaign.findings if campaign else ())])
         run = Run(info, settings, schema, stored.code, project, log)
         show_data(log, replace(info, findings=[]), schema)

@@ -45,7 +45,8 @@ class Commands:
         run = path_text(self.stored.folder)
         table = path_text(self.table) if isinstance(self.table, Path) else "TABLE.csv"
         listed = path_text(self.actions) if isinstance(self.actions, Path) else "LIST.csv"
-        actions = [] if self.actions is None else ["--actions", listed]
+        holds_its_list = self.actions is self.table
+        actions = [] if self.actions is None or holds_its_list else ["--actions", listed]
         if advice in (STOP_ACTING, RETRAIN) and self.has_late_rows and self._time_folds is None:
             table = TABLE_TO_MAKE[AWAIT_OUTCOMES]
         if advice == KEEP:
@@ -54,10 +55,13 @@ class Commands:
         elif advice == RECALIBRATE:
             words = ["recalibrate", table, "--run", run, *actions, *self._changes(), *self._output("recalibrated")]
         elif advice == STOP_ACTING:
+            actions = ["--set", "data.treatment=act"] if holds_its_list else actions
             words = ["train", table, *actions, *self._to_train(), *self._output("experiment")]
         elif advice == RETRAIN:
-            table = "ROWS_LEFT_ALONE.csv" if actions else table
+            table = table if self.actions is None else "ROWS_LEFT_ALONE.csv"
             words = ["train", table, *self._to_train(), *self._output("retrained")]
+        elif advice == AWAIT_OUTCOMES and self.settings.data.outcomes:
+            words = ["evaluate", table, "--run", run, *actions, *self._changes()]
         else:
             words = ["evaluate", TABLE_TO_MAKE[advice], "--run", run, *actions, *self._changes()]
         return shlex.join(["omnibus", *words])
@@ -104,7 +108,8 @@ class Commands:
     def _to_train(self) -> list[str]:
         """The run's settings, less those that were about its own file and rows."""
         written = self.stored.written_settings
-        stale = [key for key in (*OF_ONE_FILE, *OF_THE_TRAINING_ROWS) if written.get(key) and key != "data.path"]
+        given = ["data.path", *(["data.outcomes"] if self.settings.data.outcomes else [])]
+        stale = [key for key in (*OF_ONE_FILE, *OF_THE_TRAINING_ROWS) if written.get(key) and key not in given]
         cleared: dict[str, object] = dict.fromkeys(stale)
         split, has_times = self.settings.split, self.labelled is not None and self.labelled.times is not None
         if split.time and self._time_folds is None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, listing
+from ..errors import InputError, listing, suggest
 from ..phrases import counted, joined
 from ..project.settings import DataSettings
 from ..stats.arrays import Array
@@ -14,8 +14,8 @@ from .cells import Cells, id_text
 from .dates import read_dates
 from .parse import Parser
 from .read import Source, read_table
-from .table import Table, is_blank
-from .text import find_column, match_column
+from .table import Table, is_blank, is_unnamed
+from .text import match_column
 
 
 def read_with_outcomes(source: Source, wanted: Sequence[str], target: str, settings: DataSettings) -> Table:
@@ -23,11 +23,15 @@ def read_with_outcomes(source: Source, wanted: Sequence[str], target: str, setti
     if settings.outcomes is None:
         return read_table(source, wanted, settings)
     outcomes = read_table(settings.outcomes, [target], DataSettings(encoding=settings.encoding))
-    name = find_column(target, outcomes.frame.columns, "data.target")
+    if (name := match_column(target, outcomes.frame.columns)) is None:
+        raise InputError(f"{outcomes.source} has no column {target!r}. {suggest(target, outcomes.frame.columns)}")
     table = read_table(source, [*wanted, *outcomes.frame.columns], settings)
     if own := match_column(name, table.frame.columns):
         if not is_blank(table.frame[own].dropna()):
-            raise InputError(f"{table.source} has its own {own!r}. Remove that column, or leave out --outcomes.")
+            raise InputError(
+                f"{table.source} has its own {own!r}. Remove that column, or leave out --outcomes. If the rows are on "
+                "another sheet, name it in data.sheet."
+            )
         table = replace(table, frame=table.frame.drop(columns=own))
     line, keys = _in_either_date_order(table, outcomes, settings)
     note = f"Joined {name} from {outcomes.source} by {joined(keys)}."
@@ -55,7 +59,8 @@ def _in_either_date_order(table: Table, outcomes: Table, settings: DataSettings)
 
 def _lines(table: Table, outcomes: Table, settings: DataSettings, day_first: bool) -> tuple[Array, list[str]]:
     """Each row's position among the outcomes or −1, and the fewest shared columns that tell the rows apart."""
-    shared = {name: own for name in outcomes.frame if (own := match_column(name, table.frame.columns))}
+    named = [name for name in outcomes.frame if not is_unnamed(name)]
+    shared = {name: own for name in named if (own := match_column(name, table.frame.columns))}
     if not shared:
         raise InputError(f"{table.source} and {outcomes.source} share no column to join by. Give both the same id.")
     our_parser, their_parser = Parser(table, settings), Parser(outcomes, DataSettings())
@@ -67,10 +72,16 @@ def _lines(table: Table, outcomes: Table, settings: DataSettings, day_first: boo
         if not (our_keys.duplicated().any() or their_keys.duplicated().any()):
             break
     else:
-        side, named = (our_keys, table) if our_keys.duplicated().any() else (their_keys, outcomes)
+        side, repeating = (our_keys, table) if our_keys.duplicated().any() else (their_keys, outcomes)
         raise InputError(
-            f"The outcomes are joined by {joined(keys)}, but {named.where(side.duplicated().idxmax())} repeats an "
+            f"The outcomes are joined by {joined(keys)}, but {repeating.where(side.duplicated().idxmax())} repeats an "
             "earlier row in that. Keep each row once, or give both files the column that tells them apart."
+        )
+    only_counts = len(keys) == 1 and _counts_the_rows(ours[keys[0]]) and _counts_the_rows(theirs[keys[0]])
+    if only_counts and len(named) > len(shared) + 1 and not match_column(settings.id or "", keys):
+        raise InputError(
+            f"{table.source} and {outcomes.source} would be joined by {keys[0]!r}, which only counts the rows of each. "
+            "Give their id the same name in both, and remove that column. If it is the id, set data.id."
         )
     found = ours[keys].merge(their_keys.assign(**{" line": their_keys.index}), how="left")[" line"]
     line = np.asarray(found.fillna(-1), dtype=int)
@@ -90,9 +101,13 @@ def _lines(table: Table, outcomes: Table, settings: DataSettings, day_first: boo
     return line, keys
 
 
+def _counts_the_rows(keys: pd.Series) -> bool:
+    return bool((pd.to_numeric(keys, errors="coerce").diff()[1:] == 1).all())
+
+
 def as_key(values: pd.Series, day_first: bool) -> Array:
-    """Dates as their days and 12.0 as 12, since an export may have spelt them anew. All else stays as written."""
-    cells = Cells.of(pd.Series(id_text(values)).str.replace(r"^([0-9]+)\.0$", r"\1", regex=True))
+    """Dates as their days and 0012 or 12.0 as 12, since an export may have spelt them anew."""
+    cells = Cells.of(pd.Series(id_text(values)).str.replace(r"^0*([0-9]+)(?:\.0)?$", r"\1", regex=True))
     dates = read_dates(cells, (cells.text == "").to_numpy())
     days = dates.preferring(day_first if dates.proven is None else dates.proven)
     return np.asarray(np.where(dates.is_date, days.astype(str), cells.text.to_numpy(dtype=object))[cells.codes])

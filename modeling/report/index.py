@@ -50,6 +50,7 @@ class _Run:
     """One run, with its settings by dotted key and the contents of its copy of the user's code by file name."""
 
     folder: Path
+    name: str
     link: str
     summary: dict[str, Any]
     settings: dict[str, str]
@@ -62,7 +63,9 @@ class _Run:
         with suppress(OSError, ValueError, AttributeError, yaml.YAMLError):
             code = {path.relative_to(inputs).as_posix(): path.read_bytes() for path in inputs.rglob("*.py")}
             settings = dotted_settings(yaml.safe_load((inputs / "settings.yaml").read_text(encoding="utf-8")))
-        return cls(folder, _link(folder / "report.html", runs), summary, settings, code)
+        home = next((own for own in (runs.resolve(), runs.parent.resolve()) if own in folder.resolve().parents), None)
+        name = folder.resolve().relative_to(home).as_posix() if home else folder.name
+        return cls(folder, name, _link(folder / "report.html", runs), summary, settings, code)
 
     @property
     def what(self) -> str:
@@ -119,6 +122,12 @@ class _Run:
     def columns(self) -> list[str]:
         return [*self.summary["data"].get("features", ()), *self.summary["data"].get("derived", ())]
 
+    def is_a_check_of(self, other: "_Run") -> bool:
+        """Runs in different folders can share a name, but hardly the second in which they were made."""
+        data, created = self.summary["data"], other.summary["created"]
+        is_named = bool(self.summary.get("advice")) and data.get("run") == other.folder.name
+        return is_named and data.get("run_created", created) == created
+
     def changes_from(self, earlier: "_Run") -> list[str]:
         before, now = earlier.settings, self.settings
         settings = [
@@ -146,9 +155,9 @@ def _added_and_dropped(noun: str, before: Collection[str], now: Collection[str])
 
 def _with_their_checks(runs: list[_Run]) -> list[_Run]:
     """A later check goes under the run that it checks, if that is listed."""
-    by_name, kept = {run.folder.name: run for run in runs}, list[_Run]()
+    kept: list[_Run] = []
     for run in runs:
-        checked = by_name.get(run.summary["data"].get("run")) if run.summary.get("advice") else None
+        checked = next((other for other in runs if run.is_a_check_of(other)), None)
         (checked.checks if checked else kept).append(run)
     return kept
 
@@ -169,6 +178,7 @@ def _page(runs: Path, listed: list[tuple[Path, dict[str, Any]]]) -> str:
     pinned = pin.folder.resolve() if pin else None
     shown = _with_their_checks([_Run.of(folder, summary, runs) for folder, summary in listed])
     promoted = next((run for run in shown if run.folder.resolve() == pinned), None)
+    has_history = promoted is not None and history.exists()
     return render(
         "index.html",
         count=len(shown),
@@ -178,8 +188,15 @@ def _page(runs: Path, listed: list[tuple[Path, dict[str, Any]]]) -> str:
         promoted=promoted,
         leading=promoted or next((run for run in shown if run.summary.get("verdict")), None),
         history=HISTORY_PICTURE,
-        latest_check=read_csv(history, ("label",)).iloc[-1].to_dict() if promoted and history.exists() else None,
+        has_history=has_history,
+        latest_check=_latest_check(history) if has_history else None,
     )
+
+
+def _latest_check(history: Path) -> dict[str, Any] | None:
+    """The promoted run's own, and none of a run that it was recalibrated from."""
+    checks = read_csv(history, ("label",)).to_dict("records")
+    return next((check for check in reversed(checks) if not check.get("before_recalibrating")), None)
 
 
 def _link(target: Path, start: Path) -> str:

@@ -107,7 +107,7 @@ def _points_lost(scorecard: Any, features: pd.DataFrame, columns: Sequence[Colum
     """By column, the points lost against its best bin or, where a low score speaks for acting, against its worst."""
     points, lines = scorecard.points(features), scorecard.card()
     # Nobody can be asked to have a gap or a code, so a bin of those alone is no measure for the others.
-    has_values = lines["low"].notna() | lines["levels"].map(len).astype(bool)
+    has_values = lines["low"].notna() | (lines["levels"].map(len) > 0) | (lines["others"] & (lines["rows"] > 0))
     of_bins = lines[has_values | ~has_values.groupby(lines["column"]).transform("any")].groupby("column")[POINTS]
     against_best, against_worst = (
         np.column_stack([(end - points).filter(column.features).sum(axis=1) for column in columns]).astype(float)

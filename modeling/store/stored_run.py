@@ -146,10 +146,8 @@ class StoredRun:
         """The settings that it was trained with, by dotted key. Those that were unset are left out."""
         written = resolve_settings(self._stored_settings).model_dump(mode="json", exclude_none=True)
         flat: dict[str, Any] = pd.json_normalize(as_typed(written)).to_dict("records")[0]
-        if test_path := flat.get("split.test_path"):
-            # Paths were started at the run folder, which says nothing of the file.
-            flat["split.test_path"] = Path(test_path).name
-        return flat
+        # Paths were started at the run folder, which says nothing of the file.
+        return flat | {key: Path(flat[key]).name for key in ("split.test_path", "data.outcomes") if key in flat}
 
     def model_name(self, name: str | None) -> str:
         """The named model or else the recommended one, if this run can predict with it."""

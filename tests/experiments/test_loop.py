@@ -162,7 +162,7 @@ def test_an_experiment_s_own_list_trains_the_next_from_the_command_line(tmp_path
     assert (pd.read_csv(tmp_path / "again.csv")["act"] == (NEW["plan"] == "Basic")).mean() > 0.95
 
 
-def test_a_list_s_run_says_what_it_earned_whom_it_changed_and_what_its_own_order_brings(campaign, tmp_path):
+def test_a_list_s_run_says_what_it_earned_whom_it_changed_and_what_its_own_order_brings(campaign):
     listed, outcomes = campaign
     # The list goes by keenness. Here the risk that the experiment learns goes by age, and so does the effect.
     effect, chosen = np.where(BASE["age"] < 45, 0.3, 0), listed["act"] + listed["control"] == 1
@@ -178,5 +178,16 @@ def test_a_list_s_run_says_what_it_earned_whom_it_changed_and_what_its_own_order
     figures = re.search(r"acted on ([\d,]+) .*?\((\d+) to (\d+)\)", verdict["campaign"]).groups()
     acted, low, high = (int(own.replace(",", "")) for own in figures)
     assert acted == listed["act"].sum() and low < (listed["act"] * effect).sum() < high
-    with pytest.warns(UserWarning, match=r"expected rate of [3-9](\.\d)?%"):
-        run.predict(BASE[chosen], control=0.3).to_csv(tmp_path / "next.csv", index=False)
+    with pytest.warns(UserWarning, match=r"expected rate of ([3-9](\.\d)?|1[0-2])%"):
+        run.predict(BASE[chosen & (BASE["age"] < 40)], control=0.3, top=500)
+
+
+def test_outcomes_of_a_part_of_the_list_are_told_so_or_made_up_for_by_weights(campaign, tmp_path):
+    listed, outcomes = campaign
+    listed.to_csv(tmp_path / "list.csv", index=False)
+    settings, acted = MONEY | {"data.actions": tmp_path / "list.csv"}, listed["act"]
+    told = train(outcomes[::2], settings).summary["verdict"]["campaign"]
+    assert f"acted on {acted.sum():,} rows. Among the {acted[::2].sum():,} whose outcome is known" in told
+    sample = outcomes[(outcomes["bought"] == 1) | (outcomes.index % 4 == 0)].eval("weight = 4 - 3 * bought")
+    run = train(sample, settings | {"data.weight": "weight"})
+    assert not run.summary["verdict"]["alarm"] and holds(run.table("arms").iloc[1], 0.125)

@@ -126,6 +126,12 @@ def test_outcomes_of_the_chosen_alone_measure_the_effect_and_do_not_blame_the_mo
     assert "drift" not in [finding["code"] for finding in later.summary["checks"]]
     with pytest.raises(InputError, match="did not choose have no outcome"):
         modeling.recalibrate(live.folder, chosen, actions=listed)
+    assert check(live, chosen.merge(listed)).summary["advice"] == "too_few_rows"
+    seen, new = clean_table(6000), clean_table(4000, seed=1)
+    listed = live.predict(pd.concat([seen, new], ignore_index=True), control=0.3)
+    chosen = new[(listed["act"] + listed["control"] == 1).to_numpy()[6000:]]
+    assert check(live, pd.concat([seen, chosen]), actions=listed).summary["advice"] == "too_few_rows"
+    assert check(live, new, actions=live.predict(new, top=4000, control=0.7)).summary["advice"] == "keep"
 
 
 def test_a_table_that_holds_its_own_list_is_checked_as_a_campaign(live):
@@ -133,4 +139,7 @@ def test_a_table_that_holds_its_own_list_is_checked_as_a_campaign(live):
     later = check(live, outcomes.merge(listed))
     assert later.summary["advice"] == "keep" and "To learn whom acting changes" in later.verdict
     assert later.summary["campaign"] == check(live, outcomes, actions=listed).summary["campaign"]
+    table = pd.concat([clean_table(6000), outcomes.merge(listed)]).drop(columns="customer_id").assign(note="é")
+    table.to_csv("all.csv", index=False, encoding="cp1252")
+    assert check(live, "all.csv", {"data.encoding": "cp1252"}).summary["campaign"] == later.summary["campaign"]
     assert "first check again with --actions" in check(live, outcomes).verdict

@@ -35,6 +35,11 @@ def labels(table, outcomes=None, name="outcomes.csv", **settings):
             OUTCOMES.assign(customer_id=OUTCOMES.index + 1000.0),
             "outcomes.csv",
         ),
+        (
+            ROWS.assign(customer_id=ROWS["customer_id"].str[3:]),
+            OUTCOMES.assign(customer_id=OUTCOMES.index),
+            "outcomes.csv",
+        ),
         (ROWS, OUTCOMES.assign(plan=TABLE["plan"], left_on="2024-01-31"), "outcomes.csv"),
     ],
 )
@@ -56,6 +61,12 @@ def test_a_panel_is_joined_by_its_time_however_that_is_spelt(spelling):
     [
         (TABLE, OUTCOMES, "has its own 'churn'"),
         (ROWS, OUTCOMES.rename(columns={"customer_id": "account"}), "share no column"),
+        (
+            ROWS.assign(n=range(300)),
+            OUTCOMES.rename(columns={"customer_id": "account"}).assign(n=range(300)),
+            "only counts the rows",
+        ),
+        (ROWS, OUTCOMES.rename(columns={"churn": "left"}), "outcomes.csv has no column 'churn'"),
         (ROWS, pd.concat([OUTCOMES, OUTCOMES[:1]]), "line 302 of outcomes.csv repeats"),
         (pd.concat([ROWS, ROWS[:1]]), OUTCOMES, "row 301 of the DataFrame repeats"),
         (ROWS, clean_table(300, seed=1)[["customer_id", "churn"]], "No customer_id of the DataFrame is in"),
@@ -94,3 +105,12 @@ def test_the_project_s_settings_apply_to_a_table_whose_outcomes_come_apart(proje
     assert done.returncode == 0 and read_summary(project / "run")["data"]["features"] == ["usage", "calls", "plan"]
     with pytest.raises(InputError, match="pass that as --outcomes"):
         quick_train(project, project / "left.csv", target=None)
+
+
+def test_a_run_that_was_trained_on_two_files_is_retrained_on_two(project):
+    for name, table in (("may", clean_table(3000)), ("june", batch(3000, usage=0))):
+        table.drop(columns="churn").to_csv(f"{name}.csv", index=False)
+        table[["customer_id", "churn"]].to_csv(f"{name}_left.csv", index=False)
+    run = quick_train(project, "may.csv", {"data.outcomes": "may_left.csv"}, models=["logistic"])
+    later = check(run, "june.csv", {"data.outcomes": "june_left.csv"})
+    assert later.summary["advice"] == "retrain" and follow(later).summary["data"]["source"] == "june.csv"

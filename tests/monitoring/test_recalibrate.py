@@ -164,4 +164,5 @@ def test_a_recalibrated_run_carries_on_the_history_and_an_old_batch_keeps_its_pl
     promote(new.folder, project=project)
     assert "Its latest check says" not in index.read_text(encoding="utf-8")
     check(new, FRESH, project=project)
+    check(run, batch(1500, seed=4), project=project)
     assert list(pd.read_csv(history)["before_recalibrating"]) == [True, True, False]

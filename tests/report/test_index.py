@@ -47,7 +47,16 @@ def test_a_run_that_is_written_elsewhere_in_the_project_is_listed_and_links_back
     run = quick_train(project, models=["logistic"], output=project / "trials" / "first one")
     quick_train(project, models=["logistic"], output=tmp_path_factory.mktemp("far") / "outside")
     page = visit(project / "diagnostics" / "index.html")
-    assert page.locator(".runs h3").all_inner_texts() == ["first one"]
+    assert page.locator(".runs h3").all_inner_texts() == ["trials/first one"]
     assert page.evaluate("document.querySelector('.runs h3 a').href") == (run.folder / "report.html").as_uri()
     back = visit(run.folder / "report.html").get_by_text("All runs")
     assert back.is_visible() and back.evaluate("link => link.href") == page.url
+
+
+def test_runs_of_one_name_keep_their_own_checks(visit, project):
+    runs = [quick_train(project, clean_table(seed=seed), output=project / str(seed) / "run") for seed in (2, 3)]
+    for run in runs:
+        check(run, batch(500), project=project)
+    page = visit(project / "diagnostics" / "index.html")
+    assert page.locator(".runs h3").all_inner_texts() == ["3/run", "2/run"]
+    assert [own.locator("li").count() for own in page.locator(".checks").all()] == [1, 1]
