@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import binom, chi2_contingency
 
 from ..dataset.columns import CATEGORY, DATE, NUMBER, Column
-from ..dataset.profiles import Profile, _tally
+from ..dataset.profiles import Profile, tally
 from ..dataset.sample import Sample
 from ..dataset.schema import Schema
 from ..errors import listing
@@ -53,7 +53,7 @@ def drifted_columns(
     for name, profile in profiles.items():
         if not include_empty and values[name].isna().all():
             continue
-        counts = np.array([profile.counts, _tally(profile.bins, values[name], sampling)])
+        counts = np.array([profile.counts, tally(profile.bins, values[name], sampling)])
         shares = counts / counts.sum(axis=1, keepdims=True)
         shift = float(np.abs(shares[0] - shares[1]).sum() / 2)
         larger, smaller = shares.max(axis=0), shares.min(axis=0)

@@ -33,7 +33,7 @@ class Profile:
         bins = Bins.of(
             values, most=10, fewest_rows=max(len(values) // 100, FEWEST_SHOWN_ROWS), weights=sampling.weights
         )
-        counts = _tally(bins, values, sampling).tolist()
+        counts = tally(bins, values, sampling).tolist()
         return cls(bins, counts, sampling.effective_units / sampling.rows, mean_of(values, sampling))
 
     @classmethod
@@ -48,7 +48,7 @@ class Profile:
         """The profile of texts' scores. They are blurred, since each fit scores a stock answer a little otherwise."""
         spread = np.hypot(scores.fillna(0).std(ddof=0), TEXT_BLUR)
         bins = Bins(tops=(spread * ndtri(np.arange(1, 10) / 10)).tolist(), blur=TEXT_BLUR)
-        return replace(cls.of(scores, sampling), bins=bins, counts=_tally(bins, scores, sampling).tolist())
+        return replace(cls.of(scores, sampling), bins=bins, counts=tally(bins, scores, sampling).tolist())
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Profile":
@@ -60,7 +60,7 @@ class Profile:
 
     def shares_of(self, values: pd.Series, sampling: Sampling) -> Array:
         """The share of other rows in each of its bins."""
-        return _tally(self.bins, values, sampling) / sampling.rows
+        return tally(self.bins, values, sampling) / sampling.rows
 
     def psi(self, values: pd.Series, sampling: Sampling) -> tuple[float, float]:
         """The population stability index of other rows, and what noise alone would give.
@@ -87,7 +87,7 @@ def mean_of(values: pd.Series, sampling: Sampling) -> float | None:
     return float(np.average(values.to_numpy()[filled], weights=weights))
 
 
-def _tally(bins: Bins, values: pd.Series, sampling: Sampling) -> Array:
+def tally(bins: Bins, values: pd.Series, sampling: Sampling) -> Array:
     """The weight in each bin, scaled to add up to the number of rows."""
     counts = bins.tally(values, sampling.weights)
     return counts if sampling.weights is None else counts * sampling.rows / sampling.total

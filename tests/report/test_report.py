@@ -6,10 +6,13 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import RandomForestClassifier
+from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
 
 from modeling.api import evaluate_table
@@ -254,3 +257,22 @@ def test_an_inverted_score_is_to_be_flipped_once(project):
         ("no_skill", True)
     ]
     assert f"Flip it, and its AUC is {roc_auc_score(table['churn'] == 'yes', -table['points']):.3f}" in run.verdict
+
+
+def test_boosting_that_stopped_early_is_rebuilt_from_what_the_appendix_says(project, visit):
+    entry = {"model": HistGradientBoostingClassifier(max_iter=300), "stop_early": True, "average_of": 2}
+    table = clean_table().drop(columns="plan")
+    run = quick_train(project, table, {"seed": 5}, models={"boosting": entry | {"preprocessing": None}})
+    told = visit(run.folder / "report.html").locator("#recipe").text_content()
+    assert "15% of its rows aside" in told and "plus 1 for each further fit" in told
+    test = run.table("predictions")
+    features, actual = table[["usage", "calls", "value"]], table["churn"] == "yes"
+    train, logits = np.setdiff1d(table.index, test["row"]), []
+    for offset, seed in enumerate(re.findall(r"random_state=(\d+)", told)):
+        stop = np.sort(train_test_split(train, test_size=0.15, stratify=actual[train], random_state=5 + offset)[1])
+        fit = np.setdiff1d(train, stop)
+        model = HistGradientBoostingClassifier(max_iter=300, early_stopping=True, random_state=int(seed))
+        model.fit(features.loc[fit], actual[fit], X_val=features.loc[stop], y_val=actual[stop])
+        assert f"at {model.n_iter_} trees" in told
+        logits.append(model.decision_function(features.loc[test["row"]]))
+    assert list(test["1_prob"]) == pytest.approx(expit(np.mean(logits, axis=0)), abs=1e-6)

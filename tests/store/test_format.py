@@ -16,6 +16,8 @@ RUN = ROOT / "tests" / "fixtures" / "format_1"
 TEST_ROWS = RUN.with_name("format_1_test_rows.csv")
 # It has weights, a derived column, a blend and a refit.
 RUN_2 = RUN.with_name("format_2")
+# It has free text, a scorecard and a refit.
+RUN_3, EXPERIMENT_3 = RUN.with_name("format_3"), RUN.with_name("format_3_experiment")
 
 
 def need_scikit_learn_of(run):
@@ -102,3 +104,29 @@ def test_format_2_predicts_explains_and_is_checked_as_it_was(tmp_path):
     assert list(scored["reason_1"].dropna()) == list(stored["reason_1"].dropna())
     later = evaluate_run(RUN_2, rows, output=tmp_path / "later").summary
     assert (later["status"], later["data"]["seen_rows"]) == ("complete", 0)
+
+
+def test_format_3_opens():
+    run, experiment = load_run(RUN_3), load_run(EXPERIMENT_3)
+    assert [own.summary["format_version"] for own in (run, experiment)] == [3, 3]
+    assert (run.recommended, len(run.table("predictions")), experiment.recommended) == ("logistic", 120, "ridge")
+    assert run.figure("points", "scorecard").axes[0].get_yticklabels() and run.verdict[:18] in run._repr_html_()
+    assert list(experiment.table("arms")["arm"]) == ["none", "letter"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_format_3_predicts_explains_and_is_checked_as_it_was(tmp_path):
+    run, rows = load_run(RUN_3), RUN.with_name("format_3_new_rows.csv")
+    need_scikit_learn_of(run)
+    for model in run.models:
+        scored = run.predict(rows, model=model, reasons=1)
+        stored = pd.read_csv(RUN.with_name(f"format_3_scores_{model}.csv"))
+        assert list(scored["1_prob"]) == pytest.approx(list(stored["1_prob"]), abs=1e-6)
+        assert list(scored["act"]) == list(stored["act"])
+        assert list(scored["reason_1"].dropna()) == list(stored["reason_1"].dropna())
+    later = evaluate_run(RUN_3, rows, output=tmp_path / "later").summary
+    assert (later["status"], later["data"]["seen_rows"]) == ("complete", 0)
+    stored = pd.read_csv(RUN.with_name("format_3_experiment_scores.csv"))
+    scored = load_run(EXPERIMENT_3).predict(stored)
+    assert list(scored["effect"]) == pytest.approx(list(stored["effect"]), abs=1e-6)
+    assert list(scored["arm"]) == list(stored["arm"])
