@@ -192,7 +192,7 @@ def test_the_card_names_its_run_and_what_else_is_a_gap_and_no_reason_asks_for_a_
     settings = DECISION | {"data.missing": {"Calls": [-7]}}
     run = quick_train(make_project(tmp_path, MODELS), table, settings, keep=["points"], output=tmp_path / "spring")
     page = visit(run.folder / "scorecard" / "card.html")
-    assert "of the run spring" in page.inner_text(".eyebrow").lower()
+    assert "from “spring”" in page.inner_text(".eyebrow").lower()
     assert "Also missing: -7; a stand-in from 96 up, or from -96 down" in page.inner_text(
         "table:has(th:text-is('calls')) tfoot"
     )
