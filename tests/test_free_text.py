@@ -167,5 +167,5 @@ DERIVE_FEATURES = lambda table: table.select_dtypes("number").sum(axis=1).to_fra
     result = quick_train(project, notes_table(), keep=["importance", "words"], models=["trees"])
     assert result.table("importance")["column"].iloc[0] == "notes"
     append(project / "modeling" / "config.py", 'DERIVE_FEATURES = lambda table: table[["notes"]]')
-    with pytest.raises(InputError, match="without free text"):
+    with pytest.raises(InputError, match="no free text"):
         quick_train(project, notes_table())

@@ -210,7 +210,7 @@ def test_the_appendix_has_enough_to_rebuild_the_model(visit, project):
     run = quick_train(project, table, settings, models=models)
     text = unfolded(visit(run.folder / "report.html")).inner_text("#appendix")
     cutoff = run.summary["models"][run.recommended]["refit"]["rules"][-1]["cutoff"]
-    assert "day from 2020-01-01 to 2023-04-14" in text and f"The cutoff is a score of {cutoff:.3f}" in text
+    assert "day from 2020-01-01 to 2023-04-14" in text and f"The cutoff is a score of {cutoff:.6f}" in text
     net, forest = (
         unfolded(visit(run.folder / name / "report.html")).inner_text("#record") for name in ("net", "forest")
     )

@@ -71,7 +71,7 @@ def test_derived_features_are_learnt_from_shuffled_through_and_made_again_at_sco
         ("t.calls.fillna(t.calls.median().round()).to_frame('x')", "depends on other rows"),
         ("t.usage.clip(upper=t.usage.quantile(0.999)).to_frame('x')", "depends on other rows"),
         ("t.groupby('plan', observed=True).value.transform('size').to_frame('x')", "depends on other rows"),
-        ("t[['churn']]", "given only the features"),
+        ("t[['churn']]", "nothing in data.drop, only .usage"),
         ("t.usage * 2", "must return a DataFrame"),
         ("t.dropna().add_prefix('x')", "one row for each"),
         ("t[[]]", "no new column"),
