@@ -164,8 +164,7 @@ def _at_the_stakes(case: Case) -> str:
     text = f"On the training rows, its rule picks {percent(float(counts.share()))} of {words.rows}"
     text += f" and reaches {percent(float(counts.recall()))} of {words.positives}"
     if case.payoffs:
-        gain = case.sampling.mean(case.acted * case.payoffs.gain_from_acting(case.actual))
-        text += f", for {words.money(gain)} per {words.row} against doing nothing"
+        text += f", for {words.money(case.gain)} per {words.row} against doing nothing"
     return f"{text}. That is a little flattered, as these rows chose the cutoff."
 
 

@@ -12,18 +12,19 @@ from ..errors import InputError
 from ..project.settings import Settings
 from ..reading.read import Source
 from ..reading.text import find_column, match_column
-from ..stats.arrays import Array, median
-from .columns import CATEGORY, DATE, NUMBER, TEXT, code_levels, with_ranges
+from ..stats.arrays import Array
+from .columns import CATEGORY, DATE, NUMBER, TEXT
 from .earlier_split import RandomSplit, earlier_test_rows, has_guided, row_names, split_terms
-from .features import Derive, FeatureMaker, learn_derived, table_to_derive_from
+from .features import Derive, FeatureMaker
 from .number_codes import with_codes_found
+from .prepare import prepared, with_date_ranges
 from .profiles import Profile
-from .roles import first_test_time, time_column, time_text, to_evaluate, with_payoffs
+from .roles import first_test_time, time_column, time_text, to_evaluate
 from .sample import Sample
 from .schema import Schema, payoff_gap_notes
 from .split import Fold, choose_test_rows, has_both_classes, make_folds, outer_folds
 from .split_choice import SplitChoice, Typing, choose_split, with_copies_grouped
-from .text_model import TextModel, learn_text
+from .text_model import TextModel
 from .typed_table import open_table, type_training_table
 
 MOST_DEFAULT_SEGMENT_COLUMNS = 50
@@ -164,14 +165,14 @@ def _split(
     refit_text_models = {}
     if refit_rows is not None:
         # The stored schema holds dates to the training rows' range, so the refit must too.
-        refit_schema = _with_date_ranges(schema, train)
-        refit_schema, refit_rows, _ = _prepared(refit_schema, refit_rows, refit_rows, settings, derive)
+        refit_schema = with_date_ranges(schema, train)
+        refit_schema, refit_rows, _ = prepared(refit_schema, refit_rows, refit_rows, settings, derive)
         refit_text_models = refit_schema.text_models
     unopened_rows = len(test) if quick and not split.test_path else 0
     if quick:
         test = train.take(np.arange(0))
 
-    schema, train, test = _prepared(schema, train, test, settings, derive)
+    schema, train, test = prepared(schema, train, test, settings, derive)
     notes += payoff_gap_notes(rows.values, schema.payoff_columns)
     folds = make_folds(train, settings)
     if len(folds) < split.folds:
@@ -197,7 +198,7 @@ def _split(
 
 
 def _outer_fold(schema: Schema, rows: Sample, fold: Fold, settings: Settings, derive: Derive | None) -> Holdout:
-    _, train, test = _prepared(schema, rows.take(fold.fit), rows.take(fold.held_out), settings, derive)
+    _, train, test = prepared(schema, rows.take(fold.fit), rows.take(fold.held_out), settings, derive)
     return Holdout(test, train, make_folds(train, settings))
 
 
@@ -298,63 +299,3 @@ def _refuse_one_class(train: Sample, test: Sample, settings: Settings) -> None:
         f"{len(test):,} to test on ({int(test.actual.sum()):,} positive). Both need both classes. "
         "Change that setting, or add rows."
     )
-
-
-def _prepared(
-    schema: Schema, train: Sample, test: Sample, settings: Settings, derive: Derive | None
-) -> tuple[Schema, Sample, Sample]:
-    """Settle the texts' scores, categories and payoffs' fill values on the training rows alone; make the features."""
-    schema, train, test = _with_texts_scored(schema, train, test, settings)
-    columns, train_values, test_values = [], train.values.copy(deep=False), test.values.copy(deep=False)
-    for column in _with_date_ranges(schema, train).columns:
-        if column.kind == CATEGORY and column.features:
-            train_values[column.name] = train_values[column.name].cat.remove_unused_categories()
-            known, in_test = train_values[column.name].cat.categories, test_values[column.name].cat
-            # New levels follow the known ones, as in any later table, so that a code means the same in both.
-            unseen = in_test.categories.difference(known, sort=False)
-            test_values[column.name] = in_test.set_categories(known.append(unseen))
-            column = replace(column, levels=list(known))
-        elif column.is_code:
-            column = replace(column, levels=list(code_levels(train_values[column.name].to_numpy()).categories))
-        columns.append(column)
-    fills = {key: (name, _fill_value(train, name, settings)) for key, (name, _) in schema.payoff_columns.items()}
-    schema = replace(schema, columns=columns, payoff_columns=fills)
-    if derive is not None:
-        schema = replace(schema, derived=learn_derived(derive, table_to_derive_from(train_values, schema.features)))
-
-    def finished(rows: Sample) -> Sample:
-        return FeatureMaker.of(schema, derive).added_to(with_payoffs(rows, schema, settings)) if len(rows) else rows
-
-    return schema, finished(replace(train, values=train_values)), finished(replace(test, values=test_values))
-
-
-def _with_texts_scored(
-    schema: Schema, train: Sample, test: Sample, settings: Settings
-) -> tuple[Schema, Sample, Sample]:
-    if train.texts is None:
-        return schema, train, test
-    folds = make_folds(train, settings)
-    learnt = {name: learn_text(train.texts[name], train, folds, settings.seed) for name in schema.text_columns}
-    schema = replace(schema, text_models={name: model for name, (model, _) in learnt.items()})
-    scored = replace(train, values=train.values.assign(**{name: scores for name, (_, scores) in learnt.items()}))
-    return schema, scored, scored if test is train else schema.scored(test)
-
-
-def _with_date_ranges(schema: Schema, train: Sample) -> Schema:
-    """The schema with the training rows' range for each date that has none yet."""
-    columns = [
-        with_ranges(column, train.values[column.name].to_numpy())
-        if column.kind == DATE and column.features and not column.ranges
-        else column
-        for column in schema.columns
-    ]
-    return replace(schema, columns=columns)
-
-
-def _fill_value(train: Sample, name: str, settings: Settings) -> float:
-    filled = train.values[name].notna().to_numpy()
-    if not filled.any():
-        raise InputError(
-            f"{settings.money_setting} multiplies by {name!r}, which is empty in the training rows. Fill it in."
-        )
-    return median(train.values[name].to_numpy()[filled], train.sampling.within(np.flatnonzero(filled)).weights)

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from ..dataset.bins import MISSING_LEVEL, value_text
 from ..dataset.columns import NUMBER, Column
 from ..dataset.sentinels import first_usual_code, ordinary_range
-from ..decision.rules import EXPECTED_GAIN, Rule, deciding_rule
+from ..decision.rules import EXPECTED_GAIN, Rule
 from ..execution.pool import Task
 from ..phrases import counted
 from ..reading.text import match_column
@@ -44,10 +44,9 @@ def plan_tasks(case: Case) -> dict[str, Task] | str:
         return "it is for a scorecard"
     if case.model.stored_rules:
         return "the card is in the folder of the run that trained it"
-    rule = deciding_rule({rule.name: rule for rule in refit.rules} if refit else case.rules)
     maker = case.setup.make_features
     columns = {column.features[0]: column for column in maker.columns} if maker else {}
-    arguments = (scorecard, rule, columns, case.settings.data.missing, refit is not None)
+    arguments = (scorecard, case.stored_rule, columns, case.settings.data.missing, refit is not None)
     return {"card": Task(f"the card of {case.name}", _card, arguments)}
 
 

@@ -55,10 +55,15 @@ class CampaignRecord:
     def listed(self) -> Array:
         return np.asarray(self.line >= 0)
 
+    @property
+    def chosen_lines(self) -> Array:
+        """For every line of the file, whether it was acted on or held back."""
+        return np.asarray(self.lines["treated"] | self.lines["control"])
+
     def lacks_the_others(self, among: Array, weights: Array | None) -> bool:
         """Whether, `among` these rows, the lines that were not chosen have outcomes far less often than the chosen."""
         counts = ~np.isin(np.arange(len(self.lines)), self.line[~among])
-        chosen = (self.lines["treated"] | self.lines["control"]).to_numpy()[counts]
+        chosen = self.chosen_lines[counts]
         stood_for = _stood_for(self.line, weights, len(self.lines))[counts]
         return bool(chosen.any() and not chosen.all() and stood_for[~chosen].mean() < stood_for[chosen].mean() / 2)
 

@@ -145,7 +145,7 @@ def read_list(parser: Parser, settings: Settings) -> tuple[Schema, ListedRows, l
             "Nobody on this list was held back, so there is no telling what acting changed. "
             "Next time, pass --control 10% to predict."
         )
-    has_others = not (record.lines["treated"] | record.lines["control"]).all()
+    has_others = not record.chosen_lines.all()
     drawn = ListedRows(rows.take(record.listed), record, is_whole=data.actions is not None or has_others)
     schema = schema.without(left_out, "written by predict (if it is yours, list it in data.keep)")
     return schema, drawn, [*notes, *record.notes, *_notes(drawn)]

@@ -39,7 +39,7 @@ class Scope:
 def fit_scope(drawn: ListedRows, dataset: Dataset, pool: Pool) -> Scope:
     schema = replace(dataset.schema, text_models=dataset.refit_text_models or dataset.schema.text_models)
     rows, lines = dataset.make_features.added_to(schema.scored(drawn.rows)), drawn.record.lines
-    chosen_share = float((lines["treated"] | lines["control"]).mean())
+    chosen_share = float(drawn.record.chosen_lines.mean())
     if (~drawn.chosen).sum() < FEWEST_OTHERS:
         # A list reached as far down its ranks as it chose from.
         coverage = min(max(chosen_share, drawn.ranks[drawn.chosen].max() / len(lines)), 1.0)

@@ -123,10 +123,12 @@ def read_batch(stored: StoredRun, source: Source, schema: Schema, settings: Sett
     if actions is None:
         base_rate = base_rate_for(table.rows.without_columns().take(is_new), stored, settings)
     rows, weight_notes = at_base_rate(table.rows, is_new, base_rate)
-    record = None if actions is None or actions is source else _joined(actions, rows, schema, stored)
+    record = None
     if actions is source:
         record = record_within(read_table(source, schema.headers, settings.data), rows, settings.data)
         notes.append("The table has the columns of a list from predict, so it is read as that list too.")
+    elif actions is not None:
+        record = _joined(actions, rows, schema, stored)
     judged = record.untreated(rows, is_new) if record else rows.take(is_new)
     if not has_both_classes(judged.actual):
         raise InputError(
@@ -153,7 +155,7 @@ def read_batch(stored: StoredRun, source: Source, schema: Schema, settings: Sett
 
 def _lacks_the_others(record: CampaignRecord, rows: Sample, is_new: Array, stored: StoredRun) -> bool:
     """A list of none but chosen rows may have taken everybody. If it was cut down, nearly all reach the cutoff."""
-    if not (record.lines["treated"] | record.lines["control"]).all():
+    if not record.chosen_lines.all():
         return record.lacks_the_others(is_new, rows.weights)
     reach = deciding_rule(stored.rules(stored.model_name(None))).act_alone(record.scores, rows.payoffs)
     return bool(reach[record.listed & is_new].mean() > (1 + stored.summary["decision"]["share"]) / 2)

@@ -94,16 +94,12 @@ class Check:
 
     def added_to(self, earlier: Sequence["Check"]) -> list["Check"]:
         """It takes the place of the check that it replaces, unless only that one had the outcomes."""
-        replaced = [other for other in earlier if self.replaces(other)]
-        if not replaced:
+        place = next((at for at, other in enumerate(earlier) if self.replaces(other)), None)
+        if place is None:
             return [*earlier, self]
-        if math.isnan(self.rate) and not math.isnan(replaced[0].rate):
+        if math.isnan(self.rate) and not math.isnan(earlier[place].rate):
             return list(earlier)
-        return [
-            self if other is replaced[0] else other
-            for other in earlier
-            if not any(other is own for own in replaced[1:])
-        ]
+        return [*earlier[:place], self, *(other for other in earlier[place:] if not self.replaces(other))]
 
 
 def read_checks(stored: StoredRun, project: Path) -> list[Check]:

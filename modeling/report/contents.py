@@ -5,7 +5,6 @@ from dataclasses import asdict
 from datetime import date
 from typing import Any
 
-from ..decision.rules import deciding_rule
 from ..decision.trust import SOUND, doubts_of
 from ..decision.verdict import kind_of_gain, word_rule, word_stored_rule
 from ..diagnostics.common.case import Case
@@ -92,7 +91,7 @@ def model_contents(
         "made": study and {"source": study.info.data["source"], "date": date.today().isoformat()},
         "stored_rule": _stored_rule(model) if study and study.info.kind.stores_models else "",
         "is_refit": bool(case.model and case.model.refit),
-        "gain": case.sampling.mean(case.acted * payoffs.gain_from_acting(case.actual)) if payoffs else None,
+        "gain": case.gain if payoffs else None,
         "kind_of_gain": kind_of_gain(case.sampling.mean(payoffs.if_left_alone(case.actual)) if payoffs else None),
         "doubts": study.trust.doubts if study else doubts_of(findings),
         "findings": findings,
@@ -162,8 +161,7 @@ def _standing(model: ModelEvaluation, study: Study) -> str:
 
 def _stored_rule(model: ModelEvaluation) -> str:
     """How the stored model picks among new rows."""
-    case, refit = model.case, model.case.model and model.case.model.refit
-    text = word_stored_rule(deciding_rule({own.name: own for own in refit.rules} if refit else case.rules), case.words)
+    text = word_stored_rule(model.case.stored_rule, model.case.words)
     card = model.results.get(POINTS)
     if card and (most := card.facts.get("most_points")) is not None:
         text += f" On the card, that is {most} points or fewer."

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...dataset.load import Holdout
 from ...dataset.sample import Payoffs, Sample
-from ...decision.rules import FIXED, ScoresAndRules
+from ...decision.rules import FIXED, Rule, ScoresAndRules, deciding_rule
 from ...phrases import Words
 from ...project.settings import Settings
 from ...stats.arrays import Array, are_probabilities
@@ -98,6 +98,17 @@ class Case(ScoresAndRules):
     def cutoff(self) -> float:
         """What predicted_class means."""
         return self.settings.decision.fixed_cutoff
+
+    @property
+    def gain(self) -> float | None:
+        """What the decision earns for each row against doing nothing, if there are payoffs."""
+        return self.sampling.mean(self.acted * self.payoffs.gain_from_acting(self.actual)) if self.payoffs else None
+
+    @property
+    def stored_rule(self) -> Rule:
+        """The rule that decides on new rows. Under `refit`, that is the second fit's."""
+        refit = self.model.refit if self.model else None
+        return deciding_rule({rule.name: rule for rule in refit.rules}) if refit else self.decision_rule
 
     @property
     def rate(self) -> float:
