@@ -49,4 +49,4 @@ def visit(browser):
     yield open_page
     for context in contexts:
         context.close()
-    assert problems == []
+    assert not problems, problems

@@ -266,9 +266,12 @@ def test_a_finger_that_scrolls_over_the_chart_changes_nothing(visit, full_run):
     before, chart = page.inner_text(".sentence"), page.locator("svg")
     chart.scroll_into_view_if_needed()
     box, touches = chart.bounding_box(), page.context.new_cdp_session(page)
+    page.evaluate("(from => addEventListener('scrollend', () => (window.hasScrolled = scrollY > from)))(scrollY)")
     for kind, down in (("touchStart", 120), ("touchMove", 80), ("touchMove", 20), ("touchEnd", None)):
         points = [{"x": box["x"] + 100, "y": box["y"] + down}] if down else []
         touches.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    # The page glides on after the finger lifts, and a tap in that time would only stop it.
+    page.wait_for_function("() => window.hasScrolled")
     assert page.inner_text(".sentence") == before
     chart.tap(position={"x": 100, "y": 80})
     assert page.inner_text(".sentence") != before
