@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from ..training.constraints import MONOTONIC
 from ..training.logit_sum import logit_sum_of, members_of
+from ..training.stopping import can_stop_early
 
 STEPS_IN_WORDS = {
     "StandardScaler": "Scaled to a mean of 0 and a standard deviation of 1.",
@@ -29,12 +30,15 @@ def recipe_of(estimator: Any) -> dict[str, Any]:
     while isinstance(estimator, Pipeline):
         preprocessing += [part for _, step in estimator.steps[:-1] for part in _parts(step)]
         estimator = estimator[-1]
-    own = {"preprocessing": preprocessing, "members": [], "is_like_the_first": False}
+    own: dict[str, Any] = {"preprocessing": preprocessing, "members": [], "is_like_the_first": False}
     if not (members := members_of(estimator)):
         trees = int(estimator.n_iter_) if getattr(estimator, "do_early_stopping_", False) else None
+        # Boosting that was given its number of trees learns from all of its rows.
+        own["may_have_stopped"] = getattr(estimator, "do_early_stopping_", can_stop_early(estimator))
         return own | {"kind": type(estimator).__name__, "parameters": _parameters(estimator), "trees": trees}
     total = logit_sum_of(estimator)
     recipes = [{"name": name, "weight": total.weights[name], **recipe_of(member)} for name, member in members]
+    own["may_have_stopped"] = any(member["may_have_stopped"] for member in recipes)
     first, *others = recipes
     shown = [first, *(_without_repeats(other, first) for other in others)]
     return own | {"members": shown, "intercept": total.intercept, "floor": total.floor}

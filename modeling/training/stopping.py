@@ -110,7 +110,7 @@ def _grows_trees(model: Any) -> bool:
 
 
 def _runs_epochs(model: Any) -> bool:
-    return hasattr(model, "partial_fit") and {"max_iter", "n_iter_no_change", "tol"} <= set(model.get_params())
+    return all(hasattr(model, name) for name in ("partial_fit", "max_iter", "n_iter_no_change", "tol"))
 
 
 def _part(rows: Sample, positions: Array) -> tuple[Any, Array, Array | None]:

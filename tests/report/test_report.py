@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
@@ -276,3 +277,13 @@ def test_boosting_that_stopped_early_is_rebuilt_from_what_the_appendix_says(proj
         assert f"at {model.n_iter_} trees" in told
         logits.append(model.decision_function(features.loc[test["row"]]))
     assert list(test["1_prob"]) == pytest.approx(expit(np.mean(logits, axis=0)), abs=1e-6)
+
+
+def test_only_a_model_that_may_have_set_rows_aside_says_so(project):
+    boosting = {"model": HistGradientBoostingClassifier(max_iter=30), "preprocessing": "ordinal", "stop_early": True}
+    net = {"model": MLPClassifier(4, max_iter=5), "stop_early": True}
+    models = {"refitted": boosting, "averaged": boosting | {"average_of": 2}, "net": net}
+    run = quick_train(project, models=models | {"logistic": {"model": LogisticRegression()}})
+    pages = {name: (run.folder / name / "report.html").read_text(encoding="utf-8") for name in [*models, "logistic"]}
+    assert "early_stopping=False" in pages["refitted"]
+    assert [name for name, page in pages.items() if "15% of its rows aside" in page] == ["averaged", "net"]
